@@ -1,0 +1,86 @@
+"""The command line: `python -m miscall.simulate reads|intensities|test-data`."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from miscall.errors import DataError, UsageError
+from miscall.simulate import ReadSettings, example_data, simulate_reads
+
+_EXAMPLES = """examples:
+  python -m miscall.simulate reads run --error-sites 100 --depth 60
+  python -m miscall.simulate reads run --no-paired --quality-bins 2 12 23 37 --overstatement 3
+  python -m miscall.simulate test-data test-data
+"""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m miscall.simulate",
+        description="Simulate reads or intensities, with their truth.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    commands = parser.add_subparsers(required=True)
+
+    reads = commands.add_parser("reads", help="a reference, aligned reads and their truth")
+    reads.add_argument("folder", type=Path, help="where the files go")
+    for setting in fields(ReadSettings):
+        reads.add_argument(
+            "--" + setting.name.replace("_", "-"),
+            default=setting.default,
+            help=setting.metadata["help"] + " (default: %(default)s)",
+            **_parsing_of(setting.type),
+        )
+    reads.set_defaults(run=_run_reads)
+
+    test_data = commands.add_parser("test-data", help="the project's small example files")
+    test_data.add_argument("folder", type=Path, help="where the files go")
+    test_data.set_defaults(run=lambda args: example_data.write_test_data(args.folder))
+    return parser
+
+
+def _parsing_of(annotation: Any) -> dict[str, Any]:
+    """The arguments of `add_argument` that read a setting of this type."""
+    if annotation is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    members = get_args(annotation)
+    if get_origin(annotation) is tuple:
+        return {
+            "type": members[0],
+            "nargs": "+" if ... in members else len(members),
+            "metavar": "N",
+        }
+    kind = members[0] if members else annotation
+    return {"type": _or_none(kind) if members else kind, "metavar": "TEXT" if kind is str else "N"}
+
+
+def _or_none(convert: Callable[[str], object]) -> Callable[[str], object]:
+    def optional(text: str) -> object:
+        return None if text.lower() == "none" else convert(text)
+
+    return optional
+
+
+def _run_reads(args: argparse.Namespace) -> None:
+    values = {setting.name: getattr(args, setting.name) for setting in fields(ReadSettings)}
+    values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+    simulate_reads(ReadSettings(**values), args.folder)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    try:
+        args.run(args)
+    except (UsageError, DataError, OSError) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

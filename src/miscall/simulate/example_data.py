@@ -1,0 +1,85 @@
+"""Build test-data/: the small inputs of the tests, the tutorial and the Galaxy wrappers."""
+
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pysam
+
+from miscall.simulate import truth
+from miscall.simulate.genome import Variants
+from miscall.simulate.reads import Simulation, simulate_reads
+from miscall.simulate.settings import ReadSettings
+
+FIRST_SAMPLE = ReadSettings(
+    genome_length=12_000,
+    contigs=2,
+    depth=100,
+    insert_mean=120,
+    insert_sd=15,
+    variant_density=0.01,
+    allele_fractions=(0.25, 0.5, 0.5, 0.5, 1.0),
+    error_sites=80,
+    error_rates=(0.2, 0.7),
+    overstatement=2,
+    cycle_overstatement=4,
+    context_overstatement=4,
+)
+SECOND_SAMPLE = replace(FIRST_SAMPLE, sample="sample2", sample_seed=2, depth=60)
+
+_FASTQ_READS = 1000
+_CALLED_FRACTION, _CALLED_READS = 0.1, 5
+
+
+def write_test_data(folder: Path) -> None:
+    first = simulate_reads(FIRST_SAMPLE, folder)
+    _write_cram(first, folder / "reads.cram")
+    _write_fastq(first, folder / "reads.fastq")
+    truth.write_variants(folder / "calls.vcf", first.genome, _naive_calls(first), "sample1")
+    with TemporaryDirectory() as scratch:
+        second = simulate_reads(SECOND_SAMPLE, scratch)
+        shutil.copyfile(second.bam, folder / "sample2.bam")
+        shutil.copyfile(f"{second.bam}.bai", folder / "sample2.bam.bai")
+        shutil.copyfile(second.variants_vcf, folder / "sample2-true-variants.vcf")
+
+
+def _write_cram(run: Simulation, path: Path) -> None:
+    """htslib notes the reference's absolute path in the header, so that is taken out again."""
+    with TemporaryDirectory() as scratch:
+        cram, header = Path(scratch, "reads.cram"), Path(scratch, "header.sam")
+        options = ["--no-PG", "-O", "cram,version=3.0", "-T", str(run.reference)]
+        pysam.view(*options, "-o", str(cram), str(run.bam), catch_stdout=False)
+        text = str(pysam.view("--no-PG", "-H", str(cram)))
+        header.write_text(re.sub(r"\tUR:[^\t\n]*", "", text))
+        # In a child process, because pysam can't redirect this command's CRAM output.
+        reheader = "import pysam, sys; pysam.reheader('--no-PG', *sys.argv[1:])"
+        with path.open("wb") as output:
+            subprocess.run(
+                [sys.executable, "-c", reheader, header, cram], stdout=output, check=True
+            )
+    pysam.index(str(path))
+
+
+def _write_fastq(run: Simulation, path: Path) -> None:
+    with pysam.AlignmentFile(str(run.bam)) as bam, path.open("w") as fastq:
+        for read in islice((read for read in bam if read.is_read1), _FASTQ_READS):
+            qualities = "".join(chr(quality + 33) for quality in read.get_forward_qualities() or ())
+            fastq.write(f"@{read.query_name}\n{read.get_forward_sequence()}\n+\n{qualities}\n")
+
+
+def _naive_calls(run: Simulation) -> Variants:
+    """Every site where enough calls agree on another base, whatever their quality or direction."""
+    with pysam.AlignmentFile(str(run.bam)) as bam:
+        counts = np.hstack([bam.count_coverage(c, quality_threshold=0) for c in bam.references])
+    depth = counts.sum(axis=0)
+    counts[run.genome.bases, np.arange(len(depth))] = 0
+    support = counts.max(axis=0)
+    called = np.flatnonzero(support >= np.maximum(_CALLED_READS, _CALLED_FRACTION * depth))
+    alt = counts.argmax(axis=0).astype(np.uint8)
+    return Variants(called, alt[called], support[called] / depth[called])
