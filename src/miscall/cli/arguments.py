@@ -1,0 +1,139 @@
+"""The options that every command has, and argument types that check themselves."""
+
+import argparse
+import math
+import textwrap
+from collections.abc import Callable, Mapping
+from typing import NoReturn, TypeVar
+
+from miscall import __version__
+
+Number = TypeVar("Number", int, float)
+
+
+class InputPath(str):
+    """The type of an argument that names an input. "-" is standard input."""
+
+
+class OutputPath(str):
+    """The type of an argument that names an output. "-" is standard output."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+    def format_help(self) -> str:
+        # A tool's own options matter more than the common ones, which were added first.
+        self._action_groups.sort(key=lambda group: group.title in (_SIDE_OUTPUTS, _COMMON))
+        return super().format_help()
+
+
+_SIDE_OUTPUTS = "summary and report"
+_COMMON = "common options"
+
+
+def new_parser(program: str, description: str, examples: str) -> argparse.ArgumentParser:
+    """A parser with the side outputs, --threads, --seed, --quiet and --version."""
+    parser = _Parser(
+        prog=program,
+        usage="%(prog)s [options] [INPUT]",
+        description=textwrap.dedent(description).strip(),
+        epilog="examples:\n" + textwrap.indent(textwrap.dedent(examples).strip(), "  "),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    side = parser.add_argument_group(_SIDE_OUTPUTS)
+    for flag, meaning in (
+        ("--summary", "every figure, as JSON"),
+        ("--report", "one self-contained HTML page with the plots"),
+        ("--multiqc", "a row for MultiQC's general statistics; name it *_mqc.json"),
+    ):
+        side.add_argument(flag, type=OutputPath, metavar="FILE", help=meaning)
+    side.add_argument(
+        "--label",
+        metavar="TEXT",
+        help="the sample's name in the report and in MultiQC (default: from the input)",
+    )
+    common = parser.add_argument_group(_COMMON)
+    common.add_argument(
+        "-t",
+        "--threads",
+        type=bounded(int, 1, 1024),
+        default=1,
+        metavar="N",
+        help="threads to use; the result is the same (default: 1)",
+    )
+    common.add_argument(
+        "--seed",
+        type=bounded(int, 0, 2**32 - 1),
+        default=0,
+        metavar="N",
+        help="seed for any random choice (default: 0)",
+    )
+    common.add_argument("-q", "--quiet", action="store_true", help="print nothing but errors")
+    common.add_argument("--version", action="version", version=f"{program} {__version__}")
+    return parser
+
+
+def add_reference(
+    parser: argparse.ArgumentParser, *, required: bool, meaning: str = "the reference, as FASTA"
+) -> None:
+    parser.add_argument(
+        "-r", "--reference", type=InputPath, required=required, metavar="FASTA", help=meaning
+    )
+
+
+def add_output(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=OutputPath,
+        default="-",
+        metavar="FILE",
+        help=f"{meaning} (default: standard output)",
+    )
+
+
+def add_read_filter(parser: argparse.ArgumentParser) -> None:
+    """The arguments of `miscall.alignments.ReadFilter`."""
+    group = parser.add_argument_group("read filter")
+    for flag, default, meaning in (
+        ("--min-mapq", 20, "skip reads of lower mapping quality"),
+        ("--min-baseq", 0, "skip calls of lower base quality"),
+    ):
+        group.add_argument(
+            flag,
+            type=bounded(int, 0, 255),
+            default=default,
+            metavar="Q",
+            help=f"{meaning} (default: {default})",
+        )
+    group.add_argument(
+        "--keep-duplicates", action="store_true", help="also use reads marked as duplicates"
+    )
+
+
+def bounded(
+    kind: Callable[[str], Number], lowest: float, highest: float = math.inf
+) -> Callable[[str], Number]:
+    """An argument type for a finite int or float from `lowest` to `highest`."""
+    noun = "a whole number" if kind is int else "a number"
+    span = f"of at least {lowest}" if highest == math.inf else f"from {lowest} to {highest}"
+
+    def parse(text: str) -> Number:
+        try:
+            value = kind(text)
+            if lowest <= value <= highest and math.isfinite(value):
+                return value
+        except (ValueError, OverflowError):
+            pass
+        raise argparse.ArgumentTypeError(f"expected {noun} {span}, not {text!r}")
+
+    return parse
+
+
+def output_format(path: str, chosen: str | None, by_suffix: Mapping[str, str], default: str) -> str:
+    """The format that an option chose, else the one of the path's suffix, else the default."""
+    suffixes = (suffix for suffix in by_suffix if path.lower().endswith(suffix))
+    return chosen or by_suffix.get(max(suffixes, key=len, default=""), default)

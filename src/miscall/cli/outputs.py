@@ -1,0 +1,117 @@
+"""Outputs that appear whole or not at all."""
+
+import io
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, BinaryIO, TextIO
+
+from miscall.errors import UsageError
+from miscall.formats.bgzf import BgzfWriter
+from miscall.formats.streams import STDIO
+
+_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
+
+
+def is_written_in_place(path: str) -> bool:
+    """Devices, pipes and open descriptors can't be replaced by a finished file."""
+    if path == STDIO or path.startswith(_DESCRIPTORS):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+class _NamedFile(io.FileIO):
+    """A failed write, as on a full disk, names the output rather than nothing."""
+
+    shown_as: str
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            error.filename = self.shown_as
+            raise
+
+
+class Outputs:
+    """Files are written under a hidden name beside their target; `commit` renames them all.
+
+    The streams belong to this object: callers need not close them.
+    """
+
+    def __init__(self) -> None:
+        self._drafts: dict[str, str] = {}
+        self._files: list[_NamedFile] = []
+        self._finishers: list[Callable[[], object]] = []
+
+    def path(self, target: str) -> str:
+        """Where to write `target` now, for a library that wants a file name."""
+        if is_written_in_place(target):
+            return target
+        if target not in self._drafts:
+            folder = os.path.dirname(os.path.realpath(target))
+            draft = os.path.join(folder, f".miscall-{secrets.token_hex(8)}.part")
+            self._drafts[target] = draft
+            try:
+                open(draft, "xb").close()
+            except OSError as error:
+                error.filename = target
+                raise
+            if os.path.exists(target):
+                shutil.copymode(target, draft)
+        return self._drafts[target]
+
+    def binary(self, target: str) -> BinaryIO:
+        """A stream for data that no terminal should see, such as BAM or PNG."""
+        stream = self.bytes(target, compress=False)
+        if stream.isatty():
+            raise UsageError("binary output would go to the terminal; use -o FILE or a pipe")
+        return stream
+
+    def bytes(self, target: str, *, compress: bool | None = None) -> BinaryIO:
+        """A stream for encoded text; as BGZF with `compress`, which by default follows ".gz"."""
+        if target == STDIO:
+            sys.stdout.flush()
+            file = _NamedFile(1, "wb", closefd=False)
+        else:
+            file = _NamedFile(self.path(target), "ab")
+        file.shown_as = "standard output" if target == STDIO else target
+        self._files.append(file)
+        stream: io.BufferedWriter[Any] = io.BufferedWriter(file, 1 << 16)
+        self._flush_at_commit(stream)
+        if compress or (compress is None and target.lower().endswith((".gz", ".bgz"))):
+            packer = BgzfWriter(stream)
+            self._finishers.append(packer.finish)
+            stream = io.BufferedWriter(packer)
+            self._flush_at_commit(stream)
+        return stream
+
+    def text(self, target: str, *, compress: bool | None = None) -> TextIO:
+        stream = self.bytes(target, compress=compress)
+        text = io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape", newline="\n")
+        self._flush_at_commit(text)
+        return text
+
+    def _flush_at_commit(self, stream: BinaryIO | TextIO) -> None:
+        self._finishers.append(lambda: stream.closed or stream.flush())
+
+    def commit(self) -> None:
+        for finish in reversed(self._finishers):
+            finish()
+        for file in self._files:
+            file.close()
+        for target, draft in self._drafts.items():
+            os.replace(draft, os.path.realpath(target))
+        self._drafts.clear()
+
+    def discard(self) -> None:
+        """Remove whatever was not committed. Buffered data are dropped, not written."""
+        for file in self._files:
+            with suppress(OSError):
+                file.close()
+        for draft in self._drafts.values():
+            with suppress(OSError):
+                os.unlink(draft)

@@ -1,0 +1,47 @@
+"""Read what errorpair-scan writes, for one sample or as a panel, into the other tools."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from miscall.formats.intervals import BedRow, read_bed
+from miscall.formats.streams import StrPath, open_input
+
+_NAME = re.compile(r"[ACGTN]{2}([ACGT])>([ACGT])")
+_COMPLEMENT = str.maketrans("ACGT", "TGCA")
+
+
+@dataclass(frozen=True, slots=True)
+class ErrorSite:
+    """Bases are those of the reference's forward strand, as in a VCF."""
+
+    contig: str
+    position: int  # from 0
+    reverse: bool  # the direction of the erring reads
+    true_base: str
+    wrong_base: str
+    rate: float  # wrong calls among the calls of the erring direction
+    samples: int  # that show the error; 1 unless the file is a panel
+
+
+def read_error_sites(path: StrPath) -> Iterator[ErrorSite]:
+    with open_input(path) as source:
+        yield from map(_error_site, read_bed(source))
+
+
+def _error_site(bed: BedRow) -> ErrorSite:
+    row = bed.row
+    name = _NAME.fullmatch("".join(row.fields[3:4]).upper())
+    rate_text = row.get("rate")
+    if not name or bed.strand == "." or rate_text is None or bed.end != bed.start + 1:
+        raise row.error("expected a row of errorpair-scan's BED, under its header line")
+    try:
+        rate = float(rate_text.replace(",", "."))
+        samples = int(row.get("samples") or 1)
+    except ValueError:
+        raise row.error("the rate and the count of samples must be numbers") from None
+    if not 0 <= rate <= 1:
+        raise row.error(f"the rate must be from 0 to 1, not {rate_text}")
+    reverse = bed.strand == "-"
+    true_base, wrong_base = (b.translate(_COMPLEMENT) if reverse else b for b in name.groups())
+    return ErrorSite(bed.contig, bed.start, reverse, true_base, wrong_base, rate, samples)

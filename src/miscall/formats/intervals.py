@@ -1,0 +1,119 @@
+"""Stretches of a genome, from BED or from the records of a VCF or BCF."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.errors import DataError
+from miscall.formats.streams import Source, StrPath, open_input
+from miscall.formats.tables import Row, read_rows
+
+Span = tuple[str, int, int]
+MAX_POSITION = 2**31 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class BedRow:
+    contig: str
+    start: int  # from 0
+    end: int
+    strand: str  # "+", "-" or "."
+    row: Row
+
+
+def read_bed(source: Source) -> Iterator[BedRow]:
+    if source.kind == "VCF":
+        raise source.wrong_kind("a BED file")
+    return map(bed_row, read_rows(source, "a BED file"))
+
+
+def bed_row(row: Row) -> BedRow:
+    if len(row.fields) < 3 or row.header[1:2] in (["pos"], ["position"]):
+        raise row.error(
+            "BED needs a contig, a start counted from 0 and an end; "
+            "a lone position could count from 0 or from 1"
+        )
+    start, end = row.whole_number(1, "start"), row.whole_number(2, "end")
+    if end <= start:
+        raise row.error(
+            f"the end ({end}) must be greater than the start ({start}); "
+            "BED counts from 0, so the first base is 0 to 1"
+        )
+    if end > MAX_POSITION:
+        raise row.error(f"the end ({end:,}) is past the limit of {MAX_POSITION:,}")
+    strand = row.get("strand") or (row.fields[5] if len(row.fields) > 5 else ".")
+    strand = strand.replace("−", "-").lstrip("'") or "."
+    if strand not in ("+", "-", "."):
+        if "strand" in row.header or not row.header:
+            raise row.error(f"the strand (column 6) must be +, - or ., not {strand[:40]!r}")
+        strand = "."
+    return BedRow(row.fields[0], start, end, strand, row)
+
+
+def read_intervals(paths: Iterable[StrPath]) -> dict[str, NDArray[np.int64]]:
+    """For each contig, sorted disjoint rows of start (from 0) and end, over all the files."""
+    bounds: dict[str, array[int]] = defaultdict(lambda: array("q"))
+    for path in paths:
+        with open_input(path) as source:
+            for contig, start, end in _spans(source):
+                bounds[contig].extend((start, end))
+    return {
+        contig: merge_intervals(np.frombuffer(values, dtype=np.int64).reshape(-1, 2))
+        for contig, values in bounds.items()
+    }
+
+
+def merge_intervals(intervals: NDArray[np.int64], gap: int = 0) -> NDArray[np.int64]:
+    """Sort rows of start and end, and join those that lie at most `gap` apart."""
+    if len(intervals) < 2:
+        return intervals
+    starts, ends = np.sort(intervals[:, 0]), np.sort(intervals[:, 1])
+    apart = starts[1:] - ends[:-1] > gap
+    return np.column_stack((starts[np.r_[True, apart]], ends[np.r_[apart, True]]))
+
+
+def covers(intervals: NDArray[np.int64], points: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """Which points lie in one of the sorted, disjoint intervals."""
+    return (np.searchsorted(intervals.ravel(), points, side="right") & 1).astype(bool)
+
+
+def _spans(source: Source) -> Iterator[Span]:
+    if source.kind == "BCF":
+        yield from _bcf_spans(source)
+    elif source.kind == "VCF":
+        yield from _vcf_spans(source)
+    else:
+        rows = map(bed_row, read_rows(source, "BED, VCF or BCF"))
+        yield from ((bed.contig, bed.start, bed.end) for bed in rows)
+
+
+def _vcf_spans(source: Source) -> Iterator[Span]:
+    for number, line in enumerate(source.stream, 1):
+        fields = line.split(None, 5)
+        if not fields or fields[0].startswith((b"#", b"\xef\xbb\xbf")):
+            continue
+        if len(fields) < 5 or not fields[1].isdigit() or int(fields[1][:12]) > MAX_POSITION:
+            raise DataError(f"{source.name}, line {number}: not a VCF record")
+        start = max(int(fields[1]) - 1, 0)
+        yield fields[0].decode(errors="replace"), start, start + len(fields[3])
+
+
+def _bcf_spans(source: Source) -> Iterator[Span]:
+    import shutil
+    import tempfile
+
+    import pysam
+
+    pysam.set_verbosity(0)
+    with tempfile.NamedTemporaryFile(prefix="miscall-") as copy:
+        shutil.copyfileobj(source.stream, copy)
+        copy.flush()
+        try:
+            with pysam.VariantFile(copy.name, drop_samples=True) as records:
+                yield from ((r.chrom, r.start, r.start + len(r.ref or "N")) for r in records)
+        except (OSError, ValueError) as error:
+            raise DataError(f"{source.name} is not valid BCF ({error})") from None

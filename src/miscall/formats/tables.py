@@ -1,0 +1,128 @@
+"""Rows of the tables that people edit: BED files, site lists and their spreadsheet exports."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from miscall.errors import DataError
+from miscall.formats.streams import Source
+
+MAX_LINE = 1 << 20
+_MAX_TITLE_LINES = 10
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
+_WHOLE_NUMBER = re.compile(r"([0-9]{1,15})(\.0)?|([0-9]{1,3}(,[0-9]{3}){1,4})")
+_NOT_DATA = re.compile(r"(track|browser)(\s|$)|\"?#", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    file: str
+    line: int
+    fields: list[str]
+    header: list[str]  # the column names in lower case, if the table has them
+
+    def error(self, problem: str) -> DataError:
+        return DataError(f"{self.file}, line {self.line}: {problem}")
+
+    def get(self, column: str) -> str | None:
+        """The field under a named column."""
+        return dict(zip(self.header, self.fields, strict=False)).get(column)
+
+    def whole_number(self, column: int, meaning: str) -> int:
+        if column >= len(self.fields):
+            raise self.error(f"the {meaning} (column {column + 1}) is missing")
+        text = self.fields[column]
+        if not (match := _WHOLE_NUMBER.fullmatch(text)):
+            raise self.error(f"the {meaning} must be a whole number from 0 up, not {text[:40]!r}")
+        return int(match[1] or match[3].replace(",", ""))
+
+
+def read_rows(source: Source, expected: str) -> Iterator[Row]:
+    """The data rows of a table that gives a contig and a position in each.
+
+    Fields are split at tabs, semicolons, commas or spaces. Comments, track lines and empty rows
+    are passed over, and so are a title and a header above the first row that holds a position.
+    """
+    if source.kind not in ("text", "empty", "VCF"):
+        raise source.wrong_kind(expected)
+    header: list[str] = []
+    titles: list[Row] = []
+    started = False
+    with source.text() as text:
+        for number, line in enumerate(_lines(text, source.name), 1):
+            fields = _split(line)
+            if not any(fields):
+                continue
+            row = Row(source.name, number, fields, header)
+            is_comment = _NOT_DATA.match(line.lstrip())
+            if not is_comment and (started or _holds_position(fields)):
+                started = True
+                yield row
+            elif not started:
+                if not is_comment:
+                    titles.append(row)
+                if len(titles) > _MAX_TITLE_LINES:
+                    break
+                if _names_columns(fields):
+                    header = [field.lstrip("# ").lower() for field in fields]
+    if titles and not started and (not header or len(titles) > _MAX_TITLE_LINES):
+        raise titles[0].error(f"expected {expected}, but found no row with a position")
+
+
+def write_table(stream: IO[str], columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """Tab-separated, under a header. Floats keep six digits, and None becomes NA."""
+    stream.write("\t".join(columns) + "\n")
+    for row in rows:
+        stream.write("\t".join(map(_format_field, row)) + "\n")
+
+
+def _format_field(value: object) -> str:
+    if value is None or value != value:
+        return "NA"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _lines(text: IO[str], name: str) -> Iterator[str]:
+    while line := text.readline(MAX_LINE):
+        if len(line) == MAX_LINE:
+            raise DataError(f"{name} has a line of over {MAX_LINE:,} characters; is it a table?")
+        yield line
+
+
+def _split(line: str) -> list[str]:
+    line = line.strip()
+    # The first separator decides, so that commas in a later field stay in it.
+    first = re.match(r"(\"[^\"]*\"|[^\s,;])* *([,;]?)", line)
+    separator = "\t" if "\t" in line else first and first[2]
+    if not separator:
+        return line.split()
+    if '"' in line:
+        fields = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
+    else:
+        fields = line.split(separator)
+    return [field.strip() for field in fields]
+
+
+def _holds_position(fields: list[str]) -> bool:
+    """Whether this is meant as data, even faulty data, rather than as a title or a header."""
+    return bool(
+        re.fullmatch(r"\S+:\d[\d,-]*", fields[0])
+        or (len(fields) > 1 and re.match(r"[-+]?\d", fields[1]) and not _is_date(fields[1]))
+        or (len(fields) > 2 and " " not in fields[0] and _all_numbers_after_one_slip(fields))
+    )
+
+
+def _is_date(field: str) -> bool:
+    return bool(re.match(r"\d+[-/]\d+[-/]\d+", field))
+
+
+def _all_numbers_after_one_slip(fields: list[str]) -> bool:
+    """A first row with a mistyped start, as in "chr1 x 200", is an error and not a title."""
+    return bool(_NUMBER.fullmatch(fields[2])) and (len(fields) == 3 or len(fields) > 5)
+
+
+def _names_columns(fields: list[str]) -> bool:
+    names = [field.lstrip("# ").lower() for field in fields]
+    return any(re.fullmatch(r"(chrom_?)?start|begin|pos(ition)?|site|locus", n) for n in names)

@@ -1,0 +1,55 @@
+"""What a tool hands back for the closing message and the side outputs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    caption: str  # how to read it
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A column of MultiQC's general statistics."""
+
+    key: str
+    title: str
+    description: str
+    value: float | str | None
+    format: str = "{:,.0f}"
+    suffix: str = ""
+
+
+@dataclass(frozen=True)
+class Findings:
+    sample: str
+    headline: str  # the finding in plain words
+    details: Sequence[str]  # a few more sentences
+    summary: Mapping[str, Any]  # NumPy values are fine; NaN and infinity become null
+    metrics: Sequence[Metric] = ()
+    tables: Sequence[Table] = ()
+    plots: Callable[[], Iterable[Plot]] = tuple  # called only for a report
+
+
+def sample_from_path(path: str) -> str:
+    """A sample's name when the data give none: the file's name without its suffixes."""
+    if path == "-":
+        return "stdin"
+    return os.path.splitext(os.path.basename(os.path.normpath(path)).removesuffix(".gz"))[0]

@@ -1,0 +1,52 @@
+"""The JSON of --summary and --multiqc."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from miscall import __version__
+from miscall.report.findings import Findings
+
+
+def summary(program: str, findings: Findings) -> str:
+    """Times and paths stay out, so that two summaries can be compared."""
+    stamp = {"tool": program, "version": __version__, "finding": findings.headline}
+    return _dumps({**stamp, **findings.summary})
+
+
+def multiqc(program: str, sample: str, findings: Findings) -> str:
+    headers = {
+        metric.key: {
+            "title": metric.title,
+            "description": metric.description,
+            "format": metric.format,
+            "suffix": metric.suffix,
+        }
+        for metric in findings.metrics
+    }
+    row = {metric.key: metric.value for metric in findings.metrics if metric.value is not None}
+    return _dumps(
+        {
+            "id": program.replace("-", "_"),
+            "section_name": program,
+            "plot_type": "generalstats",
+            "headers": headers,
+            # MultiQC puts sample names into its page as they are.
+            "data": {sample.translate(str.maketrans("<>&\"'", "_____")): row},
+        }
+    )
+
+
+def _dumps(document: Mapping[str, Any]) -> str:
+    return json.dumps(_plain(document), indent=2) + "\n"
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,49 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data beside the checkout."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real data in ../shared/data are absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    return ROOT / "test-data"
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run an installed command: command("motif-logo", "-r", path, stdin=b"...", code=0).
+
+    Gives standard output as bytes and standard error as text. A failure must be one message.
+    """
+
+    def run(*arguments, stdin=b"", code=0, **options):
+        result = subprocess.run(
+            list(map(str, arguments)), input=stdin, capture_output=True, timeout=300, **options
+        )
+        result.stderr = result.stderr.decode(errors="replace")
+        assert result.returncode == code, result.stderr
+        if code:
+            assert len(result.stderr.splitlines()) == 1, result.stderr
+        return result
+
+    return run

@@ -1,0 +1,1 @@
+"""The six command lines: arguments and wiring only."""
