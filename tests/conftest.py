@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parent.parent
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+# Older samtools and bcftools would look for a CRAM's reference on the network.
+os.environ["REF_PATH"] = str(ROOT / "test-data")
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 

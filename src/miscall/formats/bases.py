@@ -8,12 +8,12 @@ N = 4
 COMPLEMENT = np.array([3, 2, 1, 0, N], dtype=np.uint8)
 
 _LETTERS = np.frombuffer(b"ACGTN", dtype=np.uint8)
-_CODES = bytes("ACGT".find(chr(byte).upper()[0].replace("U", "T")) % 5 for byte in range(256))
+CODE_TABLE = bytes("ACGT".find(chr(byte).upper()[0].replace("U", "T")) % 5 for byte in range(256))
 
 
 def encode(sequence: bytes) -> NDArray[np.uint8]:
     """Letters of either case to codes."""
-    return np.frombuffer(sequence.translate(_CODES), dtype=np.uint8)
+    return np.frombuffer(sequence.translate(CODE_TABLE), dtype=np.uint8)
 
 
 def decode(codes: NDArray[np.integer]) -> str:

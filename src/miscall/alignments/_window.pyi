@@ -1,0 +1,6 @@
+from miscall.alignments.header import Header
+from miscall.formats.reference import Reference
+
+class ReferenceWindow:
+    def __init__(self, reference: Reference, header: Header, source_name: str) -> None: ...
+    def finish(self) -> None: ...

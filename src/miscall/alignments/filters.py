@@ -1,0 +1,21 @@
+"""Which reads and calls the tools learn from. `record.pxd` applies it."""
+
+from dataclasses import dataclass
+
+# In the order of `SkipReason` in record.pxd.
+SKIP_REASONS = (
+    "unmapped",
+    "secondary",
+    "supplementary",
+    "qc_failed",
+    "duplicate",
+    "low_mapq",
+    "no_sequence",
+)
+
+
+@dataclass(frozen=True)
+class ReadFilter:
+    min_mapq: int = 20
+    min_baseq: int = 0
+    keep_duplicates: bool = False

@@ -1,0 +1,39 @@
+"""Write chunks of BAM records as BAM, SAM or CRAM."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import IO
+
+from miscall.alignments.header import Header
+from miscall.alignments.htslib import samtools
+from miscall.formats.bgzf import DEFAULT_LEVEL, BgzfWriter
+from miscall.formats.reference import Reference
+
+
+def write_alignments(
+    stream: IO[bytes],
+    header: Header,
+    chunks: Iterable[bytes | bytearray | memoryview],
+    file_format: str = "bam",
+    reference: Reference | None = None,
+    threads: int = 1,
+    level: int = DEFAULT_LEVEL,
+) -> None:
+    """`level` is BAM's compression. CRAM without a reference stores its bases in full."""
+    if file_format == "bam":
+        writer = BgzfWriter(stream, level, threads)
+        writer.write(header.to_bytes())
+        for chunk in chunks:
+            writer.write(chunk)
+        writer.finish()
+        return
+    arguments = ["-h", "-O", file_format, "-@", str(threads - 1)]
+    if file_format == "cram":
+        arguments += ["-T", reference.indexed_file] if reference else ["--output-fmt-option=no_ref"]
+    with samtools("view", [*arguments, "-"], f"can't write {file_format.upper()}") as child:
+        child.drain(stream)
+        with suppress(BrokenPipeError):  # `wait` knows the cause
+            child.stdin.write(header.to_bytes())
+            child.stdin.writelines(chunks)
+        child.close_input()
+        child.wait()
