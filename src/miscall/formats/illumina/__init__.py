@@ -1,0 +1,1 @@
+"""Illumina's raw intensities and their companions: positions, pass flags and vendor calls."""

@@ -1,0 +1,88 @@
+"""Intensities as text: Firecrest (a line for each cluster) and IPAR (cycle by cycle)."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.errors import DataError
+from miscall.formats.illumina import _text
+from miscall.formats.illumina.numbers import Lines, read_lines
+from miscall.formats.illumina.tile import Tile, check_size
+from miscall.formats.streams import Source
+
+IPAR_MAGIC = b"#CH4"
+_FIRECREST = "Firecrest intensities (lane, tile, x, y, then four numbers for each cycle)"
+_VALUES_PER_WRITE = 1 << 18
+
+
+def read_firecrest(source: Source) -> Iterator[Tile]:
+    """A tile for each run of lines with the same lane and tile."""
+    for (lane, number), run in groupby(_firecrest_pieces(source), key=lambda piece: piece[0]):
+        yield _join(source.name, lane, number, (table for _, table in run))
+
+
+def _firecrest_pieces(source: Source) -> Iterator[tuple[tuple[int, int], NDArray[np.float64]]]:
+    columns = None
+    for block in read_lines(source):
+        table = block.numbers(columns, _FIRECREST)
+        if not len(table):
+            continue
+        columns = table.shape[1]
+        ids = table[:, :2]
+        faulty = ((ids < 0) | (ids != np.rint(ids))).any(axis=1) | (columns < 8 or columns % 4 != 0)
+        if faulty.any():
+            raise block.error(list(block.rows())[faulty.argmax()][0], f"expected {_FIRECREST}")
+        changes = np.flatnonzero(np.diff(ids, axis=0).any(axis=1)) + 1
+        for start, stop in pairwise([0, *changes, len(table)]):
+            yield (int(ids[start, 0]), int(ids[start, 1])), table[start:stop]
+
+
+def _join(name: str, lane: int, number: int, tables: Iterator[NDArray[np.float64]]) -> Tile:
+    places, values, clusters = [], [], 0
+    for table in tables:
+        clusters += len(table)
+        check_size(name, table.shape[1] // 4 - 1, clusters)
+        places.append(np.rint(table[:, 2:4]).astype(np.int32))
+        values.append(np.ascontiguousarray(table[:, 4:].T, np.float32))
+    joined = np.concatenate(values, axis=1).reshape(-1, 4, clusters)
+    return Tile.of(lane, number, joined, np.concatenate(places))
+
+
+def write_firecrest(stream: IO[bytes], tile: Tile) -> None:
+    """Tabs between cycles, spaces between channels, one decimal."""
+    step = max(1, _VALUES_PER_WRITE // (4 * len(tile.values)))
+    for start in range(0, tile.clusters, step):
+        values = tile.values[:, :, start : start + step].astype(np.float32)
+        xy = np.ascontiguousarray(tile.xy[start : start + step])
+        stream.write(_text.format_lines(tile.lane, tile.number, xy, values))
+
+
+def read_ipar(source: Source) -> NDArray[np.float32]:
+    """The values [cycle, channel, cluster]. The header's count is ignored: it may be too high."""
+    cycles: list[NDArray[np.float32]] = []
+    pending: list[NDArray[np.float64]] = []
+    for block in read_lines(source):
+        start = 0
+        ends = [at for at, line in enumerate(block.lines) if line.startswith("#END CYCLE")]
+        for stop in [*ends, len(block.lines)]:
+            part = Lines(block.name, block.start + start, block.lines[start:stop])
+            pending.append(part.numbers(4, "four intensities"))
+            check_size(source.name, len(cycles), sum(map(len, pending)))
+            if stop < len(block.lines):
+                cycles.append(np.concatenate(pending).T.astype(np.float32))
+                pending = []
+                _check_cycle(block, stop, cycles)
+            start = stop + 1
+    if any(map(len, pending)) or not cycles:
+        raise DataError(f"{source.name} is truncated: its last cycle has no #END CYCLE line")
+    check_size(source.name, len(cycles), cycles[0].shape[1])
+    return np.ascontiguousarray(cycles)
+
+
+def _check_cycle(block: Lines, index: int, cycles: list[NDArray[np.float32]]) -> None:
+    first, last = cycles[0].shape[1], cycles[-1].shape[1]
+    if first != last:
+        raise block.error(index, f"this cycle has {last:,} clusters but the first has {first:,}")

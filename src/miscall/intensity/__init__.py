@@ -1,0 +1,1 @@
+"""Corrections of raw intensities: cross-talk, phasing, decay and the optics of a tile."""

@@ -1,0 +1,173 @@
+"""Simulate a tile's raw intensities: Ibis's chemistry, cross-talk, noise and optics."""
+
+import argparse
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.cli import bounded
+from miscall.errors import UsageError
+from miscall.formats.bases import N
+from miscall.formats.illumina.structure import ReadStructure
+from miscall.formats.illumina.tile import MAX_CLUSTERS, MAX_CYCLES, Tile
+from miscall.formats.reference import open_reference
+from miscall.intensity.crosstalk import dye_matrix
+from miscall.intensity.phasing import across_cycles, one_hot, strand_lengths
+from miscall.simulate import intensities_files as files
+
+Bases = NDArray[np.uint8]
+
+DYE_ANGLES = np.array([0.62, 1.33, 0.50, 1.50])
+_DYE_STRENGTH = np.array([1.0, 0.85, 1.15, 0.9])
+_PIXELS = 2000
+_OVERHANG = 12  # template bases past the last cycle, which pre-phasing reaches
+_INSERT = 200
+
+
+def _setting(default: float, highest: float, meaning: str) -> Any:
+    return field(default=default, metadata={"highest": highest, "help": meaning})
+
+
+@dataclass(frozen=True, kw_only=True)
+class TileSettings:
+    """The defaults of phasing and T accumulation are those of Kircher et al. 2009."""
+
+    structure: ReadStructure = field(default_factory=lambda: ReadStructure.single(51))
+    clusters: int = _setting(30_000, MAX_CLUSTERS, "clusters in a tile")
+    phasing: float = _setting(0.004, 0.2, "share of strands that miss a cycle")
+    prephasing: float = _setting(0.004, 0.2, "share of strands that gain two bases in a cycle")
+    accumulation: float = _setting(0.038, 0.5, "share of the T dye that stays on the strand")
+    decay: float = _setting(0.01, 0.5, "share of strands lost in each cycle")
+    drift: float = _setting(0.05, 0.3, "radians by which the A and G dyes turn over a read")
+    brightness: float = _setting(1000.0, 10_000, "signal of a typical cluster")
+    spread: float = _setting(0.35, 2, "standard deviation of the log of a cluster's brightness")
+    noise: float = _setting(50.0, 10_000, "standard deviation of the camera's noise")
+    flicker: float = _setting(0.08, 1, "noise as a share of the signal")
+    offset: float = _setting(12.0, 10_000, "standard deviation of a cluster's background")
+    mixed: float = _setting(0.15, 1, "share of clusters that hold a second, weaker template")
+    vignetting: float = _setting(0.35, 0.9, "share of the light lost in the tile's corners")
+
+
+def random_genome(length: int, rng: np.random.Generator, gc: float = 0.5) -> Bases:
+    return rng.choice(4, length, p=np.array([1 - gc, gc, gc, 1 - gc]) / 2).astype(np.uint8)
+
+
+def simulate_tile(
+    genome: Bases, settings: TileSettings, rng: np.random.Generator, number: int = 1
+) -> tuple[Tile, Bases]:
+    """A tile, and the true bases [cluster, cycle] of each cluster's stronger template."""
+    clusters = settings.clusters
+    xy = rng.integers(0, _PIXELS, (clusters, 2), np.int32)
+    optics = 1 - settings.vignetting * ((2 * xy / _PIXELS - 1) ** 2).mean(axis=1)
+    brightness = settings.brightness * optics * rng.lognormal(0, settings.spread, clusters)
+    second = rng.uniform(0.1, 0.48, clusters) * (rng.random(clusters) < settings.mixed)
+    offsets = rng.normal(0, settings.offset, (4, clusters)) + settings.offset
+    templates = (_templates(genome, settings, rng) for _ in range(2))
+    values, truth = [], []
+    for major, minor in zip(*templates, strict=True):
+        bases = (1 - second) * one_hot(major.T) + second * one_hot(minor.T)
+        light = _light(bases.astype(np.float32), settings) * brightness.astype(np.float32)
+        light *= 1 + settings.flicker * rng.standard_normal(light.shape, np.float32)
+        light += offsets + settings.noise * rng.standard_normal(light.shape, np.float32)
+        values.append(np.rint(light))
+        truth.append(major[:, :-_OVERHANG])
+    tile = Tile.of(1, number, np.concatenate(values), xy)
+    return replace(tile, structure=settings.structure), np.concatenate(truth, axis=1)
+
+
+def _templates(genome: Bases, settings: TileSettings, rng: np.random.Generator) -> list[Bases]:
+    """For each read, its bases [cluster, base]: mates from the two ends of one molecule."""
+    structure, clusters = settings.structure, settings.clusters
+    size = max(_INSERT, max(map(len, structure.mates)) + _OVERHANG)
+    if len(genome) < size:
+        raise UsageError(f"the genome must have at least {size} bases")
+    starts = rng.integers(0, len(genome) - size + 1, clusters)
+    molecules = np.lib.stride_tricks.sliding_window_view(genome, size)[starts]
+    molecules = np.where(rng.random((clusters, 1)) < 0.5, molecules, 3 - molecules[:, ::-1])
+    ends = iter([molecules, 3 - molecules[:, ::-1]])
+    samples = rng.integers(0, 12, clusters)
+    barcodes = np.random.default_rng(0).integers(0, 4, (12, MAX_CYCLES + _OVERHANG), np.uint8)
+    return [
+        barcodes[samples, : len(read) + _OVERHANG]
+        if read.is_index
+        else next(ends)[:, : len(read) + _OVERHANG]
+        for read in structure.segments
+    ]
+
+
+def _light(bases: NDArray[np.float32], settings: TileSettings) -> NDArray[np.float32]:
+    """What the camera would see of a cluster of brightness 1, without noise."""
+    cycles = len(bases) - _OVERHANG
+    shares = strand_lengths(len(bases), settings.phasing, settings.prephasing)[
+        :cycles, : len(bases)
+    ]
+    alive = (1 - settings.decay) ** np.arange(cycles)
+    dyes = across_cycles(shares * alive[:, None], bases)
+    dyes[1:, 3] += settings.accumulation * dyes[:-1, 3].cumsum(axis=0)
+    angles = DYE_ANGLES + np.outer(np.linspace(0, settings.drift, cycles), [1, 0, 1, 0])
+    light: NDArray[np.float32] = (dye_matrix(angles) * _DYE_STRENGTH).astype(np.float32) @ dyes
+    return light
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="where the files go")
+    parser.add_argument("-r", "--reference", help="a genome as FASTA (default: a random one)")
+    parser.add_argument("--format", choices=["firecrest", "cif"], default="firecrest")
+    for flag, kind, default, meaning in (
+        ("--read-structure", ReadStructure.parse, "51T", "reads and index reads, as in 76T8B76T"),
+        ("--tiles", bounded(int, 1, 9999), 1, "number of tiles"),
+        ("--genome-length", bounded(int, 1, 10**9), 5000, "bases of the random genome"),
+        ("--gc", bounded(float, 0, 1), 0.5, "its share of G and C"),
+        ("--seed", bounded(int, 0), 0, "seed of every random choice"),
+        *(
+            (f"--{s.name}", bounded(type(s.default), 0, s.metadata["highest"]), s.default, text)
+            for s in fields(TileSettings)
+            if (text := s.metadata.get("help"))
+        ),
+    ):
+        parser.add_argument(
+            flag, type=kind, default=default, help=f"{meaning} (default: {default})"
+        )
+
+
+def run(args: argparse.Namespace) -> None:
+    """Write genome.fa, the intensities, and truth.txt with a line for each cluster."""
+    if args.read_structure.cycles > MAX_CYCLES:
+        raise UsageError(f"the limit is {MAX_CYCLES:,} cycles")
+    numbers = {s.name: getattr(args, s.name) for s in fields(TileSettings) if s.metadata}
+    settings = TileSettings(structure=args.read_structure, **numbers)
+    rng = np.random.default_rng(args.seed)
+    args.folder.mkdir(parents=True, exist_ok=True)
+    if args.reference:
+        with open_reference(args.reference) as fasta:
+            genome = np.concatenate([fasta.codes(c, 0, fasta.length(c)) for c in fasta.contigs])
+        genome = genome[genome != N]
+    else:
+        genome = random_genome(args.genome_length, rng, args.gc)
+        files.write_genome(args.folder / "genome.fa", genome)
+    write = files.write_rta_tile if args.format == "cif" else files.write_firecrest_tile
+    with open(args.folder / "truth.txt", "w") as truth:
+        for number in range(1, args.tiles + 1):
+            tile, bases = simulate_tile(genome, settings, rng, number)
+            write(args.folder, tile)
+            truth.write(files.sequence_lines(bases))
+
+
+def write_test_data(folder: Path) -> None:
+    """In `folder`/intensities: a genome, a tile as text, and an archive of a paired run."""
+    folder = Path(folder, "intensities")
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = np.random.default_rng(1)
+    genome = random_genome(3000, rng)
+    files.write_genome(folder / "genome.fa", genome)
+    settings = TileSettings(structure=ReadStructure.single(32), clusters=1200, decay=0.02)
+    tile, bases = simulate_tile(genome, settings, rng)
+    files.write_firecrest_tile(folder, tile)
+    (folder / "truth.txt").write_text(files.sequence_lines(bases))
+    paired = replace(settings, structure=ReadStructure.parse("26T6B26T"), clusters=300)
+    tiles = [simulate_tile(genome, paired, rng, number) for number in (1, 2)]
+    files.write_run_archive(folder / "run.tar", tiles)
+    (folder / "run-truth.txt").write_text("".join(files.sequence_lines(b) for _, b in tiles))
