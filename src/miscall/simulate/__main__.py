@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from miscall.errors import DataError, UsageError
-from miscall.simulate import ReadSettings, example_data, simulate_reads
+from miscall.simulate import ReadSettings, example_data, intensities, simulate_reads
 
 _EXAMPLES = """examples:
   python -m miscall.simulate reads run --error-sites 100 --depth 60
   python -m miscall.simulate reads run --no-paired --quality-bins 2 12 23 37 --overstatement 3
+  python -m miscall.simulate intensities tile --read-structure 36T
   python -m miscall.simulate test-data test-data
 """
 
@@ -36,6 +37,10 @@ def build_parser() -> argparse.ArgumentParser:
             **_parsing_of(setting.type),
         )
     reads.set_defaults(run=_run_reads)
+
+    tiles = commands.add_parser("intensities", help="raw intensities and their true bases")
+    intensities.add_arguments(tiles)
+    tiles.set_defaults(run=intensities.run)
 
     test_data = commands.add_parser("test-data", help="the project's small example files")
     test_data.add_argument("folder", type=Path, help="where the files go")

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pysam
 
-from miscall.simulate import truth
+from miscall.simulate import intensities, truth
 from miscall.simulate.genome import Variants
 from miscall.simulate.reads import Simulation, simulate_reads
 from miscall.simulate.settings import ReadSettings
@@ -47,6 +47,7 @@ def write_test_data(folder: Path) -> None:
         shutil.copyfile(second.bam, folder / "sample2.bam")
         shutil.copyfile(f"{second.bam}.bai", folder / "sample2.bam.bai")
         shutil.copyfile(second.variants_vcf, folder / "sample2-true-variants.vcf")
+    intensities.write_test_data(folder)
 
 
 def _write_cram(run: Simulation, path: Path) -> None:

@@ -98,4 +98,4 @@ class Instrument:
 
 def _error_rate(quality: NDArray[np.floating]) -> NDArray[np.float64]:
     """A blind guess is wrong three times in four, so no quality is worse than that."""
-    return np.minimum(10 ** (-quality / 10), 0.75)
+    return np.asarray(np.minimum(10 ** (-quality / 10), 0.75), float)
