@@ -1,0 +1,166 @@
+"""One pass over aligned reads, which yields a sample of calls known to be right or wrong."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.alignments import AlignmentReader, ReadFilter
+from miscall.alignments._window import ReferenceWindow
+from miscall.alignments.regions import CONTIG_SHIFT, END_KEY, NOTHING, key_ranges
+from miscall.errors import DataError
+from miscall.formats.intervals import covers
+from miscall.formats.quality_scales import to_phred
+from miscall.formats.reference import Reference
+from miscall.recalibrate import history
+from miscall.recalibrate._collect import Collector
+from miscall.recalibrate.sample import CAPACITY, USABLE, Calls, Reservoir, Sample, Verdict
+from miscall.recalibrate.sites import Witnesses, judge
+
+# Where fewer calls can be judged, they lie in repeats and other unusual places.
+MIN_JUDGED_SHARE = 0.1
+_BATCH_ROWS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnSettings:
+    read_filter: ReadFilter = field(default_factory=ReadFilter)
+    known_sites: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
+    control: bool = False  # every mismatch is an error
+    control_contigs: Sequence[str] = ()  # the same, and only these contigs are used
+    quality_scale: str = "phred33"
+    seed: int = 0
+    capacity: int = CAPACITY
+
+
+@dataclass(frozen=True)
+class Evidence:
+    sample: Sample
+    read_groups: list[str]  # by their numbers in the sample; "" for reads without one
+    reads: int
+    skipped: dict[str, int]
+
+
+def gather_evidence(
+    reader: AlignmentReader, reference: Reference, settings: LearnSettings
+) -> Evidence:
+    """Raises DataError where errors can't be told from variants."""
+    window = ReferenceWindow(reference, reader.header, reader.name)
+    reservoir = Reservoir(settings.capacity)
+    controls = _controls(reader, settings)
+    collector = Collector(
+        window,
+        reader.name,
+        settings.read_filter,
+        to_phred(settings.quality_scale),
+        reservoir.levels,
+        history.is_recalibrated(reader.header, reader.name),
+        controls,
+        settings.seed,
+    )
+    queue = _Queue(reservoir, _KnownSites(reader, settings.known_sites), controls is not None)
+    for chunk in reader.sorted_chunks():
+        queue.add(collector.collect(chunk))
+        if queue.is_due:
+            queue.settle(collector.frontier)
+    queue.settle(END_KEY)
+    window.finish()
+    names = [name.decode(errors="surrogateescape") for name in collector.groups]
+    evidence = Evidence(reservoir.sample(), names, collector.reads, collector.skipped)
+    _require_enough(evidence, reader.name)
+    return evidence
+
+
+class _KnownSites:
+    def __init__(self, reader: AlignmentReader, sites: Mapping[str, NDArray[np.int64]]) -> None:
+        self._ranges = key_ranges(sites, reader.header, skip_unknown=True) if sites else NOTHING
+        self._listed = np.array([contig in sites for contig in reader.header.contigs], bool)
+        if sites and not self._listed.any():
+            raise DataError(
+                f"the known sites are on contigs such as {next(iter(sites))!r}, none of which "
+                f"{reader.name} has; use sites for the same reference"
+            )
+
+    def revise(self, sites: NDArray[np.int64], verdicts: NDArray[np.uint8]) -> None:
+        """On the contigs that the list covers, an unlisted site needs no further proof."""
+        listed = self._listed[sites >> CONTIG_SHIFT]
+        verdicts[listed & (verdicts == Verdict.UNDECIDED)] = Verdict.TRUSTED
+        verdicts[covers(self._ranges, sites)] = Verdict.KNOWN_SITE
+
+
+class _Queue:
+    """Holds calls until every read over their site has come."""
+
+    def __init__(self, reservoir: Reservoir, known: _KnownSites, is_control: bool) -> None:
+        self._reservoir = reservoir
+        self._known = known
+        self._is_control = is_control
+        self._batches: list[Sequence[NDArray[np.generic]]] = []
+        self._new_rows = self._old_rows = 0
+
+    @property
+    def is_due(self) -> bool:
+        """Under a deep pile little can be settled, so wait until the queue has doubled."""
+        return self._new_rows >= max(self._old_rows, _BATCH_ROWS)
+
+    def add(self, batch: Sequence[NDArray[np.generic]]) -> None:
+        self._batches.append(batch)
+        self._new_rows += sum(map(len, batch))
+
+    def settle(self, frontier: int) -> None:
+        if not self._batches:
+            return
+        calls, notes, blocks, mismatches = map(np.concatenate, zip(*self._batches, strict=True))
+        self._batches.clear()
+        calls, witnesses = self._reservoir.thin(calls), Witnesses(blocks, mismatches)
+        _add_notes(calls, notes)
+        is_ready = calls["site"] < frontier
+        ready, waiting = calls.compress(is_ready), calls.compress(~is_ready)
+        if self._is_control:
+            verdicts = np.full(len(ready), Verdict.TRUSTED, np.uint8)
+        else:
+            verdicts = judge(ready, witnesses)
+        self._known.revise(ready["site"], verdicts)
+        self._reservoir.add(ready, verdicts)
+        self._reservoir.expect(waiting)
+        witnesses = witnesses.since(frontier)
+        self._batches = [(waiting, notes[:0], witnesses.blocks, witnesses.mismatches)]
+        self._new_rows, self._old_rows = 0, len(waiting) + len(witnesses)
+
+
+def _add_notes(calls: Calls, notes: NDArray[np.void]) -> None:
+    if len(notes):
+        notes = notes.take(np.argsort(notes["id"]))
+        nearest = notes.take(np.searchsorted(notes["id"].copy(), calls["id"]), mode="clip")
+        is_noted = nearest["id"] == calls["id"]
+        for name in ("witness", "mate_agrees"):
+            np.copyto(calls[name], nearest[name], where=is_noted)
+
+
+def _controls(reader: AlignmentReader, settings: LearnSettings) -> NDArray[np.uint8] | None:
+    if not settings.control and not settings.control_contigs:
+        return None
+    controls = np.full(len(reader.header.contigs), not settings.control_contigs, np.uint8)
+    for contig in settings.control_contigs:
+        if contig not in reader.header.contig_index:
+            raise DataError(f"{reader.name} has no contig named {contig!r}")
+        controls[reader.header.contig_index[contig]] = 1
+    return controls
+
+
+def _require_enough(evidence: Evidence, name: str) -> None:
+    if not evidence.reads and any(evidence.skipped.values()):
+        reasons = ", ".join(f"{n:,} {reason}" for reason, n in evidence.skipped.items() if n)
+        raise DataError(
+            f"{name} has no aligned read to learn from (skipped: {reasons}); "
+            "learn from aligned reads with --save-model, and apply that with --model"
+        )
+    totals = evidence.sample.totals.sum(axis=0)
+    if totals[:USABLE].sum() < MIN_JUDGED_SHARE * totals.sum():
+        raise DataError(
+            f"errors can't be told from true variants at {totals[USABLE:].sum() / totals.sum():.0%} "
+            f"of the calls in {name}: that takes a depth of 9 or overlapping mates. Give "
+            "--known-sites, or --control if the sample has no variants, or a --model from deeper "
+            "data of the same run"
+        )

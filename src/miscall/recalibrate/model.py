@@ -1,0 +1,144 @@
+"""A recalibration model, its file, and the flat arrays from which the kernel applies it."""
+
+from dataclasses import asdict, dataclass
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.formats.stored import StoredFormat
+from miscall.formats.streams import StrPath
+from miscall.recalibrate import layout
+from miscall.recalibrate.assessment import CONTEXTS, Assessment, Calibration
+
+FORMAT = StoredFormat("miscall recalibration model", 1)
+
+# Flat tables of -10 log10(odds of an error), in tenths. The cycle table may stop early:
+# its last cycle then stands for all later ones.
+Tables = dict[str, NDArray[np.int16]]
+
+_SCORES = np.arange(-100, 900)
+_KEEP = -1
+_CELLS_PER_CYCLE = layout.SIZES["cycle"] // layout.CYCLES
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a model learned from. Counts of calls are estimates from its sample."""
+
+    sample: str
+    reads: int
+    skipped_reads: dict[str, int]
+    calls: dict[str, int]  # by verdict
+    held_out: Assessment
+
+
+@dataclass(frozen=True)
+class Lookup:
+    scores: NDArray[np.int16]  # a row for each set of tables, end to end
+    starts: list[int]  # of the tables in a row
+    phreds: NDArray[np.uint8]  # by row, floor cell, and summed score less `lowest_score`
+    lowest_score: int
+    seen: NDArray[np.uint8]
+    rows: dict[bytes, int]  # by read group; negative to keep the qualities
+    shared_row: int
+    cycles: int
+
+
+@dataclass(frozen=True)
+class Model:
+    """Tables that are None keep the qualities. The default model changes nothing."""
+
+    read_groups: dict[str, Tables | None]
+    shared: Tables | None = None  # for any other read group, and for FASTQ
+    qualities: tuple[int, ...] = ()  # the stated values that it saw; it keeps the others
+    cycles: int = 0
+    ceiling: int = layout.QUALITIES - 1
+    training: Training | None = None
+
+    def lookup(self) -> Lookup:
+        sets = [self.shared, *self.read_groups.values()]
+        scores = np.zeros((len(sets), sum(layout.SIZES.values())), np.int16)
+        phreds = np.zeros((len(sets), layout.FLOOR_CELLS, len(_SCORES)), np.uint8)
+        for row, tables in enumerate(sets):
+            if tables:
+                full = {**tables, "cycle": _all_cycles(tables["cycle"])}
+                scores[row] = np.concatenate([full[name] for name in layout.TABLES])
+                odds = _odds(_SCORES) + _odds(tables[layout.FLOOR])[:, None]
+                phreds[row] = layout.quality_of_odds(odds).clip(max=self.ceiling)
+        shared_row, *rows = (row if tables else _KEEP for row, tables in enumerate(sets))
+        names = (name.encode(errors="surrogateescape") for name in self.read_groups)
+        return Lookup(
+            scores=scores,
+            starts=np.cumsum([0, *layout.SIZES.values()])[:-1].tolist(),
+            phreds=phreds,
+            lowest_score=int(_SCORES[0]),
+            seen=np.isin(np.arange(layout.QUALITIES), self.qualities).astype(np.uint8),
+            rows=dict(zip(names, rows, strict=True)),
+            shared_row=shared_row,
+            cycles=self.cycles,
+        )
+
+    def save(self, stream: IO[str]) -> None:
+        FORMAT.save(asdict(self), stream)
+
+
+def load_model(path: StrPath) -> Model:
+    with FORMAT.load(path) as content:
+        model = Model(
+            {name: _tables(tables) for name, tables in content["read_groups"].items()},
+            _tables(content["shared"]),
+            tuple(_numbers(content["qualities"], 0, layout.QUALITIES - 1).astype(int).tolist()),
+            int(_numbers(content["cycles"], 0, layout.CYCLES)),
+            int(_numbers(content["ceiling"], 0, layout.QUALITIES - 1)),
+            content["training"] and _training(content["training"]),
+        )
+        model.lookup()  # fails on what else could be wrong
+        return model
+
+
+def _odds(scores: NDArray[np.integer]) -> NDArray[np.float64]:
+    return np.asarray(10 ** (scores / (-10.0 * layout.STEPS_PER_PHRED)))
+
+
+def _all_cycles(table: NDArray[np.int16]) -> NDArray[np.int16]:
+    rows = table.reshape(-1, _CELLS_PER_CYCLE)
+    return np.pad(rows, ((0, layout.CYCLES - len(rows)), (0, 0)), "edge").ravel()
+
+
+def _tables(stored: dict[str, Any] | None) -> Tables | None:
+    if stored is None:
+        return None
+    sizes = {**layout.SIZES, "cycle": -1, layout.FLOOR: layout.FLOOR_CELLS}
+    return {
+        name: _numbers(stored[name], -layout.MAX_SCORE, layout.MAX_SCORE)
+        .reshape(size)
+        .astype(np.int16)
+        for name, size in sizes.items()
+    }
+
+
+def _training(stored: dict[str, Any]) -> Training:
+    held_out = stored["held_out"]
+    before, after = (
+        Calibration(*_numbers([side["calls"], side["errors"]]).reshape(2, layout.QUALITIES))
+        for side in (held_out["before"], held_out["after"])
+    )
+    if (before.errors > before.calls).any() or (after.errors > after.calls).any():
+        raise ValueError("more errors than calls")
+    by_cycle = _numbers(held_out["by_cycle"]).reshape(len(held_out["by_cycle"]), 2, 4)
+    by_context = _numbers(held_out["by_context"]).reshape(len(CONTEXTS), 4)
+    return Training(
+        str(stored["sample"]),
+        int(stored["reads"]),
+        {reason: int(count) for reason, count in stored["skipped_reads"].items()},
+        {verdict: int(count) for verdict, count in stored["calls"].items()},
+        Assessment(before, after, by_cycle, by_context),
+    )
+
+
+def _numbers(stored: Any, lowest: float = 0, highest: float = 1e18) -> NDArray[np.float64]:
+    values = np.array(stored, float)
+    if not ((lowest <= values) & (values <= highest)).all():
+        raise ValueError("a number is out of range")
+    return values

@@ -1,0 +1,123 @@
+"""A sample of calls of bounded size, from which a model is fitted."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.recalibrate import layout
+
+CONFIDENT = 20  # the stated quality from which a call counts as a firm witness
+
+# Mirrors `Call` in _collect.pyx.
+CALL = np.dtype(
+    [
+        ("site", "<i8"),  # a key, as in miscall.alignments.regions
+        ("id", "<u8"),  # a hash of the read and the cycle
+        ("cells", "<u2", len(layout.TABLES)),
+        ("group", "<u2"),
+        ("stratum", "u1"),  # 1 if confident, plus 2 if it differs from the reference
+        ("rank", "u1"),  # one call in 2 ** n has a rank of at least n
+        ("witness", "u1"),  # what its own molecule added to the pileup: see sites.py
+        ("mate_agrees", "u1"),  # the overlapping mate confidently shows the reference
+    ]
+)
+# Mirrors `Note`: what a call's overlapping mate, which may come later, adds to it.
+NOTE = np.dtype([("id", "<u8"), ("witness", "u1"), ("mate_agrees", "u1")])
+Calls = NDArray[np.void]
+
+STRATA = 4
+CAPACITY = 150_000  # of each stratum
+_RANKS = 33
+# Correct calls are so common that a few tell as much as all.
+_FIRST_LEVELS = (1, 3, 0, 0)
+# Unusable calls take a little room too, or a file of nothing else would be judged call by call.
+_UNUSABLE_PER_PLACE = 8
+
+
+class Verdict(IntEnum):
+    """Whether the true base under a call is known to be the reference's, and how."""
+
+    DEPTH = 0
+    MATE = 1
+    TRUSTED = 2
+    KNOWN_SITE = 3
+    VARIANT = 4
+    MINOR_ALLELE = 5
+    UNDECIDED = 6
+
+
+USABLE = Verdict.TRUSTED + 1  # the verdicts below this
+
+
+@dataclass(frozen=True)
+class Sample:
+    calls: Calls
+    levels: NDArray[np.uint8]  # a stratum holds one call in 2 ** level
+    totals: NDArray[np.int64]  # estimated calls in the input, by stratum and verdict
+
+    @property
+    def wrong(self) -> NDArray[np.bool_]:
+        return np.asarray(self.calls["stratum"] >= 2)
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """How many calls of the input each one stands for."""
+        return np.asarray((2.0 ** self.levels.astype(float))[self.calls["stratum"]])
+
+    @property
+    def enrichment(self) -> NDArray[np.float64]:
+        """By what factor sampling has raised each call's odds of being wrong."""
+        right, wrong = self.levels.astype(float).reshape(2, 2)
+        return np.asarray((2.0 ** (right - wrong))[self.calls["stratum"] & 1])
+
+    @property
+    def stated(self) -> NDArray[np.intp]:
+        return (self.calls["cells"][:, 0] // layout.FLOOR_CELLS).astype(np.intp)
+
+    def coordinates(self, table: str) -> dict[str, NDArray[np.intp]]:
+        return layout.coordinates(table, self.calls["cells"][:, list(layout.TABLES).index(table)])
+
+
+class Reservoir:
+    """Halves a stratum whenever it overflows. The result doesn't depend on the batches' sizes."""
+
+    def __init__(self, capacity: int = CAPACITY) -> None:
+        self.levels = np.array(_FIRST_LEVELS, np.uint8)
+        self._capacity = capacity
+        self._counts = np.zeros((STRATA, _RANKS, len(Verdict)), np.int64)
+        self._parts = [np.empty(0, CALL)]
+
+    def add(self, calls: Calls, verdicts: NDArray[np.integer]) -> None:
+        self._counts += self._tally(calls, verdicts)
+        self._parts.append(calls.compress(verdicts < USABLE))
+        self._make_room(self._counts)
+
+    def expect(self, calls: Calls) -> None:
+        """Make room for calls that are not judged yet, so that a deep pile of them stays small."""
+        self._make_room(self._counts + self._tally(calls, np.array(Verdict.UNDECIDED)))
+
+    def thin(self, calls: Calls) -> Calls:
+        return calls.compress(calls["rank"] >= self.levels[calls["stratum"]])
+
+    def sample(self) -> Sample:
+        calls = self.thin(np.concatenate(self._parts))
+        totals = [
+            counts[level:].sum(axis=0) << int(level)
+            for counts, level in zip(self._counts, self.levels, strict=True)
+        ]
+        by_site = np.argsort(calls["site"], kind="stable")
+        return Sample(calls.take(by_site), self.levels.copy(), np.array(totals))
+
+    def _tally(self, calls: Calls, verdicts: NDArray[np.integer]) -> NDArray[np.int64]:
+        shape = self._counts.shape
+        places = np.ravel_multi_index((calls["stratum"], calls["rank"], verdicts), shape)
+        return np.bincount(places, minlength=self._counts.size).reshape(shape)
+
+    def _make_room(self, counts: NDArray[np.int64]) -> None:
+        room = counts[..., :USABLE].sum(2) + counts[..., USABLE:].sum(2) / _UNUSABLE_PER_PLACE
+        needed = (room[:, ::-1].cumsum(axis=1) > self._capacity).sum(axis=1)
+        if (needed > self.levels).any():
+            self.levels[:] = np.maximum(self.levels, needed)
+            self._parts = [self.thin(np.concatenate(self._parts))]
