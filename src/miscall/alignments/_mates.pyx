@@ -22,7 +22,8 @@ cdef class MateTable:
     cdef int pair(self, const Read* read, Read* mate) except -1 nogil:
         """1 if an earlier read of this name, on the other strand, spans this read's start.
 
-        `mate` is then that read, and stays valid until the next call.
+        `mate` is then that read, and stays valid until the next call. Two reads of one name on
+        one strand are no pair, and neither is offered to a third.
         """
         if read.flag & (PAIRED | MATE_UNMAPPED) != PAIRED:
             return 0
@@ -33,7 +34,7 @@ cdef class MateTable:
         cdef Py_ssize_t index = name_hash & (self.size - 1)
         cdef Held* held = &self.slots[index]
         while held.name_hash:
-            if held.name_hash == name_hash and held.record:
+            if held.name_hash == name_hash and held.record and held.end_key > key:
                 parse(held.record, mate)
                 if mate.name_length == read.name_length and not memcmp(
                     mate.name, read.name, read.name_length
@@ -41,10 +42,7 @@ cdef class MateTable:
                     PyMem_RawFree(self.handed_out)
                     self.handed_out = held.record
                     held.record = NULL
-                    if held.end_key > key and (mate.flag ^ read.flag) & REVERSE:
-                        return 1
-                    self.filled -= 1  # this read takes the slot
-                    break
+                    return (mate.flag ^ read.flag) & REVERSE != 0
             index = (index + 1) & (self.size - 1)
             held = &self.slots[index]
         held.record = <uint8_t*>PyMem_RawMalloc(read.size)

@@ -25,3 +25,4 @@ cdef class ReferenceWindow:
     cdef Py_ssize_t find_mismatches(self, const Read* read) except -1 nogil
     cdef int load(self, int32_t contig, int64_t start, int64_t end) except -1
     cdef int check(self, int64_t compared, int64_t differing, int64_t enough) except -1
+    cdef Py_ssize_t find_mismatches_from(self, const Read* read, int64_t start) except -1 nogil

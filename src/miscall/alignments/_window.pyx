@@ -48,14 +48,18 @@ cdef class ReferenceWindow:
 
         An N in the read is one. Nothing is reported where the reference is N or has ended.
         """
+        return self.find_mismatches_from(read, read.position)
+
+    cdef Py_ssize_t find_mismatches_from(self, const Read* read, int64_t start) except -1 nogil:
+        """Only those from `start` on: the part of an earlier mate that a read can overlap."""
         cdef Py_ssize_t found = 0
-        cdef int64_t shift, offset, end, at
+        cdef int64_t shift, first, offset, end, at
         cdef uint64_t different, expected
         cdef const uint8_t* packed
         cdef int base, nibble
         cdef Run run
         cdef void* grown
-        self.cover(read.contig, read.position, reference_end(read))
+        self.cover(read.contig, start, reference_end(read))
         if read.length > self.capacity:
             grown = PyMem_RawRealloc(self.mismatches, read.length * sizeof(Mismatch))
             if not grown:
@@ -66,12 +70,13 @@ cdef class ReferenceWindow:
         cdef bint more = first_run(read, &run)
         while more and run.position < self.contig_length:
             end = run.offset + min(run.length, self.contig_length - run.position)
-            self.compared += end - run.offset
+            first = run.offset + max(start - run.position, 0)
+            self.compared += max(end - first, 0)
             # Nearly all bases match, so compare 16 at a time, packed as BAM packs them.
             shift = run.position - self.start - run.offset
             packed = self.packed[shift & 1]
-            offset = run.offset & ~1
-            while offset < end:
+            offset = first & ~1
+            while offset < end and first < end:
                 different = load_bases(read.sequence + (offset >> 1), read.record + read.size)
                 memcpy(&expected, packed + ((offset + shift) >> 1), 8)
                 different = __builtin_bswap64(different ^ expected)
@@ -81,7 +86,7 @@ cdef class ReferenceWindow:
                     at = offset + nibble
                     if at >= end:
                         break
-                    if at < run.offset or self.codes[at + shift] == BASE_N:
+                    if at < first or self.codes[at + shift] == BASE_N:
                         continue
                     base = base_at(read, at)
                     if base != BASE_AS_REFERENCE:

@@ -77,7 +77,7 @@ class Outputs:
             sys.stdout.flush()
             file = _NamedFile(1, "wb", closefd=False)
         else:
-            file = _NamedFile(self.path(target), "ab")
+            file = _NamedFile(self.path(target), "ab" if is_written_in_place(target) else "wb")
         file.shown_as = "standard output" if target == STDIO else target
         self._files.append(file)
         stream: io.BufferedWriter[Any] = io.BufferedWriter(file, 1 << 16)

@@ -78,6 +78,11 @@ def write_table(stream: IO[str], columns: Iterable[str], rows: Iterable[Iterable
         stream.write("\t".join(map(_format_field, row)) + "\n")
 
 
+def spreadsheet_text(text: str) -> str:
+    """A name from users' data, with a "'" in front if a spreadsheet would run it as a formula."""
+    return "'" + text if text.lstrip('" ').startswith(("=", "+", "-", "@")) else text
+
+
 def _format_field(value: object) -> str:
     if value is None or value != value:
         return "NA"

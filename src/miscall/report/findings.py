@@ -46,6 +46,8 @@ class Findings:
     metrics: Sequence[Metric] = ()
     tables: Sequence[Table] = ()
     plots: Callable[[], Iterable[Plot]] = tuple  # called only for a report
+    # For a run over several samples: MultiQC gets these rows instead of `metrics`.
+    metrics_by_sample: Mapping[str, Sequence[Metric]] | None = None
 
 
 def sample_from_path(path: str) -> str:

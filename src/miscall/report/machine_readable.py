@@ -8,6 +8,8 @@ from typing import Any
 from miscall import __version__
 from miscall.report.findings import Findings
 
+_NO_MARKUP = str.maketrans("<>&\"'", "_____")
+
 
 def summary(program: str, findings: Findings) -> str:
     """Times and paths stay out, so that two summaries can be compared."""
@@ -16,6 +18,7 @@ def summary(program: str, findings: Findings) -> str:
 
 
 def multiqc(program: str, sample: str, findings: Findings) -> str:
+    rows = findings.metrics_by_sample or {sample: findings.metrics}
     headers = {
         metric.key: {
             "title": metric.title,
@@ -23,17 +26,21 @@ def multiqc(program: str, sample: str, findings: Findings) -> str:
             "format": metric.format,
             "suffix": metric.suffix,
         }
-        for metric in findings.metrics
+        for metrics in rows.values()
+        for metric in metrics
     }
-    row = {metric.key: metric.value for metric in findings.metrics if metric.value is not None}
+    data = {
+        # MultiQC puts sample names into its page as they are.
+        name.translate(_NO_MARKUP): {m.key: m.value for m in metrics if _plain(m.value) is not None}
+        for name, metrics in rows.items()
+    }
     return _dumps(
         {
             "id": program.replace("-", "_"),
             "section_name": program,
             "plot_type": "generalstats",
             "headers": headers,
-            # MultiQC puts sample names into its page as they are.
-            "data": {sample.translate(str.maketrans("<>&\"'", "_____")): row},
+            "data": data,
         }
     )
 

@@ -1,0 +1,99 @@
+"""A run's own error rates, which each site is held against."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.scan import contexts, wrong_calls
+from miscall.scan.counts import NO_QUALITY, TABLE_CYCLES, Block, ReadTotals
+from miscall.scan.settings import ScanSettings
+from miscall.scan.totals import FISHER_TEST, PAIR_TEST, SiteTotals
+
+CONFIDENT_QUALITY = 30
+_QUALITY_MARGIN = 3  # above the run's errors, or the qualities tell nothing
+_NEARLY_ALL = 0.9
+BAD_CYCLE_FOLD = 3
+_ENOUGH_ERRORS = 10
+
+
+def ratio(part: float, whole: float) -> float:
+    return float(part / whole) if whole else math.nan
+
+
+def erring(rows: NDArray[np.void], column: str) -> NDArray[np.int32]:
+    """The erring direction's "trials" or "errors"."""
+    return np.asarray(rows[column][np.arange(len(rows)), rows["reverse"]])
+
+
+def erring_rate(rows: NDArray[np.void]) -> NDArray[np.float64]:
+    return np.divide(erring(rows, "errors"), erring(rows, "trials").clip(1))
+
+
+@dataclass(frozen=True)
+class Background:
+    settings: ScanSettings
+    reads: ReadTotals
+    sites: SiteTotals
+
+    @property
+    def error_rate(self) -> float:
+        """The binomial tests' p: for a pair, or in reference mode for a call. NaN if unknown."""
+        if self.settings.error_rate is not None:
+            return self.settings.error_rate
+        trials = self.sites.trials if self.settings.mode == "reference" else self.sites.trials[:, 0]
+        return ratio(self.sites.failures.sum(), trials.sum())
+
+    @property
+    def call_error_rate(self) -> float:
+        return ratio(self.sites.errors.sum(), self.sites.calls.sum())
+
+    @property
+    def calls_by_cycle(self) -> NDArray[np.int64]:
+        """The calls among which `sites.cycle_errors` were found."""
+        return np.asarray(self.reads.calls_by_cycle[int(self.settings.mode == "pairs")])
+
+    def by_context(self) -> NDArray[np.float64]:
+        """The rate of wrong calls by site context and direction, for the motif null."""
+        trials = contexts.by_read_context(self.sites.trials)
+        failures = contexts.by_read_context(self.sites.failures)
+        # A context with N has too few sites for a rate of its own.
+        own = contexts.WITHOUT_N & (trials > 0)
+        rates = np.where(own, failures / trials.clip(1), ratio(failures.sum(), trials.sum()))
+        return np.asarray(rates[contexts.AS_READ])
+
+    def fold(self, rows: NDArray[np.void]) -> NDArray[np.float64]:
+        """The erring direction's rate over that of an average call."""
+        per_call = self.error_rate if self.settings.mode == "reference" else self.call_error_rate
+        expected = np.where(rows["test"] == PAIR_TEST, self.error_rate / 2, per_call)
+        with np.errstate(divide="ignore"):
+            return np.divide(erring_rate(rows), expected)
+
+    def may_be_real(self, block: Block) -> NDArray[np.bool_]:
+        """Strand-tested sites that look like a true allele in the reads of one amplicon.
+
+        The other direction then shows a primer, or other molecules. Such calls are confident,
+        unlike the run's errors, and come from one read start or from nearly every read.
+        """
+        by_quality = self.sites.quality_errors[:NO_QUALITY]
+        usual = ratio(by_quality @ np.arange(NO_QUALITY), by_quality.sum())
+        confident = wrong_calls.mean_quality(block) >= max(
+            CONFIDENT_QUALITY, usual + _QUALITY_MARGIN
+        )
+        alike = wrong_calls.commonest_cycles(block)[1] | (erring_rate(block.sites) >= _NEARLY_ALL)
+        return np.asarray((block.sites["test"] == FISHER_TEST) & confident & alike)
+
+    def is_sound_cycle(
+        self, rows: NDArray[np.void], cycles: NDArray[np.int64]
+    ) -> NDArray[np.bool_]:
+        """Whether each site's cycle is known to do no harm at the other sites."""
+        calls, errors = self.calls_by_cycle.sum(axis=0), self.sites.cycle_errors.sum(axis=0)
+        limit = (
+            BAD_CYCLE_FOLD * np.median(errors[calls > 0] / calls[calls > 0]) if calls.any() else 0
+        )
+        at = cycles.clip(max=TABLE_CYCLES - 1)
+        allowed = limit * (calls[at] - erring(rows, "trials"))
+        return np.asarray(
+            (allowed >= _ENOUGH_ERRORS) & (errors[at] - erring(rows, "errors") < allowed)
+        )

@@ -1,0 +1,31 @@
+"""The records of counts.py, for the kernels."""
+
+from libc.stdint cimport int32_t, uint8_t, uint16_t
+
+cdef enum:
+    TABLE_CYCLES = 1000
+    CONTEXTS = 3125
+
+cdef enum:  # Call.kind
+    MISMATCH, PAIRED_MISMATCH, TRIAL
+
+cdef struct Site:
+    int32_t contig
+    int32_t position
+    int32_t context
+    int32_t calls[2]
+    int32_t pairs
+    int32_t listed
+
+cdef struct Call:
+    uint16_t cycle
+    uint8_t kind
+    uint8_t base
+    uint8_t reverse
+    uint8_t second_read
+    uint8_t quality
+    uint8_t mate
+
+
+cdef inline int reference_base(const Site* site) noexcept nogil:
+    return site.context // 25 % 5

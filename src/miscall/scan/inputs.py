@@ -1,0 +1,108 @@
+"""Scan whatever users bring: reads or saved counts, one sample or many."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.alignments import AlignmentReader, Header, ReadFilter, regions
+from miscall.alignments.regions import Ranges
+from miscall.errors import DataError, UsageError
+from miscall.formats.intervals import merge_intervals, read_intervals
+from miscall.formats.reference import Reference
+from miscall.formats.streams import Source, StrPath, open_input
+from miscall.scan.counting import Counting
+from miscall.scan.detect import Scan, scan_counts, scan_reads
+from miscall.scan.samples import SampleCounts, count_to_files, groups_of
+from miscall.scan.settings import ScanSettings
+from miscall.scan.store import CountsFile
+
+
+@dataclass(frozen=True)
+class Scanner:
+    reference: Reference | None  # saved counts need none
+    settings: ScanSettings = field(default_factory=ScanSettings)
+    read_filter: ReadFilter = field(default_factory=ReadFilter)
+    regions: Sequence[str] = ()  # as in "chr1:1-1000"
+    region_files: Sequence[StrPath] = ()
+    exclude_files: Sequence[StrPath] = ()
+    threads: int = 1
+
+    def scan(self, path: StrPath) -> Scan:
+        """One input. Reads are scanned in a single pass, and their counts never stored."""
+        with self._open(path) as opened:
+            if isinstance(opened, CountsFile):
+                return self.scan_counts(SampleCounts([opened]))
+            return scan_reads(opened, self.settings, self.excluded(opened.reader.header))
+
+    def scan_counts(self, counts: SampleCounts) -> Scan:
+        return scan_counts(counts, self.settings, self.excluded(counts.origin.header))
+
+    def count(self, path: StrPath, split_by: str | None = None) -> list[CountsFile]:
+        """An input as counts files: its own, or temporary ones that vanish with the objects."""
+        with self._open(path) as opened:
+            if isinstance(opened, CountsFile):
+                if split_by:
+                    raise UsageError(f"{opened.name} holds saved counts, which can't be split")
+                return [opened]
+            reader = opened.reader
+            groups = groups_of(reader.header, split_by, reader.name) if split_by else None
+            return count_to_files(opened, groups)
+
+    def excluded(self, header: Header) -> Ranges:
+        intervals = self._excluded_intervals
+        if intervals and not any(contig in header.contig_index for contig in intervals):
+            raise DataError(
+                f"the sites to exclude are on contigs such as {next(iter(intervals))!r}, which the "
+                "reads' header lacks; use the same contig names"
+            )
+        return regions.key_ranges(intervals, header, skip_unknown=True)
+
+    @cached_property
+    def _excluded_intervals(self) -> dict[str, NDArray[np.int64]]:
+        return read_intervals(self.exclude_files)
+
+    @cached_property
+    def _region_intervals(self) -> dict[str, NDArray[np.int64]]:
+        return read_intervals(self.region_files)
+
+    @contextmanager
+    def _open(self, path: StrPath) -> Iterator[Counting | CountsFile]:
+        with open_input(path) as source:
+            if source.kind == "zip":
+                yield self._saved_counts(source)
+                return
+            if source.kind not in ("SAM", "BAM", "CRAM"):
+                raise source.wrong_kind("aligned reads (SAM, BAM or CRAM) or saved counts")
+            if self.reference is None:
+                raise UsageError("reads need their reference: -r/--reference")
+            with AlignmentReader(source, self.reference) as reader:
+                ranges, trials = self._ranges(reader.header), self.settings.trials
+                yield Counting(
+                    reader, self.reference, self.read_filter, ranges, trials, self.threads
+                )
+
+    def _ranges(self, header: Header) -> Ranges:
+        if not self.regions and not self.region_files:
+            return regions.EVERYTHING
+        typed = regions.parse_regions(self.regions, header)
+        listed = regions.key_ranges(self._region_intervals, header)
+        return merge_intervals(np.concatenate((typed, listed)))
+
+    def _saved_counts(self, source: Source) -> CountsFile:
+        if source.file:
+            counts = CountsFile(source.file, source.name)
+        else:
+            with tempfile.NamedTemporaryFile(prefix="miscall-", delete=False) as copy:
+                shutil.copyfileobj(source.stream, copy)
+            counts = CountsFile(copy.name, source.name, temporary=True)
+        if self.regions or self.region_files:
+            raise UsageError(f"{source.name} holds saved counts; choose regions when you save them")
+        if self.read_filter not in (ReadFilter(), counts.origin.read_filter):
+            raise UsageError(f"{source.name} was counted with another read filter, which stays")
+        return counts

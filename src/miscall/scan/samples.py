@@ -1,0 +1,138 @@
+"""A sample's counts, whole: from its reads, or merged from the counts files of its shards."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import IO
+
+import numpy as np
+
+from miscall.alignments import Header
+from miscall.alignments.regions import Ranges
+from miscall.errors import DataError
+from miscall.formats.intervals import merge_intervals
+from miscall.scan.counting import Counting
+from miscall.scan.counts import Block, BlockCursor, ReadTotals
+from miscall.scan.store import CountsFile, CountsWriter, Origin, save_counts
+
+MAX_GROUPS = 500  # each has an open file
+
+
+@dataclass(frozen=True)
+class SampleCounts:
+    """Shards of one sample, whose regions don't overlap."""
+
+    shards: Sequence[CountsFile]
+
+    def __post_init__(self) -> None:
+        first = self.shards[0]
+        for shard in self.shards[1:]:
+            require_same_genome(first, shard)
+            if shard.origin.sample != first.origin.sample:
+                raise DataError(
+                    f"{first.name} and {shard.name} are of different samples; "
+                    "use --panel to merge samples"
+                )
+            if shard.origin.read_filter != first.origin.read_filter:
+                raise DataError(f"{first.name} and {shard.name} used different read filters")
+        if clash := _overlapping(self.shards):
+            raise DataError(
+                f"{clash[0].name} and {clash[1].name} cover some of the same sites, which would "
+                "count twice; merge regions that don't overlap, or use --panel for samples"
+            )
+
+    @property
+    def origin(self) -> Origin:
+        origins = [shard.origin for shard in self.shards]
+        ranges = merge_intervals(np.concatenate([origin.ranges for origin in origins]))
+        trials = {origin.trials for origin in origins}
+        return replace(origins[0], ranges=ranges, trials=trials.pop() if len(trials) == 1 else None)
+
+    @property
+    def totals(self) -> ReadTotals:
+        return sum((shard.totals for shard in self.shards), ReadTotals())
+
+    def blocks(self) -> Iterator[Block]:
+        cursors = [BlockCursor(shard.blocks()) for shard in self.shards]
+        ranges, owners = _ranges_in_order(self.shards)
+        handovers = np.flatnonzero(np.diff(owners, append=-1))
+        for end, owner in zip(ranges[handovers, 1], owners[handovers], strict=True):
+            yield from cursors[owner].before(end)
+
+    def save(self, stream: IO[bytes]) -> None:
+        save_counts(stream, self.origin, self.totals, self.blocks())
+
+
+def require_same_genome(first: CountsFile, second: CountsFile) -> None:
+    if first.origin.header != second.origin.header:
+        raise DataError(
+            f"{first.name} and {second.name} list different contigs; "
+            "both must be aligned to the same reference"
+        )
+
+
+def gather_samples(files: Sequence[CountsFile]) -> list[SampleCounts]:
+    """Files of one sample name are its shards, unless their regions overlap, as replicates' do."""
+    samples: dict[str, list[list[CountsFile]]] = {}
+    for file in files:
+        require_same_genome(files[0], file)
+        namesakes = samples.setdefault(file.origin.sample, [])
+        shards = next((shards for shards in namesakes if not _overlapping([*shards, file])), None)
+        if shards is None:
+            namesakes.append([file])
+        else:
+            shards.append(file)
+    return [SampleCounts(shards) for namesakes in samples.values() for shards in namesakes]
+
+
+def _ranges_in_order(shards: Sequence[CountsFile]) -> tuple[Ranges, Ranges]:
+    ranges = np.concatenate([shard.origin.ranges for shard in shards])
+    owners = np.repeat(np.arange(len(shards)), [len(shard.origin.ranges) for shard in shards])
+    order = np.argsort(ranges[:, 0], kind="stable")
+    return ranges[order], owners[order]
+
+
+def _overlapping(shards: Sequence[CountsFile]) -> list[CountsFile]:
+    ranges, owners = _ranges_in_order(shards)
+    clashes = np.flatnonzero(ranges[1:, 0] < ranges[:-1, 1])
+    return [shards[owner] for at in clashes[:1] for owner in owners[at : at + 2]]
+
+
+def groups_of(header: Header, split_by: str, name: str) -> dict[str, str]:
+    """For each read group, its "sample" or the "read-group" itself."""
+    groups = header.sample_of_read_group
+    if split_by == "read-group":
+        groups = {read_group: read_group for read_group in groups}
+    if not groups:
+        raise DataError(f"{name} has no @RG lines to split by")
+    if (count := len(set(groups.values()))) > MAX_GROUPS:
+        raise DataError(f"{name} has {count:,} groups to split into; the limit is {MAX_GROUPS}")
+    return groups
+
+
+def count_to_files(
+    counting: Counting, group_of: Mapping[str, str] | None = None
+) -> list[CountsFile]:
+    """Count into temporary files: one for each group in each thread's part."""
+    header = counting.reader.header
+
+    def count_part(ranges: Ranges) -> list[CountsFile]:
+        paths: dict[str, str] = {}
+        writers: dict[str, CountsWriter] = {}
+        with ExitStack() as stack:
+
+            def open_writer(group: str) -> Callable[[Block], None]:
+                descriptor, paths[group] = tempfile.mkstemp(prefix="miscall-")
+                writers[group] = CountsWriter(stack.enter_context(os.fdopen(descriptor, "wb")))
+                stack.callback(writers[group].abandon)
+                return writers[group].add
+
+            for group, totals in counting.count_groups(ranges, group_of, open_writer).items():
+                sample = group if group_of else ",".join(header.samples)
+                origin = Origin(sample, header, ranges, counting.read_filter, counting.trials)
+                writers[group].finish(origin, totals)
+        return [CountsFile(path, counting.reader.name, temporary=True) for path in paths.values()]
+
+    return [file for files in counting.map_parts(count_part) for file in files]

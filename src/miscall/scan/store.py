@@ -1,0 +1,207 @@
+"""Saved counts: a NumPy .npz that is written and read a block at a time.
+
+Its members are `about.json`, and `sites_N.npy` and `calls_N.npy` for each block N from 0. Both
+arrays are the records of counts.py turned on their side, a row for each field (for calls, each
+byte), which compresses better. Each row of `sites` holds the differences from site to site.
+"""
+
+import io
+import weakref
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.alignments import Header, ReadFilter
+from miscall.alignments.regions import Ranges
+from miscall.errors import DataError
+from miscall.formats.stored import MAX_BYTES, StoredFormat
+from miscall.scan.counts import (
+    CALL,
+    CONTEXTS,
+    EMPTY_BLOCK,
+    PAIRED_MISMATCH,
+    SITE,
+    TRIAL,
+    Block,
+    ReadTotals,
+)
+
+FORMAT = StoredFormat("miscall counts file", 1)
+_ABOUT = "about.json"
+_BLOCK_ROWS = 1 << 16
+_SITE_FIELDS = SITE.itemsize // 4
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What some counts were made from."""
+
+    sample: str  # "" if the reads name none
+    header: Header  # its contigs only
+    ranges: Ranges
+    read_filter: ReadFilter
+    trials: str | None
+
+
+class CountsWriter:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._zip = zipfile.ZipFile(stream, "w")
+        self._blocks = 0
+
+    def add(self, block: Block) -> None:
+        if not len(block.sites):
+            return
+        sites = block.sites.view("<i4").reshape(-1, _SITE_FIELDS)
+        self._add_array("sites", np.diff(sites, axis=0, prepend=np.zeros_like(sites[:1])).T)
+        self._add_array("calls", block.calls.view(np.uint8).reshape(-1, CALL.itemsize).T)
+        self._blocks += 1
+
+    def finish(self, origin: Origin, totals: ReadTotals) -> None:
+        about = {
+            "sample": origin.sample,
+            "contigs": origin.header.contigs,
+            "lengths": origin.header.lengths,
+            "ranges": origin.ranges,
+            "read_filter": asdict(origin.read_filter),
+            "trials": origin.trials,
+            "reads": totals.reads,
+            "calls_by_cycle": totals.calls_by_cycle,
+            "blocks": self._blocks,
+        }
+        self._add(_ABOUT, FORMAT.dumps(about).encode())
+        self._zip.close()
+
+    def abandon(self) -> None:
+        """Keep a failed run's half-written archive from being finished when it is collected."""
+        self._zip.fp = None
+
+    def _add_array(self, name: str, array: NDArray[Any]) -> None:
+        content = io.BytesIO()
+        np.save(content, np.ascontiguousarray(array), allow_pickle=False)
+        self._add(f"{name}_{self._blocks}.npy", content.getvalue())
+
+    def _add(self, name: str, content: bytes) -> None:
+        # A bare ZipInfo carries no clock time, so equal counts give equal files.
+        self._zip.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def save_counts(
+    stream: IO[bytes], origin: Origin, totals: ReadTotals, blocks: Iterable[Block]
+) -> None:
+    """The bytes depend on the counts alone, not on the threads or shards that made them."""
+    writer = CountsWriter(stream)
+    try:
+        rest = EMPTY_BLOCK
+        for block in blocks:
+            rest += block
+            while len(rest.sites) + len(rest.calls) >= _BLOCK_ROWS:
+                rows = np.searchsorted(np.cumsum(rest.sites["listed"] + 1), _BLOCK_ROWS) + 1
+                full, rest = rest.split(int(rows))
+                writer.add(full)
+        writer.add(rest)
+        writer.finish(origin, totals)
+    finally:
+        writer.abandon()
+
+
+class CountsFile:
+    """Open only while its blocks are being read, so that there may be thousands."""
+
+    def __init__(self, path: str, name: str, *, temporary: bool = False) -> None:
+        self.name = name
+        self._path = path
+        if temporary:
+            weakref.finalize(self, Path(path).unlink, missing_ok=True)
+        with self._archive() as archive:
+            if _ABOUT not in archive.namelist():
+                raise DataError(f"{name} is a zip archive, but not a {FORMAT.name}")
+            text = _member(archive, _ABOUT)
+        with FORMAT.parse(text, name) as about:
+            self.origin = Origin(
+                str(about["sample"]),
+                _shared_header(
+                    tuple(map(str, about["contigs"])), tuple(map(int, about["lengths"]))
+                ),
+                np.array(about["ranges"], np.int64).reshape(-1, 2),
+                ReadFilter(**about["read_filter"]),
+                about["trials"],
+            )
+            self.totals = ReadTotals() + ReadTotals(
+                np.array(about["reads"], np.int64), np.array(about["calls_by_cycle"], np.int64)
+            )
+            self._blocks = int(about["blocks"])
+
+    def blocks(self) -> Iterator[Block]:
+        with self._archive() as archive:
+            load = partial(_load_array, archive)
+            for number in range(self._blocks):
+                sites = np.cumsum(load(f"sites_{number}.npy", _SITE_FIELDS), axis=0, dtype="<i4")
+                calls = load(f"calls_{number}.npy", CALL.itemsize)
+                block = Block(sites.ravel().view(SITE), calls.ravel().view(CALL))
+                if not _is_sound(block, len(self.origin.header.contigs)):
+                    raise ValueError("impossible counts")
+                yield block
+
+    @contextmanager
+    def _archive(self) -> Iterator[zipfile.ZipFile]:
+        try:
+            with zipfile.ZipFile(self._path) as archive:
+                yield archive
+        except (
+            EOFError,
+            KeyError,
+            NotImplementedError,
+            OSError,
+            RuntimeError,
+            ValueError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            raise DataError(
+                f"{self.name} is truncated or damaged ({error}); save the counts again"
+            ) from None
+
+
+@lru_cache(maxsize=1)
+def _shared_header(contigs: tuple[str, ...], lengths: tuple[int, ...]) -> Header:
+    """A thousand shards of one assembly keep one list of its contigs between them."""
+    return Header("", list(contigs), list(lengths))
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    if archive.getinfo(name).file_size > MAX_BYTES:
+        raise ValueError(f"{name} is over {MAX_BYTES >> 20} MB")
+    return archive.read(name)
+
+
+def _load_array(archive: zipfile.ZipFile, name: str, fields: int) -> NDArray[Any]:
+    array: NDArray[Any] = np.load(io.BytesIO(_member(archive, name)), allow_pickle=False)
+    if array.ndim != 2 or len(array) != fields:
+        raise ValueError(f"{name} has the wrong shape")
+    return np.ascontiguousarray(array.T)
+
+
+def _is_sound(block: Block, contigs: int) -> bool:
+    """The kernels index their tables by these values, and divide by the depths."""
+    sites, calls = block.sites, block.calls
+    if not len(sites) or sites.view("<i4").min() < 0 or sites["listed"].sum() != len(calls):
+        return False
+    return bool(
+        sites["contig"].max() < contigs
+        and sites["context"].max() < CONTEXTS
+        and (sites["context"] // 25 % 5).max() < 4
+        and sites["calls"].max() < 1 << 26
+        and (sites["pairs"] <= sites["calls"][:, 0]).all()
+        and calls["kind"].max(initial=0) <= TRIAL
+        and calls["base"].max(initial=0) < 4
+        and (calls["reverse"] | calls["second_read"]).max(initial=0) < 2
+        and calls["mate"][calls["kind"] == PAIRED_MISMATCH].max(initial=0) < 4
+    )
