@@ -1,0 +1,58 @@
+"""The sites to judge, from a list or from the reads. They can be gone through more than once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from miscall.alignments import Header
+from miscall.alignments.regions import CONTIG_SHIFT, POSITION_MASK
+from miscall.classify.tallies import BASE_MASK, QUERY_SHIFT, Integers
+from miscall.formats import vcf
+from miscall.formats.bases import BASES
+from miscall.formats.site_lists import Site, read_site_list
+from miscall.formats.streams import Source, open_input
+
+
+@dataclass(frozen=True)
+class Sites:
+    name: str  # for messages
+    layout: str  # "vcf", "candidates" or a layout of `site_lists`
+    read: Callable[[], Iterator[Site]]
+    vcf_header: vcf.VcfHeader | None = None
+
+    @property
+    def samples(self) -> list[str]:
+        return self.vcf_header.samples if self.vcf_header else []
+
+
+def listed_sites(source: Source, layout: str | None = None) -> Sites:
+    """`source` must be a file or a rewindable pipe, and stay open."""
+    is_vcf = source.kind in ("VCF", "BCF")
+
+    def read() -> Iterator[Site]:
+        assert source.file
+        with open_input(source.file) as opened:
+            again = replace(opened, name=source.name)
+            yield from (
+                map(_site, vcf.read_vcf(again)[1]) if is_vcf else read_site_list(again, layout)[1]
+            )
+
+    if is_vcf:
+        return Sites(source.name, "vcf", read, vcf.read_vcf(source)[0])
+    return Sites(source.name, read_site_list(source, layout)[0], read)
+
+
+def found_sites(queries: Integers, header: Header) -> Sites:
+    def read() -> Iterator[Site]:
+        for key, group in groupby(map(int, queries), lambda query: query >> QUERY_SHIFT):
+            alts = [BASES[query & BASE_MASK] for query in group]
+            yield Site(header.contigs[key >> CONTIG_SHIFT], key & POSITION_MASK, "", alts)
+
+    return Sites("the candidates", "candidates", read)
+
+
+def _site(record: vcf.VcfRecord) -> Site:
+    fields = record.fields
+    alts = [] if fields[vcf.ALT] == vcf.MISSING else fields[vcf.ALT].upper().split(",")
+    position = int(fields[vcf.POS]) - 1
+    return Site(fields[vcf.CHROM], position, fields[vcf.REF].upper(), alts, record.line, record)

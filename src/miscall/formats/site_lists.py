@@ -1,0 +1,115 @@
+"""Sites from a BED file or a table of positions, such as the original SysCall's list.
+
+How positions count follows from the layout, never from the data: a start and an end are BED and
+count from 0, and a lone position counts from 1, as for samtools and bcftools.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from miscall.formats.intervals import MAX_POSITION, bed_row
+from miscall.formats.streams import Source
+from miscall.formats.tables import Row, read_rows
+from miscall.formats.vcf import MISSING, VcfRecord
+
+LAYOUTS = ("bed", "positions", "positions0")
+MAX_INTERVAL = 1_000_000
+
+_CURE = "say --sites-format positions if they count from 1, or positions0 if from 0"
+_LOCUS = re.compile(r"(\S+):(\d[\d,]*)")
+_ALLELES = re.compile(r"[ACGTN]+(,[ACGTN]+)*")
+_POSITION_NAMES = ("pos", "position")
+
+
+@dataclass(slots=True)
+class Site:
+    contig: str
+    position: int  # from 0
+    ref: str  # in upper case; empty if the list doesn't say
+    alts: list[str]  # likewise
+    line: int = 0
+    record: VcfRecord | None = None
+
+
+def read_site_list(source: Source, layout: str | None = None) -> tuple[str, Iterator[Site]]:
+    """The layout, which the first row decides unless it is given, and the sites."""
+    rows = map(_split_locus, read_rows(source, "sites as VCF, BCF, BED or a table of positions"))
+    first = next(rows, None)
+    if first is None:
+        return layout or "bed", iter(())
+    layout = layout or _layout_of(first)
+
+    def sites() -> Iterator[Site]:
+        for part in ([first], rows):
+            for row in part:
+                if layout == "bed":
+                    yield from _interval(row)
+                else:
+                    yield _position(row, first_base=int(layout == "positions"))
+
+    return layout, sites()
+
+
+def _split_locus(row: Row) -> Row:
+    """Make two columns of "chr1:100". A contig's own name may end like that, as in HLA-A*01:01."""
+    locus = _LOCUS.fullmatch(row.fields[0])
+    has_position_column = row.header[1:2] and row.header[1] in (*_POSITION_NAMES, "start")
+    if not locus or has_position_column or "*" in locus[1]:
+        return row
+    if (
+        not row.header
+        and len(row.fields) > 1
+        and row.fields[1].isdigit()
+        and int(row.fields[1]) > 1
+    ):
+        return row
+    header = row.header and ["chrom", "pos", *row.header[1:]]
+    return replace(row, fields=[*locus.groups(), *row.fields[1:]], header=header)
+
+
+def _layout_of(row: Row) -> str:
+    second, third = [*row.header[1:3], "", ""][:2]
+    if second in _POSITION_NAMES:
+        return "positions"
+    if row.header:
+        if not re.search("end|stop", third):
+            raise row.error(
+                f"the second column, {second!r}, must hold positions, and its name doesn't say "
+                f"how they count; {_CURE}"
+            )
+        return "bed"
+    has_end = len(row.fields) > 2 and re.fullmatch(r"[\d,]+(\.0)?", row.fields[2])
+    return "bed" if has_end else "positions"
+
+
+def _interval(row: Row) -> Iterator[Site]:
+    bed = bed_row(replace(row, header=[]) if row.header[1:2] == ["pos"] else row)
+    if bed.end - bed.start > MAX_INTERVAL:
+        raise row.error(
+            f"every base of an interval is a site, and this one is over {MAX_INTERVAL:,} bases; "
+            "leave out --sites to find the candidates"
+        )
+    return (Site(bed.contig, position, "", [], row.line) for position in range(bed.start, bed.end))
+
+
+def _position(row: Row, first_base: int) -> Site:
+    position = row.whole_number(1, "position") - first_base
+    if position < 0:
+        raise row.error("a lone position counts from 1; for 0, say --sites-format positions0")
+    if position >= MAX_POSITION:
+        raise row.error(f"the position is past the limit of {MAX_POSITION:,}")
+    ref, alts = _alleles(row)
+    return Site(row.fields[0], position, ref, alts.split(",") if alts else [], row.line)
+
+
+def _alleles(row: Row) -> tuple[str, str]:
+    rest = [field.upper() for field in row.fields[2:] if field]
+    if "ref" in row.header or "alt" in row.header:
+        ref, alts = ((row.get(name) or "").upper() for name in ("ref", "alt"))
+        return ("" if ref == MISSING else ref), ("" if alts == MISSING else alts)
+    if len(rest) == 5 and all(len(field) == 1 and field.isalpha() for field in rest):
+        return rest[2], ""  # SysCall's list: the reference from -2 to +2
+    if len(rest) > 1 and rest[0].isalpha() and all(map(_ALLELES.fullmatch, rest[:2])):
+        return rest[0], rest[1]
+    return "", ""

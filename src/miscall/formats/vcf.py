@@ -1,0 +1,148 @@
+"""VCF as text, so that whatever is not changed comes out byte for byte. BCF is read as text too."""
+
+import io
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pysam
+
+from miscall.errors import DataError
+from miscall.formats.intervals import MAX_POSITION
+from miscall.formats.streams import Source
+
+COLUMNS = ("#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO")
+CHROM, POS, ID, REF, ALT, QUAL, FILTER, INFO, FORMAT, FIRST_SAMPLE = range(10)
+MISSING = "."
+MAX_LINE = 1 << 26
+
+_DEFINITION = re.compile(r"##\w+=<ID=[^,>]*")
+_CONTIG_NAME = re.compile(r"[\w!#$%&+./:;?@^|~-][\w!#$%&*+./:;=?@^|~-]*")
+_NUMBER = re.compile(r"[0-9]{1,9}")
+
+
+@dataclass(frozen=True)
+class VcfHeader:
+    meta: list[str]  # the "##" lines
+    columns: list[str]
+
+    @classmethod
+    def for_contigs(cls, contigs: Iterable[tuple[str, int]]) -> "VcfHeader":
+        """A name that a header can't hold, such as one with a comma, is left undeclared."""
+        lines = [
+            f"##contig=<ID={name},length={length}>"
+            for name, length in contigs
+            if _CONTIG_NAME.fullmatch(name)
+        ]
+        passing = '##FILTER=<ID=PASS,Description="All filters passed">'
+        return cls(["##fileformat=VCFv4.2", passing, *lines], list(COLUMNS))
+
+    @property
+    def samples(self) -> list[str]:
+        return self.columns[FIRST_SAMPLE:]
+
+    def with_definitions(self, lines: Sequence[str]) -> "VcfHeader":
+        """Each line takes the place of an earlier one with its kind and ID, or goes last."""
+        new = {_identity(line): line for line in lines}
+        meta = [new.pop(_identity(line), line) for line in self.meta]
+        return VcfHeader([*meta, *new.values()], self.columns)
+
+    def __str__(self) -> str:
+        return "\n".join([*self.meta, "\t".join(self.columns), ""])
+
+
+@dataclass(slots=True)
+class VcfRecord:
+    fields: list[str]
+    line: int
+
+    def genotype(self, sample: int) -> set[int] | None:
+        """The called alleles (0 is REF), or None if the record has no genotypes."""
+        if len(self.fields) <= FIRST_SAMPLE or self.fields[FORMAT].partition(":")[0] != "GT":
+            return None
+        return set(map(int, _NUMBER.findall(self.fields[FIRST_SAMPLE + sample].partition(":")[0])))
+
+    def has_info(self, key: str) -> bool:
+        info = self.fields[INFO]
+        return key in info and any(item.partition("=")[0] == key for item in info.split(";"))
+
+    def replace_info(self, keys: Iterable[str], items: Sequence[str]) -> None:
+        """Remove these keys, and add the items at the end."""
+        earlier = self.fields[INFO].split(";")
+        kept = [item for item in earlier if item.partition("=")[0] not in keys]
+        self.fields[INFO] = ";".join([*(kept if kept != [MISSING] else ()), *items]) or MISSING
+
+    def set_filter(self, name: str, has_failed: bool) -> None:
+        """Add or remove one filter, and leave the others."""
+        filters = self.fields[FILTER].split(";")
+        if has_failed and name not in filters:
+            others = [other for other in filters if other not in ("PASS", MISSING, "")]
+            self.fields[FILTER] = ";".join([*others, name])
+        elif not has_failed and name in filters:
+            self.fields[FILTER] = ";".join(other for other in filters if other != name) or "PASS"
+
+    def __str__(self) -> str:
+        return "\t".join(self.fields) + "\n"
+
+
+def read_vcf(source: Source) -> tuple[VcfHeader, Iterator[VcfRecord]]:
+    lines = _bcf_lines(source) if source.kind == "BCF" else _text_lines(source)
+    numbered = ((number, line.rstrip("\n")) for number, line in enumerate(lines, 1))
+    filled = ((number, line) for number, line in numbered if line and not line.isspace())
+    meta = []
+    for number, line in filled:
+        if line.startswith("##"):
+            meta.append(line)
+        elif tuple((columns := line.rstrip().split("\t"))[: len(COLUMNS)]) == COLUMNS:
+            return VcfHeader(meta, columns), _records(filled, len(columns), source.name)
+        else:
+            raise DataError(
+                f"{source.name}, line {number}: expected the #CHROM line, with tabs between its "
+                "eight columns"
+            )
+    raise DataError(f"{source.name} is truncated: its header has no #CHROM line")
+
+
+def _records(lines: Iterator[tuple[int, str]], columns: int, name: str) -> Iterator[VcfRecord]:
+    for number, line in lines:
+        fields = line.rstrip("\t").split("\t")
+        if len(fields) != columns:
+            raise DataError(
+                f"{name}, line {number}: {len(fields)} tab-separated columns, but the header has "
+                f"{columns}; is the file truncated?"
+            )
+        position = fields[POS][:12]
+        if not (position.isascii() and position.isdigit() and int(position) <= MAX_POSITION):
+            raise DataError(
+                f"{name}, line {number}: POS must be a whole number up to {MAX_POSITION:,}, "
+                f"not {fields[POS][:40]!r}"
+            )
+        yield VcfRecord(fields, number)
+
+
+def _text_lines(source: Source) -> Iterator[str]:
+    text = io.TextIOWrapper(source.stream, encoding="utf-8-sig", errors="surrogateescape")
+    while line := text.readline(MAX_LINE):
+        if len(line) == MAX_LINE:
+            raise DataError(f"{source.name} has a line of over {MAX_LINE >> 20} MB")
+        yield line
+
+
+def _bcf_lines(source: Source) -> Iterator[str]:
+    pysam.set_verbosity(0)
+    with tempfile.NamedTemporaryFile(prefix="miscall-") as copy:
+        shutil.copyfileobj(source.stream, copy)
+        copy.flush()
+        try:
+            with pysam.VariantFile(copy.name) as records:
+                yield from str(records.header).split("\n")
+                yield from map(str, records)
+        except (OSError, ValueError):
+            raise DataError(f"{source.name} is truncated or damaged BCF; make it again") from None
+
+
+def _identity(line: str) -> str:
+    match = _DEFINITION.match(line)
+    return match[0] if match else line
