@@ -25,7 +25,12 @@ from miscall.intensity.phasing import (
 FIT_CLUSTERS = 4000
 """More clusters than this hardly improve the fit."""
 
+FEWEST_BASES_FOR_RATES = 200
+FEWEST_CYCLES_FOR_RATES = 3
+
 _ROUNDS = 6
+_FLOOR_REACH = 10
+_CHUNK_BASES = 50_000
 _LOWEST_RATES = (0.0, 0.0, 0.0, -0.2)
 _HIGHEST_RATES = (0.1, 0.1, 0.2, 0.03)
 _RATE_PRECISION = np.diag([1e3, 1e3, 1e3, 3e4])
@@ -59,10 +64,24 @@ class Chemistry:
         lengths: NDArray[np.float64] = np.linalg.norm(self.dyes, axis=1).mean(axis=1)
         return lengths
 
+    @property
+    def decay(self) -> float:
+        """The share of the signal lost in each cycle, from medians of the read's two halves."""
+        logs = np.log(np.maximum(self.strength, 1e-9))
+        half = len(logs) // 2
+        slope = np.median(logs[-half:] - logs[:half]) / (len(logs) - half) if half else 0
+        return float(-np.expm1(slope))
+
     def correct(self, signal: Signal) -> Signal:
         """Each base's own signal: about the cluster's brightness in its channel, else 0."""
         unmixed = self.unmix @ (signal - self.background[:, :, None].astype(np.float32))
         return across_cycles(self.sharpen, fill_gaps(unmixed, measured(signal)))
+
+
+def chunks(clusters: int, cycles: int) -> list[slice]:
+    """Runs of clusters whose signal stays in the processor's cache."""
+    step = max(_CHUNK_BASES // cycles, 1) | 1  # A power of two would crowd a few cache sets.
+    return [slice(start, start + step) for start in range(0, clusters, step)]
 
 
 def measured(signal: Signal) -> NDArray[np.bool_]:
@@ -87,7 +106,13 @@ def sample_clusters(signal: NDArray[np.number], most: int) -> Signal:
     return np.ascontiguousarray(sample[:, :, sample.any(axis=(0, 1))])
 
 
-def fit_chemistry(signal: Signal, fit_rates: bool = True) -> Chemistry:
+def shows_rates(signal: Signal) -> bool:
+    """Whether there are enough cycles and clusters to estimate phasing."""
+    enough_bases = measured(signal).sum() >= FEWEST_BASES_FOR_RATES
+    return len(signal) >= FEWEST_CYCLES_FOR_RATES and bool(enough_bases)
+
+
+def fit_chemistry(signal: Signal) -> Chemistry:
     """Alternate between calling the bases and fitting the model to those calls."""
     angles, lengths = early_arms(signal)
     cycles = len(signal)
@@ -95,20 +120,31 @@ def fit_chemistry(signal: Signal, fit_rates: bool = True) -> Chemistry:
     chemistry = Chemistry(dyes, np.zeros((cycles, 4)), Rates())
     if signal.shape[2] == 0:
         return chemistry
+    fit_rates = shows_rates(signal)
     # The early rounds only have to get close, which a few clusters do.
     few = np.ascontiguousarray(signal[:, :, :: max(1, signal.shape[2] // 1000)])
     for turn in range(_ROUNDS):
         part = signal if turn >= _ROUNDS - 2 else few
         corrected = chemistry.correct(part)
         if turn == 0:
-            # Leftover dye lifts a channel's floor, and would win every late cycle.
-            floor = np.quantile(corrected, 0.25, axis=2, keepdims=True)
-            corrected -= floor * np.minimum(1, np.arange(cycles) / 10)[:, None, None]
-        chemistry = refit(chemistry, part, corrected, brightest(corrected), fit_rates)
+            corrected -= _floor(corrected)
+        chemistry = _refit(chemistry, part, corrected, brightest(corrected), fit_rates)
     return chemistry
 
 
-def refit(
+def _floor(unmixed: Signal) -> Signal:
+    """The level of each channel's dark clusters: leftover dye would win every late cycle.
+
+    It is taken over many cycles, since all the clusters of an amplicon light up together.
+    """
+    some = unmixed[:, :, :: max(1, unmixed.shape[2] // 100)]
+    cycles = np.arange(len(unmixed))
+    windows = (some[max(cycle - _FLOOR_REACH, 0) : cycle + _FLOOR_REACH] for cycle in cycles)
+    floor = np.array([np.quantile(window, 0.25, axis=(0, 2)) for window in windows])
+    return np.asarray(floor * np.minimum(1, cycles / _FLOOR_REACH)[:, None], np.float32)[:, :, None]
+
+
+def _refit(
     chemistry: Chemistry, signal: Signal, corrected: Signal, bases: NDArray[np.uint8], rates: bool
 ) -> Chemistry:
     """One round of the fit, given the bases."""

@@ -9,8 +9,9 @@ from miscall.intensity.phasing import Signal
 _USUAL_GAP = 0.6
 _NARROWEST_GAP = 0.15
 _EARLY_CYCLES = 8
-# Raw A and C, or G and T, are at most 1.2 rad apart on every instrument; corrected ones 1.57.
-_CORRECTED_GAP = 1.25
+# The two dyes of a pair are 0.6 to 1 rad apart in raw data, on average, and 1.57 when corrected.
+_RAW_GAP, _CORRECTED_GAP = 1.2, 1.3
+_FEWEST_POINTS = 40
 
 
 def dye_matrix(angles: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -44,10 +45,13 @@ def early_arms(signal: Signal) -> tuple[NDArray[np.float64], NDArray[np.float64]
     return measure_arms(signal[np.flatnonzero(signal.any(axis=(1, 2)))[:_EARLY_CYCLES]])
 
 
-def looks_corrected(signal: Signal) -> bool:
-    """Whether the dyes already lie along their own channels."""
+def looks_corrected(signal: Signal) -> bool | None:
+    """Whether the dyes already lie along their own channels; None if the data can't tell."""
     angles, _ = early_arms(signal)
-    return bool(min(angles[1] - angles[0], angles[3] - angles[2]) > _CORRECTED_GAP)
+    gap = (angles[1] - angles[0] + angles[3] - angles[2]) / 2
+    if signal[:_EARLY_CYCLES, 0].size < _FEWEST_POINTS or _RAW_GAP < gap < _CORRECTED_GAP:
+        return None
+    return bool(gap > _RAW_GAP)
 
 
 def _pair_arms(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,5 +1,7 @@
 """Brightness over the tile: a two-dimensional lowess, and the corrections made with it."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,7 @@ FEWEST_CLUSTERS = 1000
 
 GRID = 24
 _SPAN = 0.1
-_NEIGHBOURS = 500
+_NEIGHBOURS = (500, 3000)  # enough to average over, yet local enough for the edge of a lane
 _ROBUST_ROUNDS = 2
 
 
@@ -32,7 +34,7 @@ class TileSurface:
         nodes = np.indices((GRID, GRID)).reshape(2, -1).T
         self._nodes = np.column_stack([np.ones(GRID**2), nodes])
         self._design = np.column_stack([np.ones(GRID**2), *map(self._cell_means, place.T)])
-        self._kernel = self._tricube(nodes, max(_SPAN * len(xy), min(_NEIGHBOURS, len(xy))))
+        self._kernel = self._tricube(nodes, min(np.clip(_SPAN * len(xy), *_NEIGHBOURS), len(xy)))
 
     def _cell_means(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.bincount(self._cell, values, GRID**2) / np.maximum(self._counts, 1)
@@ -46,12 +48,13 @@ class TileSurface:
         kernel: NDArray[np.float64] = (1 - (distance / reach[:, None]) ** 3).clip(0) ** 3
         return kernel
 
-    def cell_means(
-        self, values: NDArray[np.floating], seen: NDArray[np.bool_]
-    ) -> NDArray[np.float64]:
-        """The unsmoothed grid [x, y]; NaN where no cluster was measured."""
-        counts = np.bincount(self._cell, seen, GRID**2)
-        sums = np.bincount(self._cell, values * seen, GRID**2)
+    def brightness(self, signal: NDArray[Any], seen: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """The mean of the brightest channel in the grid [x, y], unsmoothed; NaN without data."""
+        summed = np.zeros(signal.shape[2])
+        for values, known in zip(signal, seen, strict=True):
+            summed += values.max(axis=0) * known
+        counts = np.bincount(self._cell, seen.sum(axis=0), GRID**2)
+        sums = np.bincount(self._cell, summed, GRID**2)
         return (sums / np.where(counts > 0, counts, np.nan)).reshape(GRID, GRID)
 
     def fit(self, values: NDArray[np.floating], seen: NDArray[np.bool_]) -> NDArray[np.float32]:

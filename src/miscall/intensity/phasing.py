@@ -35,9 +35,16 @@ def strand_lengths(cycles: int, phasing: float, prephasing: float) -> NDArray[np
     return shares[1:, 1:]
 
 
-def blur_matrices(cycles: int, rates: Rates, bases: int | None = None) -> NDArray[np.float64]:
+def step_shares(cycles: int, rates: Rates) -> NDArray[np.float64]:
+    """The share of strands [behind, in phase, ahead] in each cycle."""
+    lengths = strand_lengths(cycles, rates.phasing, rates.prephasing)
+    in_phase, ahead = np.diagonal(lengths), np.triu(lengths, 1).sum(axis=1)
+    return np.array([1 - in_phase - ahead, in_phase, ahead])
+
+
+def blur_matrices(cycles: int, rates: Rates) -> NDArray[np.float64]:
     """For each dye, the light [dye, cycle, base] that a template base gives in each cycle."""
-    blur = strand_lengths(cycles, rates.phasing, rates.prephasing)[:, : bases or cycles]
+    blur = strand_lengths(cycles, rates.phasing, rates.prephasing)[:, :cycles]
     age = np.subtract.outer(np.arange(cycles), np.arange(cycles))
     leftover = rates.accumulation * np.tril((1 + rates.accumulation_drift) ** age.clip(0), -1)
     return np.stack([blur, blur, blur, blur + leftover @ blur])

@@ -18,7 +18,7 @@ _POSITIONS = "cluster positions (_pos.txt, locs, clocs or Firecrest text)"
 
 
 def read_positions(source: Source) -> NDArray[np.int32]:
-    """[cluster, 2] as in read names: 10 × pixels + 1000, but Firecrest's whole pixels as they are."""
+    """[cluster, 2] as in read names: 10 × pixels + 1000, or Firecrest's own whole pixels."""
     head = source.stream.peek()
     if source.kind in ("text", "empty"):
         pixels, is_firecrest = _read_text(source)

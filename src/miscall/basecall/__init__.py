@@ -1,0 +1,1 @@
+"""Base calling from intensities: the trellis decoder, Ibis and Rolexa."""

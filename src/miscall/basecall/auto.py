@@ -1,0 +1,59 @@
+"""The default method: undo the chemistry, then decode each cluster's whole sequence."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from miscall.basecall.caller import Calls, stored_array
+from miscall.basecall.quality import to_scores
+from miscall.basecall.trellis import Noise, fit_noise
+from miscall.intensity.chemistry import Chemistry, adapt, fit_chemistry
+from miscall.intensity.phasing import Rates, Signal
+
+
+@dataclass(frozen=True)
+class AutoCaller:
+    """It learns from the clusters' own calls and never sees a label."""
+
+    chemistry: Chemistry
+    noise: Noise
+
+    @classmethod
+    def train(cls, signal: Signal) -> Self:
+        chemistry = fit_chemistry(signal)
+        return cls(chemistry, fit_noise(chemistry.correct(signal)))
+
+    def for_tile(self, sample: Signal) -> Self:
+        if sample.shape[2] == 0:
+            return self
+        chemistry = adapt(self.chemistry, sample)
+        noise = self.noise.with_level_of(self.noise.decode(chemistry.correct(sample)))
+        return replace(self, chemistry=chemistry, noise=noise)
+
+    def call(self, signal: Signal) -> Calls:
+        decoded = self.noise.decode(self.chemistry.correct(signal))
+        return Calls(decoded.bases, to_scores(decoded.margins))
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any], cycles: int) -> Self:
+        noise = stored["noise"]
+        carry, covariance = (stored_array(noise[k], cycles, 4, 4) for k in ("carry", "covariance"))
+        floor, growth = stored_array([noise["floor"], noise["growth"]], 2).tolist()
+        if min(floor, growth, np.linalg.eigvalsh(covariance).min()) <= 0 or carry[0].any():
+            raise ValueError("the noise is impossible")
+        offsets = stored_array(noise["offset_covariance"], 4, 4)
+        return cls(
+            stored_chemistry(stored["chemistry"], cycles),
+            Noise(carry, covariance, offsets, floor, growth),
+        )
+
+
+def stored_chemistry(stored: dict[str, Any], cycles: int) -> Chemistry:
+    if not all(abs(rate) <= 0.2 for rate in stored["rates"].values()):
+        raise ValueError("a rate is impossible")
+    return Chemistry(
+        stored_array(stored["dyes"], cycles, 4, 4),
+        stored_array(stored["background"], cycles, 4),
+        Rates(**stored["rates"]),
+    )

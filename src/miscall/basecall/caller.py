@@ -1,0 +1,46 @@
+"""What the three methods have in common."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.intensity.phasing import Signal
+
+Bases = NDArray[np.uint8]
+"""Base codes [cluster, cycle]."""
+
+
+@dataclass(frozen=True)
+class Calls:
+    bases: Bases
+    scores: NDArray[np.uint8]
+    """How sure each call is: see `miscall.basecall.quality`."""
+    probabilities: NDArray[np.float32] | None = None
+    """[cluster, cycle, base], from the mixture only."""
+
+
+class Caller(Protocol):
+    """Calls one read of the structure. A dataclass, whose fields are stored in the model."""
+
+    def for_tile(self, sample: Signal) -> Self:
+        """This caller, adjusted to the exposure of the tile that `sample` comes from."""
+
+    def call(self, signal: Signal) -> Calls: ...
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any], cycles: int) -> Self: ...
+
+
+def exposure(sample: Signal) -> float:
+    """The typical level of the brightest channel."""
+    lit = sample.max(axis=1)
+    return max(float(np.median(lit[lit != 0])), 1e-6) if lit.any() else 1.0
+
+
+def stored_array(value: Any, *shape: int) -> NDArray[np.float64]:
+    array = np.array(value, np.float64)
+    if array.shape != shape or not (np.abs(array) < 1e12).all():
+        raise ValueError("a table has the wrong size, or an impossible number")
+    return array

@@ -1,0 +1,213 @@
+"""The summary and the report of svm-basecall."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.basecall import quality
+from miscall.basecall.evaluation import Counts, Evaluation, TagFigures
+from miscall.basecall.model import Model
+from miscall.basecall.reads import Batch
+from miscall.formats.bases import BASES
+from miscall.report.findings import Findings, Metric, Plot, Table
+
+_FEWEST_ERRORS = 10
+"""A stated quality is compared with the observed one if this many errors are seen or expected."""
+
+
+@dataclass
+class Tally:
+    """Counts over everything that was called."""
+
+    tiles: int = 0
+    clusters: int = 0
+    written: int = 0
+    failed_filter: int = 0
+    placed: int | None = None
+    qualities: Counts = field(default_factory=lambda: np.zeros(quality.HIGHEST + 1, np.int64))
+    quality_sums: dict[int, Counts] = field(default_factory=dict)
+    """For each mate, by cycle."""
+
+    def add(self, batch: Batch) -> None:
+        self.written += len(batch.names)
+        for number, mate in enumerate(batch.mates):
+            self.qualities += np.bincount(mate.qualities.ravel(), minlength=len(self.qualities))
+            summed = mate.qualities.sum(axis=0, dtype=np.int64)
+            self.quality_sums[number] = summed + self.quality_sums.get(number, 0)
+
+
+def describe(
+    sample: str, model: Model | None, tally: Tally, evaluations: Sequence[Evaluation], genome: int
+) -> Findings:
+    """`genome` is the length of the reference, or 0 without one."""
+    bases = tally.qualities.sum()
+    stated_errors = tally.qualities @ 10 ** (-np.arange(len(tally.qualities)) / 10)
+    agreement = np.sum([[0, 0], *(part.agreement for part in evaluations)], axis=0)
+    summary: dict[str, Any] = {
+        "method": model and model.method,
+        "read_structure": model and str(model.structure),
+        "trained_on": model and model.trained_on,
+        "qualities_calibrated": bool(model and all(mate.calibrated for mate in model.mates)),
+        "tiles": tally.tiles,
+        "clusters": tally.clusters,
+        "reads": tally.written * len(tally.quality_sums),
+        "skipped": {
+            "failed_filter": tally.failed_filter,
+            "too_short": tally.clusters - tally.written,
+        },
+        "q30_fraction": _share(tally.qualities[30:].sum(), bases),
+        "expected_error_rate": _share(stated_errors, bases),
+        "mean_quality_by_cycle": [
+            sums / max(tally.written, 1) for sums in tally.quality_sums.values()
+        ],
+        "agreement_with_calls": _share(agreement[1], agreement[0]),
+        "placed_bam_reads": tally.placed,
+        "held_out": _held_out(evaluations, genome) if genome and evaluations else None,
+    }
+
+    def draw() -> Iterator[Plot]:
+        from miscall.basecall import plots
+
+        yield from plots.all_plots(summary)
+
+    headline, details = _sentences(summary)
+    return Findings(sample, headline, details, summary, _metrics(summary), _tables(summary), draw)
+
+
+def _share(part: Any, whole: Any) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def _rows(counts: Counts) -> NDArray[np.float64]:
+    return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+
+
+def _held_out(evaluations: Sequence[Evaluation], genome: int) -> dict[str, Any]:
+    reads = sum(part.reads for part in evaluations)
+    mapped, perfect = (sum(getattr(e, key) for e in evaluations) for key in ("mapped", "perfect"))
+    confusion = np.sum([part.confusion.sum(axis=0) for part in evaluations], axis=0)
+    by_quality = _by_quality(np.sum([part.by_quality for part in evaluations], axis=0))
+    gaps = [row["stated"] - row["observed"] for row in by_quality if row["observed"] is not None]
+    tags = [part.tags for part in evaluations if part.tags]
+    return {
+        "reads": reads,
+        "mapped": mapped,
+        "perfect": perfect,
+        "mapped_fraction": mapped / reads,
+        "perfect_fraction": perfect / reads,
+        "bases": confusion.sum(),
+        "error_rate": _share(confusion.sum() - confusion.trace(), confusion.sum()),
+        "error_by_cycle": [_error_by_cycle(part.confusion) for part in evaluations],
+        "error_by_substitution": {
+            f"{BASES[true]}>{BASES[call]}": _share(confusion[true, call], confusion[true].sum())
+            for true, call in permutations(range(4), 2)
+        },
+        "composition_by_cycle": [
+            dict(zip(BASES, _rows(part.composition).T, strict=True)) for part in evaluations
+        ],
+        "by_quality": by_quality,
+        "quality_rmse": float(np.sqrt(np.mean(np.square(gaps)))) if gaps else None,
+        **(_tag_summary(tags, genome) if tags else {}),
+    }
+
+
+def _error_by_cycle(confusion: Counts) -> NDArray[np.float64]:
+    calls = confusion.sum(axis=(1, 2))
+    return np.asarray(1 - confusion.trace(axis1=1, axis2=2) / np.where(calls, calls, np.nan))
+
+
+def _by_quality(counts: Counts) -> list[dict[str, Any]]:
+    rows = []
+    for stated, (calls, wrong) in enumerate(counts.tolist()):
+        measurable = max(wrong, calls * 10 ** (-stated / 10)) >= _FEWEST_ERRORS
+        observed = float(quality.phred(np.array(max(wrong, 0.5) / calls))) if measurable else None
+        if calls:
+            rows.append({"stated": stated, "calls": calls, "wrong": wrong, "observed": observed})
+    return rows
+
+
+def _tag_summary(figures: Sequence[TagFigures], genome: int) -> dict[str, Any]:
+    by_rank = np.sum([part.by_rank for part in figures], axis=0).tolist()
+    by_cutoff = {}
+    for cutoff in figures[0].by_cutoff:
+        tags, matching, bases = np.sum([part.by_cutoff[cutoff] for part in figures], axis=0)
+        by_cutoff[cutoff] = {"tags": tags, "matching": matching, "coverage": bases / genome}
+    keys = ("reads", "mapped", "matching")
+    return {
+        "by_entropy_rank": [dict(zip(keys, row, strict=True)) for row in by_rank],
+        "by_cutoff": by_cutoff,
+    }
+
+
+def _sentences(summary: dict[str, Any]) -> tuple[str, list[str]]:
+    if not summary["clusters"]:
+        return "The input has no clusters.", []
+    start = f"{summary['reads']:,} reads called"
+    details = [f"Method {summary['method']}, cycles {summary['read_structure']}."]
+    held_out = summary["held_out"]
+    if held_out and held_out["error_rate"] is not None:
+        headline = (
+            f"{start}; {held_out['perfect_fraction']:.1%} match the reference perfectly, and "
+            f"{held_out['error_rate']:.2%} of the bases in placed reads are wrong."
+        )
+        rates = held_out["error_by_substitution"]
+        worst = max(rates, key=lambda key: rates[key] or 0)
+        details.append(
+            f"Measured on {held_out['reads']:,} held-out reads, of which "
+            f"{held_out['mapped_fraction']:.1%} are mapped."
+            + (f" The likeliest error is {worst[0]} read as {worst[2]}." if rates[worst] else "")
+        )
+        if held_out["quality_rmse"] is not None:
+            details.append(
+                f"Stated qualities are within {held_out['quality_rmse']:.1f} Phred (RMS)."
+            )
+    elif summary["reads"]:
+        headline = (
+            f"{start}; by their qualities, {summary['expected_error_rate']:.2%} of the bases are "
+            f"wrong and {summary['q30_fraction']:.0%} reach Q30."
+        )
+    else:
+        headline = "No reads are left."
+    if not summary["qualities_calibrated"]:
+        cause = "too few errors were seen" if held_out else "no reference checked them"
+        details.append(f"The qualities are the model's own estimates: {cause}.")
+    if summary["agreement_with_calls"] is not None:
+        details.append(f"{summary['agreement_with_calls']:.1%} of the bases agree with --calls.")
+    for reason, count in summary["skipped"].items():
+        if count:
+            details.append(f"Left out {count:,} clusters: {reason.replace('_', ' ')}.")
+    return headline, details
+
+
+def _metrics(summary: dict[str, Any]) -> list[Metric]:
+    figures = {**summary, **(summary["held_out"] or {})}
+    shares = {
+        "q30_fraction": ("≥ Q30", "Bases with a quality of at least 30"),
+        "mapped_fraction": ("Mapped", "Held-out reads with a place on the reference"),
+        "perfect_fraction": ("Perfect", "Held-out reads without a mismatch"),
+        "error_rate": ("Wrong bases", "Wrong bases in held-out reads that have a place"),
+    }
+    return [
+        Metric("reads", "Reads", "Reads called", summary["reads"]),
+        *(
+            Metric(key, *text, 100 * figures[key], "{:,.2f}", "%")
+            for key, text in shares.items()
+            if figures.get(key) is not None
+        ),
+    ]
+
+
+def _tables(summary: dict[str, Any]) -> list[Table]:
+    held_out = summary["held_out"] or {}
+    cutoffs = [[name, *row.values()] for name, row in held_out.get("by_cutoff", {}).items()]
+    qualities = [list(row.values()) for row in held_out.get("by_quality", [])]
+    return [
+        Table(
+            "Tags under each cut-off IT(n)", ["Cut-off", "Tags", "Matching", "Coverage"], cutoffs
+        ),
+        Table("Qualities", ["Stated", "Calls", "Wrong", "Observed"], qualities),
+    ]

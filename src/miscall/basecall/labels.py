@@ -1,0 +1,47 @@
+"""The true bases of training clusters, as far as a reference can tell them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.basecall.caller import Bases, Calls
+from miscall.basecall.placement import Placer
+from miscall.formats.bases import N
+
+_SURE = 60
+"""A score at which a call is wrong about once in a thousand."""
+_SURE_MISMATCHES = 3
+_VARIANT_READS, _VARIANT_SHARE = 2, 0.2
+
+
+@dataclass(frozen=True)
+class Labels:
+    bases: Bases
+    """The reference's bases, or N."""
+    sites: NDArray[np.int64]
+    """[cluster, cycle]: a number for each place in the reference, on either strand; or -1."""
+
+    @classmethod
+    def by_placing(cls, reads: Bases, placer: Placer) -> Self:
+        """Bad reads are placed too, as far as chance allows: without them qualities come out high."""
+        found = placer.place(reads, reads.shape[1])
+        at = found.start[:, None].astype(np.int64) + np.arange(reads.shape[1])
+        bases = np.where(found.placed[:, None], placer.genome.take(at, mode="clip"), np.uint8(N))
+        return cls(bases, np.minimum(at, len(placer.genome) - 1 - at))
+
+    def trusted(self, calls: Calls, mismatches: int) -> Bases:
+        """The labels, without true variants and without reads that hold an indel or an adapter."""
+        known = self.bases != N
+        differs = known & (calls.bases != self.bases)
+        sure = differs & (calls.scores >= _SURE)
+        sites, against = np.unique(self.sites[sure & (self.sites >= 0)], return_counts=True)
+        sites, against = sites[against >= _VARIANT_READS], against[against >= _VARIANT_READS]
+        covering = self.sites[known & np.isin(self.sites, sites)]
+        depth = np.bincount(np.searchsorted(sites, covering), minlength=len(sites))
+        usable = ~np.isin(self.sites, sites[against >= _VARIANT_SHARE * depth])
+        foreign = ((differs & usable).sum(axis=1) > mismatches) & (
+            (sure & usable).sum(axis=1) >= _SURE_MISMATCHES
+        )
+        return np.where(usable & ~foreign[:, None], self.bases, np.uint8(N))

@@ -1,0 +1,53 @@
+"""Look at the first tiles of a stream as often as training needs, then stream them all."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import IO
+
+from miscall.formats.illumina.packed import read_packed, write_packed
+from miscall.formats.illumina.tile import Tile
+
+
+class Lookahead(ExitStack):
+    """Holds the newest tile in memory, and those before it in a temporary file."""
+
+    def __init__(self, tiles: Iterable[Tile]) -> None:
+        super().__init__()
+        self._source = iter(tiles)
+        self._saved: list[IO[bytes]] = []
+        self._newest: Tile | None = next(self._source, None)
+
+    def first(self, count: int) -> Iterator[Tile]:
+        """Up to `count` tiles from the start; each is read from the source only when asked for."""
+        for index in range(count):
+            if index < len(self._saved):
+                yield self._load(self._saved[index])
+                continue
+            if index > len(self._saved) and not self._advance():
+                return
+            if self._newest:
+                yield self._newest
+
+    def drain(self) -> Iterator[Tile]:
+        while self._saved:
+            with self._saved.pop(0) as file:
+                yield self._load(file)
+        if self._newest:
+            yield self._newest
+            self._newest = None
+        yield from self._source
+
+    def _advance(self) -> bool:
+        following = next(self._source, None)
+        if following is None or self._newest is None:
+            return False
+        self._saved.append(self.enter_context(tempfile.TemporaryFile(prefix="miscall-")))  # noqa: SIM115
+        write_packed(self._saved[-1], [self._newest])
+        self._newest = following
+        return True
+
+    @staticmethod
+    def _load(file: IO[bytes]) -> Tile:
+        file.seek(0)
+        return next(read_packed(file, "a temporary file"))

@@ -1,0 +1,86 @@
+"""The pictures in svm-basecall's report, drawn from its summary."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from miscall.report.figures import BASE_COLOURS, BLUE, GREY, ORANGE, new_figure
+from miscall.report.findings import Plot
+
+
+def all_plots(summary: dict[str, Any]) -> Iterator[Plot]:
+    if held_out := summary["held_out"]:
+        yield _errors(held_out)
+        yield _honesty(held_out["by_quality"])
+        yield _composition(held_out["composition_by_cycle"])
+        if "by_entropy_rank" in held_out:
+            yield _ranks(held_out["by_entropy_rank"])
+    if summary["reads"]:
+        figure = new_figure(9)
+        _by_cycle(figure.subplots(), summary["mean_quality_by_cycle"], "Mean quality")
+        yield Plot("Quality by cycle", "Over all reads.", figure)
+
+
+def _by_cycle(axes: Axes, mates: Sequence[Any], label: str) -> None:
+    for number, (values, colour) in enumerate(zip(mates, (BLUE, ORANGE), strict=False), 1):
+        axes.plot(np.arange(len(values)) + 1, values, color=colour, label=f"read {number}")
+    axes.set(xlabel="Cycle", ylabel=label, ylim=(0, None))
+    axes.locator_params(axis="x", integer=True)
+    if len(mates) > 1:
+        axes.legend()
+
+
+def _errors(held_out: dict[str, Any]) -> Plot:
+    figure = new_figure(9)
+    left, right = figure.subplots(1, 2)
+    _by_cycle(left, [100 * rates for rates in held_out["error_by_cycle"]], "Wrong calls (%)")
+    rates = held_out["error_by_substitution"]
+    colours = [BASE_COLOURS[change[-1]] for change in rates]
+    right.bar(list(rates), [100 * (rate or 0) for rate in rates.values()], color=colours)
+    right.set(xlabel="True base > call", ylabel="Share of the true base (%)")
+    right.tick_params(axis="x", labelsize=7)
+    return Plot("Errors by cycle and by substitution", "In held-out reads with a place.", figure)
+
+
+def _honesty(rows: Sequence[dict[str, Any]]) -> Plot:
+    figure = new_figure(9)
+    left, right = figure.subplots(1, 2)
+    points = [(row["stated"], row["observed"]) for row in rows if row["observed"] is not None]
+    top = max((row["stated"] for row in rows), default=40) + 3
+    left.plot([0, top], [0, top], color=GREY, linewidth=1)
+    left.plot(*np.reshape(points, (-1, 2)).T, "o", color=BLUE, markersize=4)
+    left.set(xlabel="Stated quality", ylabel="Observed quality")
+    right.bar([row["stated"] for row in rows], [row["calls"] for row in rows], color=BLUE, log=True)
+    right.set(xlabel="Stated quality", ylabel="Calls")
+    caption = "Honest qualities lie on the line. Levels with too few errors to judge have no point."
+    return Plot("Stated against observed quality", caption, figure)
+
+
+def _composition(mates: Sequence[dict[str, Any]]) -> Plot:
+    figure = new_figure(9)
+    panels = figure.subplots(1, len(mates), sharey=True, squeeze=False)[0]
+    for number, (axes, shares) in enumerate(zip(panels, mates, strict=True), 1):
+        for base, values in shares.items():
+            axes.plot(
+                np.arange(len(values)) + 1, 100 * values, color=BASE_COLOURS[base], label=base
+            )
+        axes.set(xlabel=f"Cycle of read {number}")
+    panels[0].set(ylabel="Calls (%)", ylim=(0, None))
+    panels[0].legend(ncols=4, loc="lower left")
+    return Plot(
+        "Base composition by cycle", "A drift toward one base shows a biased caller.", figure
+    )
+
+
+def _ranks(rows: Sequence[dict[str, int]]) -> Plot:
+    figure = new_figure(9)
+    axes = figure.subplots()
+    reads = np.cumsum([0, *(row["reads"] for row in rows)])
+    lines = (("mapped", "mapped", BLUE), ("matching", "exact match with IUPAC codes", ORANGE))
+    for key, label, colour in lines:
+        axes.plot(reads, np.cumsum([0, *(row[key] for row in rows)]), color=colour, label=label)
+    axes.set(xlabel="Reads, from least to most entropy", ylabel="Reads so far")
+    axes.legend()
+    return Plot("Mapped reads by entropy rank", "The curves flatten where bad reads begin.", figure)

@@ -1,0 +1,74 @@
+"""From a method's scores to Phred qualities.
+
+A score is the method's own odds that a call is right, in steps of half a decibel from 0 to 255.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.basecall.caller import Calls
+
+Table = NDArray[np.uint8]
+"""The quality of each score."""
+
+LOWEST, HIGHEST = 2, 60
+UNCHECKED_HIGHEST = 40
+SCORES = 256
+
+_SCORE_PER_NAT = 20 / np.log(10)
+# Real noise has heavier tails than a Gaussian's, so large log odds are compressed.
+_TAIL = 8.0
+_FEWEST_ERRORS = 100
+_ERRORS_PER_LEVEL = (10, 150)
+
+
+def to_scores(log_odds: NDArray[np.floating]) -> NDArray[np.uint8]:
+    return np.asarray((log_odds * np.float32(_SCORE_PER_NAT)).clip(0, SCORES - 1), np.uint8)
+
+
+def _unchecked_errors() -> NDArray[np.float64]:
+    log_odds = _TAIL * np.log1p((np.arange(SCORES) + 0.5) / _SCORE_PER_NAT / _TAIL)
+    return np.asarray(1 / (1 + np.exp(log_odds)))
+
+
+def phred(error: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(-10 * np.log10(error))
+
+
+def unchecked_table() -> Table:
+    """For calls that no reference has checked."""
+    return np.rint(phred(_unchecked_errors())).clip(LOWEST, UNCHECKED_HIGHEST).astype(np.uint8)
+
+
+def expected_errors(calls: Calls, better: Calls) -> NDArray[np.float64]:
+    """The chance that each call is wrong, judged by a better caller where there is no truth."""
+    doubt = np.maximum(_unchecked_errors()[better.scores], 10 ** (-UNCHECKED_HIGHEST / 10))
+    return np.where(calls.bases == better.bases, doubt, 1 - doubt / 2)
+
+
+def fit_table(scores: NDArray[np.uint8], wrong: NDArray[np.floating | np.bool_]) -> Table | None:
+    """Give each score its observed error rate, or None if too few errors were seen.
+
+    Scores are pooled until each level rests on enough errors to be measured, and until a higher
+    score never has a lower quality.
+    """
+    calls = np.bincount(scores, minlength=SCORES)
+    errors = np.bincount(scores, wrong, SCORES)
+    if errors.sum() < _FEWEST_ERRORS:
+        return None
+    enough = np.clip(errors.sum() / 20, *_ERRORS_PER_LEVEL)
+    levels: list[tuple[int, float, float]] = []  # from the top down: lowest score, calls, errors
+    for score in range(SCORES - 1, -1, -1):
+        count, bad = float(calls[score]), float(errors[score])
+        while levels and (
+            levels[-1][2] < enough
+            or (bad >= enough and bad * levels[-1][1] < levels[-1][2] * count)
+            or (score == 0 and bad < enough)
+        ):
+            _, above, above_bad = levels.pop()
+            count, bad = count + above, bad + above_bad
+        levels.append((score, count, bad))
+    rates = np.empty(SCORES)
+    for score, count, bad in reversed(levels):
+        rates[score:] = bad / count
+    return np.rint(phred(rates)).clip(LOWEST, HIGHEST).astype(np.uint8)

@@ -1,0 +1,136 @@
+"""Call a tile and shape the calls into named reads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.basecall import entropy, quality
+from miscall.basecall.caller import Bases, Calls
+from miscall.basecall.model import Mapper, Model, call_clusters, tile_sample
+from miscall.formats.illumina.tile import Tile
+from miscall.intensity.chemistry import measured
+
+_BATCH_BASES = 1 << 20
+_LETTERS = b"=ACMGRSVTWYHKDBN".ljust(256, b"N")
+_PHRED_33 = bytes((value + 33) % 256 for value in range(256))
+
+
+@dataclass(frozen=True)
+class Shaping:
+    """Rolexa's options, which need the mixture's probabilities."""
+
+    iupac: bool = False
+    trim: str | None = None
+    rank: bool = False
+
+
+@dataclass(frozen=True)
+class Reads:
+    """One read of the structure, for some clusters."""
+
+    bases: Bases
+    masks: NDArray[np.uint8]
+    """What is written, as IUPAC bits: A = 1 to T = 8."""
+    qualities: NDArray[np.uint8]
+    spans: NDArray[np.intp]
+    """[cluster, 2]: the cycles that are written."""
+    entropy: NDArray[np.float32] | None
+
+    def __getitem__(self, rows: NDArray[np.intp]) -> "Reads":
+        bits = None if self.entropy is None else self.entropy[rows]
+        parts = (self.bases, self.masks, self.qualities, self.spans)
+        return Reads(*(part[rows] for part in parts), entropy=bits)  # type: ignore[arg-type,misc]
+
+    def letters(self) -> list[bytes]:
+        return self._cut(self.masks.tobytes().translate(_LETTERS))
+
+    def quality_letters(self) -> list[bytes]:
+        return self._cut(self.qualities.tobytes().translate(_PHRED_33))
+
+    def _cut(self, text: bytes) -> list[bytes]:
+        clusters, cycles = self.bases.shape
+        if (self.spans == (0, cycles)).all():
+            return list(np.frombuffer(text, f"S{cycles}").tolist())
+        spans = self.spans + cycles * np.arange(clusters)[:, None]
+        return [text[start:stop] for start, stop in spans.tolist()]
+
+
+@dataclass(frozen=True)
+class Batch:
+    names: list[bytes]
+    passed: NDArray[np.bool_]
+    mates: list[Reads]
+    indexes: list[Reads]
+
+    def barcodes(self, joint: bytes, qualities: bool = False) -> list[bytes]:
+        parts = [read.quality_letters() if qualities else read.letters() for read in self.indexes]
+        return list(map(joint.join, zip(*parts, strict=True)))
+
+
+def call_tile(model: Model, tile: Tile, shaping: Shaping, mapper: Mapper = map) -> Iterator[Batch]:
+    """The tile's reads in order. Only trimming drops any: a cluster with a mate too short."""
+    segments = model.structure.segments
+    callers = [
+        read.caller.for_tile(tile_sample(tile.values[segment.cycles]))
+        for segment, read in zip(segments, model.reads, strict=True)
+    ]
+    repeats = _repeats(tile.xy)
+    step = tile.clusters if shaping.rank else max(_BATCH_BASES // len(tile.values), 1)
+    for start in range(0, tile.clusters, step):
+        mates: list[Reads] = []
+        indexes: list[Reads] = []
+        for segment, read, caller in zip(segments, model.reads, callers, strict=True):
+            values = tile.values[segment.cycles, :, start : start + step]
+            reads = _shape(call_clusters(caller, values, mapper), read.qualities, shaping)
+            if not (seen := measured(values)).all():
+                reads.qualities[~seen.T] = quality.LOWEST
+            (indexes if segment.is_index else mates).append(reads)
+        rows = np.arange(start, min(start + step, tile.clusters))
+        if shaping.trim or shaping.rank:
+            kept = _order(mates, shaping)
+            mates, indexes = ([reads[kept] for reads in part] for part in (mates, indexes))
+            rows = rows[kept]
+        yield Batch(_names(tile, rows, repeats), tile.passed[rows], mates, indexes)
+
+
+def _shape(calls: Calls, table: quality.Table, shaping: Shaping) -> Reads:
+    spans = np.broadcast_to(np.array([0, calls.bases.shape[1]]), (len(calls.bases), 2))
+    masks = np.uint8(1) << calls.bases
+    reads = Reads(calls.bases, masks, table.take(calls.scores), spans, None)
+    if calls.probabilities is None:
+        return reads
+    bits = entropy.entropy(calls.probabilities)
+    return replace(
+        reads,
+        masks=entropy.ambiguity_masks(calls.probabilities) if shaping.iupac else masks,
+        spans=entropy.longest_tags(bits, shaping.trim) if shaping.trim else spans,
+        entropy=bits.sum(axis=1),
+    )
+
+
+def _order(mates: list[Reads], shaping: Shaping) -> NDArray[np.intp]:
+    kept = np.flatnonzero(np.all([mate.spans[:, 1] > 0 for mate in mates], axis=0))
+    if shaping.rank:
+        total = np.sum([mate.entropy for mate in mates if mate.entropy is not None], axis=0)
+        return kept[total[kept].argsort(kind="stable")]
+    return kept
+
+
+def _repeats(xy: NDArray[np.int32]) -> NDArray[np.intp]:
+    """How many earlier clusters have the same position."""
+    keys = np.ascontiguousarray(xy).view(np.int64)[:, 0]
+    order = keys.argsort(kind="stable")
+    repeats = np.empty_like(order)
+    repeats[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return repeats
+
+
+def _names(tile: Tile, rows: NDArray[np.intp], repeats: NDArray[np.intp]) -> list[bytes]:
+    """Illumina's five fields. Whole pixels can repeat, so the first field tells those apart."""
+    pattern = b"miscall:%d:%d:%%d:%%d" % (tile.lane, tile.number)
+    names = [pattern % place for place in zip(*tile.xy[rows].T.tolist(), strict=True)]
+    for at in np.flatnonzero(repeats[rows]):
+        names[at] = names[at].replace(b":", b".%d:" % (repeats[rows[at]] + 1), 1)
+    return names

@@ -1,0 +1,139 @@
+"""Train a model on the first tiles, and test it on clusters that it has not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from miscall.basecall import quality
+from miscall.basecall.auto import AutoCaller
+from miscall.basecall.caller import Caller
+from miscall.basecall.evaluation import Evaluation, evaluate
+from miscall.basecall.mixture import MixtureCaller
+from miscall.basecall.model import Model, ReadModel, call_clusters, tile_sample
+from miscall.basecall.survey import Clusters, Survey
+from miscall.basecall.svm import SvmCaller
+from miscall.errors import DataError
+from miscall.formats.bases import N
+from miscall.formats.illumina.structure import Segment
+from miscall.intensity.chemistry import sample_clusters
+from miscall.intensity.crosstalk import looks_corrected
+from miscall.intensity.phasing import Signal
+
+_FIT_CLUSTERS = 6000
+_MIXTURE_CLUSTERS = 20_000
+_FEWEST_FOR_SVM = 8
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str = "auto"
+    degree: int = 1
+    full_em: bool = False
+    seed: int = 0
+
+
+def train(survey: Survey, method: Method) -> tuple[Model, list[Evaluation]]:
+    """The model, and an evaluation of each mate if there is a reference or given calls."""
+    structure = next(survey.tiles.first(1)).structure
+    corrected = bool(looks_corrected(_first_clusters(survey, structure.mates[0])))
+    settings = survey.settings
+    checked = bool(settings.reference or settings.calls)
+    reads, evaluations, surveyed, labelled = [], [], 0, 0
+    for segment in structure.segments:
+        sample = _first_clusters(survey, segment)
+        first_pass = AutoCaller.train(sample)
+        read = ReadModel("auto", first_pass, quality.unchecked_table(), calibrated=False)
+        surveyed = max(surveyed, sample.shape[2])
+        if not segment.is_index and (checked or method.name != "auto"):
+            clusters = survey.gather(segment, first_pass)
+            read, held_out = _train_mate(clusters, first_pass, corrected, method, survey)
+            surveyed = max(surveyed, len(clusters))
+            labelled += int(clusters.placed.sum())
+            if checked and len(held_out):
+                evaluations.append(evaluate(read, held_out, survey))
+        reads.append(read)
+    trained_on = {
+        "clusters": surveyed,
+        "placed_reads": labelled,
+        "labels": "reference" if settings.reference else "calls",
+    }
+    return Model(structure, corrected, reads, trained_on), evaluations
+
+
+def assess(model: Model, survey: Survey) -> list[Evaluation]:
+    """Evaluate a saved model, for which every cluster is new."""
+    evaluations = []
+    for segment, read in zip(model.structure.mates, model.mates, strict=True):
+        clusters = survey.gather(segment, AutoCaller.train(_first_clusters(survey, segment)))
+        evaluations.append(evaluate(read, clusters[clusters.fair], survey))
+    return evaluations
+
+
+def _first_clusters(survey: Survey, segment: Segment) -> Signal:
+    samples, wanted = [], _FIT_CLUSTERS
+    for tile in survey.tiles.first(survey.settings.tiles):
+        samples.append(sample_clusters(tile.values[segment.cycles], wanted))
+        wanted -= samples[-1].shape[2]
+        if wanted < _FIT_CLUSTERS // 2:
+            break
+    if wanted == _FIT_CLUSTERS:
+        raise DataError(
+            f"cycles {segment.start + 1} to {segment.stop} are all zero in the first tiles; "
+            "choose other --tiles, or give a --model"
+        )
+    return np.concatenate(samples, axis=2)
+
+
+def _train_mate(
+    clusters: Clusters, first_pass: AutoCaller, corrected: bool, method: Method, survey: Survey
+) -> tuple[ReadModel, Clusters]:
+    """Half the clusters train. Returns the model and the clusters that took no part in it."""
+    turn = np.random.default_rng(method.seed).permutation(len(clusters)) % 4
+    trains, held_out = turn < 2, turn >= 2
+    caller: Caller = first_pass
+    if method.name == "svm":
+        caller = _train_svm(clusters[trains], clusters[turn == 2], method, survey)
+        # A machine is too sure of its own examples, so others set its qualities.
+        trains, held_out = turn == 2, turn == 3
+    elif method.name == "mixture":
+        sample = sample_clusters(clusters[trains].signal, _MIXTURE_CLUSTERS)
+        chemistry = None if corrected else first_pass.chemistry
+        caller = MixtureCaller.train(sample, chemistry, method.full_em)
+    has_reference = survey.settings.reference is not None
+    table = _fit_qualities(caller, clusters[trains], has_reference)
+    calibrated = has_reference and table is not None
+    if table is None and method.name != "auto":
+        table = _fit_qualities(caller, clusters, against_labels=False)
+    read = ReadModel(
+        method.name, caller, quality.unchecked_table() if table is None else table, calibrated
+    )
+    return read, clusters[held_out & clusters.fair]
+
+
+def _train_svm(training: Clusters, testing: Clusters, method: Method, survey: Survey) -> SvmCaller:
+    if survey.settings.reference:
+        mismatches = ((training.labels != N) & (training.labels != training.bases)).sum(axis=1)
+        labelled = training[training.placed & (mismatches <= survey.settings.mismatches)]
+    else:
+        labelled = training
+    if len(labelled) < _FEWEST_FOR_SVM // 2 or not len(testing):
+        raise DataError(f"--method svm needs {_FEWEST_FOR_SVM} labelled reads; use --method auto")
+    caller = SvmCaller.train(labelled.signal, labelled.labels, method.degree, method.seed)
+    return caller.calibrate(testing.signal, testing.labels)
+
+
+def _fit_qualities(
+    caller: Caller, clusters: Clusters, against_labels: bool
+) -> quality.Table | None:
+    if isinstance(caller, AutoCaller):
+        if not against_labels:
+            return None
+        calls = clusters.first_calls
+    else:
+        signal = clusters.signal
+        calls = call_clusters(caller.for_tile(tile_sample(signal)), signal)
+    if against_labels:
+        known = clusters.labels != N
+        return quality.fit_table(calls.scores[known], (calls.bases != clusters.labels)[known])
+    wrong = quality.expected_errors(calls, clusters.first_calls)
+    return quality.fit_table(calls.scores.ravel(), wrong.ravel())
