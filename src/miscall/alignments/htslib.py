@@ -3,6 +3,7 @@
 A process of its own can be stopped by Ctrl-C, and keeps htslib's messages off the terminal.
 """
 
+import io
 import os
 import re
 import shutil
@@ -13,7 +14,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 from miscall.errors import DataError
 
@@ -40,7 +41,7 @@ class Samtools:
     _pump_error: Exception | None = None
 
     def feed(self, write: Callable[[IO[bytes]], object]) -> None:
-        """Fill its input from another thread, while the caller reads `stdout`."""
+        """Fill its input from another thread, while the caller reads `output`."""
 
         def pump() -> None:
             try:
@@ -69,6 +70,10 @@ class Samtools:
         self._pump = threading.Thread(target=pump, daemon=True)
         self._pump.start()
 
+    def output(self) -> io.BufferedReader:
+        """Its output, whose end raises the child's failure: that explains a cut best."""
+        return io.BufferedReader(_CheckedOutput(self))
+
     def close_input(self) -> None:
         with suppress(BrokenPipeError):
             self.stdin.close()
@@ -86,6 +91,20 @@ class Samtools:
             raise DataError(f"{self._subject}: it is truncated; copy or make it again")
         if code:
             raise DataError(f"{self._subject}: {_explain(messages)}")
+
+
+class _CheckedOutput(io.RawIOBase):
+    def __init__(self, child: Samtools) -> None:
+        self._child = child
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = os.readv(self._child.stdout.fileno(), [buffer])
+        if not size:
+            self._child.wait()
+        return size
 
 
 @contextmanager

@@ -124,7 +124,8 @@ class _Watched(io.RawIOBase):
 
 class _Gunzipped(io.RawIOBase):
     def __init__(self, stream: IO[bytes], watched: _Watched, name: str, is_bgzf: bool) -> None:
-        self._gzip = igzip.IGzipFile(fileobj=stream, mode="rb")
+        # The reader inside igzip.open, without the two copies that its buffering costs.
+        self._gzip = isal_zlib._GzipReader(stream, 1 << 16)
         self._watched = watched
         self._name = name
         self._is_bgzf = is_bgzf

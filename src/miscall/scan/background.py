@@ -89,9 +89,8 @@ class Background:
     ) -> NDArray[np.bool_]:
         """Whether each site's cycle is known to do no harm at the other sites."""
         calls, errors = self.calls_by_cycle.sum(axis=0), self.sites.cycle_errors.sum(axis=0)
-        limit = (
-            BAD_CYCLE_FOLD * np.median(errors[calls > 0] / calls[calls > 0]) if calls.any() else 0
-        )
+        rates = errors[calls > 0] / calls[calls > 0]
+        limit = BAD_CYCLE_FOLD * np.sort(rates)[len(rates) // 2] if len(rates) else 0
         at = cycles.clip(max=TABLE_CYCLES - 1)
         allowed = limit * (calls[at] - erring(rows, "trials"))
         return np.asarray(

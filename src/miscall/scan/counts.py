@@ -58,7 +58,12 @@ class Block:
         return Block(self.sites[keep], self.calls[np.repeat(keep, self.sites["listed"])])
 
     def __add__(self, other: "Block") -> "Block":
-        return Block(np.append(self.sites, other.sites), np.append(self.calls, other.calls))
+        return Block(_join(self.sites, other.sites), _join(self.calls, other.calls))
+
+
+def _join(first: NDArray[np.void], second: NDArray[np.void]) -> NDArray[np.void]:
+    """As bytes, which NumPy copies many times faster than records."""
+    return np.append(first.view(np.uint8), second.view(np.uint8)).view(first.dtype)
 
 
 EMPTY_BLOCK = Block(np.empty(0, SITE), np.empty(0, CALL))

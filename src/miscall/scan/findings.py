@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -15,12 +16,13 @@ from miscall.scan.concordance import Concordance, Overlap
 from miscall.scan.counts import NO_QUALITY
 from miscall.scan.detect import Scan
 from miscall.scan.sites import SiteRow
-from miscall.scan.totals import TESTS, UNTESTED
-from miscall.stats._tails import log_binomial_tail
+from miscall.scan.totals import FISHER_TEST, TESTS, UNTESTED
+from miscall.stats._tails import log_binomial_tail, log_fisher_tail
 
 TOP_SITES = 20
 _LOW_QUALITY = 20
 _MOTIF_SHARE = 0.2
+_WEAK_TEST_RATE = 0.25
 _POSSIBLE_ERRORS = 64 * 3
 _TEST_NAMES = {
     "pairs": "their pairs",
@@ -106,11 +108,26 @@ class Digest:
             "fraction_tested": ratio(totals.tested, totals.tests.sum()),
             "sites_by_test": dict(zip(TESTS, totals.tests.tolist(), strict=True)),
             "p_cutoff": math.exp(scan.log_cutoff) if totals.tested else None,
+            "least_strand_rate": self._least_strand_rate(),
             "sites_significant": self._sites,
             "cycle_errors": self.bad_cycles.total(),
             "motif": self.motif,
             "low_quality_share": ratio(low, known),
         }
+
+    def _least_strand_rate(self) -> float | None:
+        """The weakest error that the exact strand test can find at the run's mean depth."""
+        totals = self.scan.site_totals
+        if 2 * totals.tests[FISHER_TEST] <= totals.tested:
+            return None
+        depth = max(
+            round(totals.calls.sum() / totals.tests.sum() / 2), self.scan.settings.min_calls
+        )
+        cutoff = self.scan.log_cutoff - math.log(2)
+        errors = bisect_left(
+            range(depth), True, key=lambda k: log_fisher_tail(k, depth, 0, depth) <= cutoff
+        )
+        return max(errors / depth, self.scan.settings.min_rate)
 
     def _headline(self, summary: dict[str, Any]) -> str:
         if not summary["sites_tested"]:
@@ -138,6 +155,11 @@ class Digest:
         yield f"Used {counted(summary['reads_used'], 'read')}{skipping}."
         if summary["sites_covered"]:
             yield self._tested_in_words(summary)
+        if (rate := summary["least_strand_rate"] or 0) > _WEAK_TEST_RATE:
+            yield (
+                f"At this depth a site must err in about {rate:.0%} of one direction's reads to be "
+                "found; syscall-classify can judge weaker ones."
+            )
         if summary["pairs"]:
             yield (
                 f"Overlapping mates gave {summary['pairs']:,} pairs of calls: "

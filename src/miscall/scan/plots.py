@@ -66,8 +66,8 @@ def by_proportion(rows: Sequence[ProportionRow]) -> Plot:
     at = np.arange(len(rows))
     axes.bar(at - 0.2, [row.observed for row in rows], 0.4, color=BLUE, label="observed")
     axes.bar(at + 0.2, [row.expected for row in rows], 0.4, color=RED, label="expected by chance")
-    axes.set_xticks(at, [f"≤{row.up_to:.0%}" if row.up_to else "none" for row in rows], size=7.5)
-    axes.set(yscale="log", ylim=(0.1, None), ylabel="sites", xlabel="share of errors at the site")
+    axes.set_xticks(at, [f"≤{100 * row.up_to:.0f}" if row.up_to else "0" for row in rows])
+    axes.set(yscale="log", ylim=(0.1, None), ylabel="sites", xlabel="errors at the site, %")
     axes.legend()
     caption = "Random errors would give the red bars. The excess on the right is systematic."
     return Plot("Observed and expected error proportions", caption, figure)

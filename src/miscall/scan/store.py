@@ -1,8 +1,7 @@
 """Saved counts: a NumPy .npz that is written and read a block at a time.
 
-Its members are `about.json`, and `sites_N.npy` and `calls_N.npy` for each block N from 0. Both
-arrays are the records of counts.py turned on their side, a row for each field (for calls, each
-byte), which compresses better. Each row of `sites` holds the differences from site to site.
+Its members are `about.json`, and `block_N.npy` for each block N from 0. A block is one record with
+an array for each column of counts.py, in the narrowest integer type that holds it.
 """
 
 import io
@@ -12,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,7 +36,24 @@ from miscall.scan.counts import (
 FORMAT = StoredFormat("miscall counts file", 1)
 _ABOUT = "about.json"
 _BLOCK_ROWS = 1 << 16
-_SITE_FIELDS = SITE.itemsize // 4
+_SITE_COLUMNS = (
+    "contig",
+    "position",
+    "context",
+    "forward_calls",
+    "reverse_calls",
+    "pairs",
+    "listed",
+)
+_AS_DIFFERENCES = (
+    "contig",
+    "position",
+    "forward_calls",
+    "reverse_calls",
+    "pairs",
+)  # from site to site
+_FLAT_SITE = np.dtype([(name, "<i4") for name in _SITE_COLUMNS])
+_CALL_COLUMNS = CALL.names or ()
 
 
 @dataclass(frozen=True)
@@ -59,9 +75,9 @@ class CountsWriter:
     def add(self, block: Block) -> None:
         if not len(block.sites):
             return
-        sites = block.sites.view("<i4").reshape(-1, _SITE_FIELDS)
-        self._add_array("sites", np.diff(sites, axis=0, prepend=np.zeros_like(sites[:1])).T)
-        self._add_array("calls", block.calls.view(np.uint8).reshape(-1, CALL.itemsize).T)
+        content = io.BytesIO()
+        np.save(content, _pack(block), allow_pickle=False)
+        self._add(f"block_{self._blocks}.npy", content.getvalue())
         self._blocks += 1
 
     def finish(self, origin: Origin, totals: ReadTotals) -> None:
@@ -82,11 +98,6 @@ class CountsWriter:
     def abandon(self) -> None:
         """Keep a failed run's half-written archive from being finished when it is collected."""
         self._zip.fp = None
-
-    def _add_array(self, name: str, array: NDArray[Any]) -> None:
-        content = io.BytesIO()
-        np.save(content, np.ascontiguousarray(array), allow_pickle=False)
-        self._add(f"{name}_{self._blocks}.npy", content.getvalue())
 
     def _add(self, name: str, content: bytes) -> None:
         # A bare ZipInfo carries no clock time, so equal counts give equal files.
@@ -141,11 +152,9 @@ class CountsFile:
 
     def blocks(self) -> Iterator[Block]:
         with self._archive() as archive:
-            load = partial(_load_array, archive)
             for number in range(self._blocks):
-                sites = np.cumsum(load(f"sites_{number}.npy", _SITE_FIELDS), axis=0, dtype="<i4")
-                calls = load(f"calls_{number}.npy", CALL.itemsize)
-                block = Block(sites.ravel().view(SITE), calls.ravel().view(CALL))
+                content = io.BytesIO(_member(archive, f"block_{number}.npy"))
+                block = _unpack(np.load(content, allow_pickle=False))
                 if not _is_sound(block, len(self.origin.header.contigs)):
                     raise ValueError("impossible counts")
                 yield block
@@ -157,10 +166,11 @@ class CountsFile:
                 yield archive
         except (
             EOFError,
-            KeyError,
+            LookupError,
             NotImplementedError,
             OSError,
             RuntimeError,
+            TypeError,
             ValueError,
             zipfile.BadZipFile,
             zlib.error,
@@ -182,11 +192,32 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
     return archive.read(name)
 
 
-def _load_array(archive: zipfile.ZipFile, name: str, fields: int) -> NDArray[Any]:
-    array: NDArray[Any] = np.load(io.BytesIO(_member(archive, name)), allow_pickle=False)
-    if array.ndim != 2 or len(array) != fields:
-        raise ValueError(f"{name} has the wrong shape")
-    return np.ascontiguousarray(array.T)
+def _pack(block: Block) -> NDArray[np.void]:
+    sites = block.sites.view(_FLAT_SITE)
+    columns = {name: np.ascontiguousarray(sites[name]) for name in _SITE_COLUMNS}
+    first = np.array([columns[name][0] for name in _AS_DIFFERENCES])
+    for name in _AS_DIFFERENCES:
+        columns[name] = np.diff(columns[name], prepend=columns[name][:1])
+    columns |= {"first": first, **{name: block.calls[name] for name in _CALL_COLUMNS}}
+    layout = [(name, _narrowest(column), len(column)) for name, column in columns.items()]
+    return np.array(tuple(columns.values()), layout)
+
+
+def _narrowest(column: NDArray[Any]) -> str:
+    low, high = int(column.min(initial=0)), int(column.max(initial=0))
+    types = ("u1", "i1", "<i2", "<i4")
+    return next(t for t in types if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
+
+
+def _unpack(record: NDArray[np.void]) -> Block:
+    sites, calls = np.empty(len(record["listed"]), _FLAT_SITE), np.empty(len(record["kind"]), CALL)
+    first = dict(zip(_AS_DIFFERENCES, record["first"], strict=True))
+    for name in _SITE_COLUMNS:
+        column = record[name]
+        sites[name] = np.cumsum(column, dtype="<i4") + first[name] if name in first else column
+    for name in _CALL_COLUMNS:
+        calls[name] = record[name]
+    return Block(sites.view(SITE), calls)
 
 
 def _is_sound(block: Block, contigs: int) -> bool:
