@@ -27,6 +27,7 @@ cdef struct Sums:
     int64_t quality[4][2]
     int64_t trust[4][2]
     int64_t places[4][13]
+    int64_t early[2]
     int64_t read_quality
     int64_t steps[2][3]
 
@@ -50,6 +51,7 @@ assert (sizeof(Call), sizeof(Tally)) == (tallies.CALL.itemsize, tallies.TALLY.it
 cdef int QUERY_SHIFT = tallies.QUERY_SHIFT, MIDDLE = tallies.MIDDLE
 cdef uint8_t QUALITY_CAP = tallies.QUALITY_CAP, ASSUMED_QUALITY = tallies.ASSUMED_QUALITY
 cdef uint8_t NO_NEXT_CYCLE = tallies.NO_NEXT_CYCLE, MATE_QUALITY = tallies.MATE_QUALITY
+cdef uint8_t PRIMER_LENGTH = tallies.PRIMER_LENGTH
 cdef int64_t[256] TRUST = tallies.TRUST.tolist()
 cdef int[256] END_BAND = np.searchsorted(tallies.END_DISTANCES, range(256), "right").tolist()
 
@@ -62,6 +64,8 @@ cdef inline void add(Sums* sums, const Call* call) noexcept nogil:
     sums.places[call.base][
         MIDDLE if band == MIDDLE // 2 else band + MIDDLE // 2 * call.near_right_end
     ] += 1
+    if call.near_right_end == call.reverse and call.end_distance < PRIMER_LENGTH:
+        sums.early[call.reverse] += 1
     sums.read_quality += call.read_quality
     if call.next_quality != NO_NEXT_CYCLE:
         sums.steps[call.reverse][0] += 1
@@ -246,7 +250,9 @@ cdef class SiteWalker:
         call.base = reference if base == BASE_AS_REFERENCE else base
         call.reverse = read.flag & REVERSE != 0
         call.quality = read.qualities[offset]
-        call.next_quality = read.qualities[following] if 0 <= following < read.length else NO_NEXT_CYCLE
+        call.next_quality = NO_NEXT_CYCLE
+        if 0 <= following < read.length:
+            call.next_quality = read.qualities[following]
         call.read_quality = outline.quality
         call.end_distance = min(left, right, 255)
         call.near_right_end = right < left
@@ -294,7 +300,8 @@ cdef class Tallier(SiteWalker):
     cdef int index_rows(self, Py_ssize_t wanted) except -1:
         """Make `row_of` start at the current read, with room for the query `wanted`."""
         active = self._rows["query"][: self.used] - self.passed
-        row_of = np.zeros(2 * max(wanted - self.passed, active.max(initial=0)) + self.batch, np.int32)
+        span = max(wanted - self.passed, active.max(initial=0))
+        row_of = np.zeros(2 * span + self.batch, np.int32)
         row_of[active[active >= 0]] = np.flatnonzero(active >= 0) + 1
         self.first, self.row_of = self.passed, row_of
         return 0

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from miscall.classify.features import has_both_directions
 from miscall.classify.model import PAPER, FeatureSet
 from miscall.classify.paper import context_as_read
 from miscall.classify.tallies import (
@@ -24,6 +25,7 @@ EVIDENCE = np.dtype(
     [
         ("allele", "u1"),
         ("is_reverse", "?"),  # the direction with the larger share of the allele
+        ("is_two_way", "?"),  # both directions could show it
         ("context", "u1", (3,)),  # -2 to 0, as that direction reads it
         ("depth", "i4", (2,)),  # forward, reverse
         ("calls", "i4", (2,)),  # of the allele
@@ -57,6 +59,7 @@ def weigh(tallies: Records, queries: Integers, feature_set: FeatureSet) -> Recor
     evidence["calls"] = sums["calls"][site, allele]
     fractions = evidence["calls"] / np.maximum(evidence["depth"], 1)
     evidence["is_reverse"] = fractions[:, 1] >= fractions[:, 0]
+    evidence["is_two_way"] = has_both_directions(sums, allele)
     evidence["context"] = context_as_read(context, evidence["is_reverse"])
     evidence["quality"] = _mean_quality(sums, allele)
     evidence["reference_quality"] = _mean_quality(sums, reference)

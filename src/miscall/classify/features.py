@@ -4,13 +4,21 @@ import numpy as np
 
 from miscall.classify import likelihoods as hypotheses
 from miscall.classify.likelihoods import log_odds
-from miscall.classify.tallies import FULL_TRUST, Floats, Integers, Records
+from miscall.classify.tallies import FULL_TRUST, Floats, Integers, Mask, Records
 
 NAMES = ("one_sided", "two_sided", "quality_drop", "poor_calls", "read_end", "single_call")
-# Whether each speaks for a variant or against it. A fit can't turn these round.
-SIGNS = (-1, 1, -1, -1, -1, -1)
+TERMS = (
+    "intercept",
+    *NAMES,
+    "one_sided_beyond_2",
+    "read_end_beyond_2",
+    "quality_drop_unless_two_sided",
+)
+# Whether each term speaks for a variant or against it. A fit can't turn these round.
+SIGNS = tuple({"intercept": 0, "two_sided": 1}.get(term, -1) for term in TERMS)
 _DIRECTION_CAP = 50
 _PLACE_CAP = 30
+_PRIMER_READS = 6  # fewer often start together by chance
 
 
 def measure(sums: Records, context: Integers, allele: Integers) -> Floats:
@@ -19,7 +27,7 @@ def measure(sums: Records, context: Integers, allele: Integers) -> Floats:
     calls, trust = sums["calls"], sums["trust"] / FULL_TRUST
     own = calls[site, allele]
     count = own.sum(axis=1)
-    has_both_directions = calls.sum(axis=1).all(axis=1)
+    is_two_way = has_both_directions(sums, allele)
 
     def split(table: Floats) -> tuple[Floats, Floats]:
         return table[site, allele], table.sum(axis=1) - table[site, allele]
@@ -37,8 +45,8 @@ def measure(sums: Records, context: Integers, allele: Integers) -> Floats:
     drop = _reference_quality(sums, context[:, 2]) - quality
     return np.column_stack(
         (
-            _saturate(one_sided, 8) * has_both_directions,
-            _saturate(two_sided, 5) * has_both_directions,
+            _saturate(one_sided, 8) * is_two_way,
+            _saturate(two_sided, 5) * is_two_way,
             np.maximum(drop, 0) * certainty / 5,
             (1 - _better_direction(trust[site, allele], own)) * certainty * 5,
             _saturate(read_end, 6),
@@ -47,8 +55,29 @@ def measure(sums: Records, context: Integers, allele: Integers) -> Floats:
     )
 
 
+def has_both_directions(sums: Records, allele: Integers) -> Mask:
+    """Whether both directions could show the allele.
+
+    Reads that all hold the site in their first bases may be reading an untrimmed primer, which
+    has the reference base whatever the sample has. Their silence is no evidence.
+    """
+    depth = sums["calls"].sum(axis=1)
+    fractions = sums["calls"][np.arange(len(sums)), allele] / np.maximum(depth, 1)
+    is_silent = fractions < fractions[:, ::-1] / 4
+    may_be_primer = (depth >= _PRIMER_READS) & (sums["early"] >= 0.9 * depth)
+    result: Mask = ((depth > 0) & ~(is_silent & may_be_primer)).all(axis=1)
+    return result
+
+
 def design(features: Floats) -> Floats:
-    return np.column_stack((np.ones(len(features)), features))
+    """Weak evidence arises by chance, so strong evidence gets a slope of its own."""
+    one_sided, two_sided, quality_drop, _, read_end, _ = features.T
+    extra = (
+        np.maximum(one_sided - 2, 0),
+        np.maximum(read_end - 2, 0),
+        quality_drop * np.exp(-two_sided),
+    )
+    return np.column_stack((np.ones(len(features)), features, *extra))
 
 
 def _saturate(evidence: Floats, limit: float) -> Floats:

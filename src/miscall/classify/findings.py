@@ -18,7 +18,7 @@ _REASONS = {
     Verdict.NO_ALT_CALLS: "that no read shows",
     Verdict.NOT_CARRIED: "that the reads' sample doesn't carry",
     Verdict.SINGLE_CALL: "with a single good call",
-    Verdict.ONE_DIRECTION: "with reads of one direction only",
+    Verdict.ONE_DIRECTION: "that only one direction could show",
 }
 _COUNTING = {
     "bed": "The sites were read as BED, which counts from 0.",
@@ -56,11 +56,10 @@ def _headline(classifier: Classifier, census: Census) -> str:
         return f"No {noun}s to judge."
     if not sites["filtered"] and not sites["real"]:
         return f"Nothing could be decided at {total}, so none is filtered."
-    errors = "is a systematic error" if sites["filtered"] == 1 else "are systematic errors"
-    return (
-        f"{sites['filtered']:,} of {total} {errors}; {sites['real']:,} look real, and "
-        f"{sites['undecided']:,} can't be decided."
-    )
+    verb = "is a systematic error" if sites["filtered"] == 1 else "are systematic errors"
+    real = f"{sites['real']:,} {'looks' if sites['real'] == 1 else 'look'} real"
+    undecided = f", and {sites['undecided']:,} can't be decided" if sites["undecided"] else ""
+    return f"{sites['filtered']:,} of {total} {verb}; {real}{undecided}."
 
 
 def _details(classifier: Classifier, census: Census) -> Iterator[str]:
@@ -99,7 +98,7 @@ def _training_result(training: Training) -> str:
     outcome = (
         "the trained model is used"
         if training.is_adopted
-        else "with the variants that each keeps, it is no better, so the bundled model stays"
+        else "training gains nothing overall, so the bundled model stays"
     )
     return (
         f"{labels}. Cross-validated accuracy is {training.trained.accuracy:.1%} after training "

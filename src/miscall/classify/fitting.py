@@ -24,7 +24,8 @@ ROW = np.dtype(
         ("allele_calls", "i8"),
     ]
 )
-_PENALTY = 1e-3
+_PENALTY = 3e-4
+_PAPER_PENALTY = 1e-3
 _PRIOR_SITES = 0.5  # the pull toward a starting model is this over the number of labelled sites
 _DRAWS = 4
 # Below this depth, more and more variants look like the planted errors by chance.
@@ -103,9 +104,8 @@ def balanced_weights(is_variant: Mask) -> Floats:
 
 def _fit_default(rows: Records, centre: Floats, pull: float) -> Floats:
     design = features.design(rows["features"])
-    penalty = np.r_[0, np.full(len(features.NAMES), _PENALTY)] + pull
-    signs = (0, *features.SIGNS)
-    return fit_logistic(design, rows["is_variant"], _weights(rows), penalty, centre, signs)
+    penalty = _PENALTY * np.abs(features.SIGNS) + pull
+    return fit_logistic(design, rows["is_variant"], _weights(rows), penalty, centre, features.SIGNS)
 
 
 def _weights(rows: Records) -> Floats:
@@ -118,7 +118,7 @@ def _weights(rows: Records) -> Floats:
         weights[here] /= np.sqrt(np.bincount(source, weights[here]))[source]
         weights[here] *= kind.share / (weights[here].sum() or 1)
         if kind.plant and not kind.is_variant:
-            weights[here] *= np.minimum(rows["model_depth"][here] / _CLEAR_DEPTH, 1)
+            weights[here] *= np.minimum(rows["model_depth"][here] / _CLEAR_DEPTH, 1) ** 1.5
     # Where mates label no variant, the planted ones take their share.
     share = sum(kind.share for kind in KINDS if kind.is_variant)
     weights[rows["is_variant"]] *= share / (weights[rows["is_variant"]].sum() or 1)
@@ -135,4 +135,4 @@ def _fit_paper(rows: Records, centre: Floats, pull: float) -> Floats:
     weights = np.concatenate([balanced_weights(part["is_variant"]) for part in both])
     rows = np.concatenate(both)
     design = paper.design(rows["features"])
-    return fit_logistic(design, rows["is_variant"], weights, _PENALTY + pull, centre)
+    return fit_logistic(design, rows["is_variant"], weights, _PAPER_PENALTY + pull, centre)

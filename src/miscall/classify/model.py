@@ -33,7 +33,7 @@ class FeatureSet:
 DEFAULT = FeatureSet(
     "default",
     features.NAMES,
-    ("intercept", *features.NAMES),
+    features.TERMS,
     (5, 10, 20, 40, 100, 400),
     features.measure,
     features.design,

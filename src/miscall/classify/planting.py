@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from miscall.classify.examples import Examples
+from miscall.classify.features import has_both_directions
 from miscall.classify.likelihoods import logistic
 from miscall.classify.tallies import Floats, Mask
 
@@ -36,8 +37,8 @@ def direction_error(plain: Examples, rng: np.random.Generator) -> Examples:
     size, site = len(plain.sites), plain.calls["site"]
     is_exposed = plain.calls["reverse"] == rng.integers(2, size=size)[site]
     errs = is_exposed & (rng.random(len(site)) < rng.uniform(0.2, 0.9, size)[site])
-    has_other_direction = np.bincount(site, ~is_exposed, size) > 0
-    return _plant(plain, errs, -rng.uniform(0, 20, size)[site]).select(has_other_direction)
+    planted = _plant(plain, errs, -rng.uniform(0, 20, size)[site])
+    return planted.select(has_both_directions(planted.sums(), planted.sites["allele"]))
 
 
 def read_end_error(plain: Examples, rng: np.random.Generator) -> Examples:

@@ -67,7 +67,7 @@ def evidence_figure(census: Census) -> Figure:
     qualities.set(
         xlabel="mean quality of reference calls", ylabel="mean quality of the allele's calls"
     )
-    qualities.legend(loc="upper left", markerscale=2)
+    figure.legend(*qualities.get_legend_handles_labels(), loc="outside right upper", markerscale=2)
     return figure
 
 
@@ -107,7 +107,7 @@ def half_split_figure(evaluation: PaperEvaluation) -> Figure:
     axes.set_xticks(places, [f"{depth}×" for depth in evaluation.accuracies])
     axes.set(xlabel="depth", ylabel="classified rightly")
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    axes.legend(loc="lower right")
+    figure.legend(loc="outside right upper")
     return figure
 
 

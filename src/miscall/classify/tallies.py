@@ -23,6 +23,7 @@ MATE_QUALITY = 10  # a call below this neither confirms nor contradicts its mate
 # A call's place in its alignment: near the left end, near the right end, or in the middle.
 END_DISTANCES = (3, 6, 10, 15, 21, 30)
 MIDDLE = 2 * len(END_DISTANCES)
+PRIMER_LENGTH = 35  # the first bases of an amplicon's read may be its primer's
 
 # How far to believe a call of each quality, in thousandths: 70 at Q2, 333 at Q10, 833 at Q20.
 FULL_TRUST = 1000
@@ -50,6 +51,7 @@ SUMS = np.dtype(
         ("quality", "i8", (4, 2)),
         ("trust", "i8", (4, 2)),
         ("places", "i8", (4, MIDDLE + 1)),
+        ("early", "i8", (2,)),  # by direction: calls within PRIMER_LENGTH of the read's start
         ("read_quality", "i8"),
         ("steps", "i8", (2, 3)),  # by direction: powers 0 to 2 of quality minus next quality
     ]

@@ -64,7 +64,7 @@ class Judge:
 
     def _judge(self, evidence: Records, judged: Records) -> None:
         calls, depth = evidence["calls"], evidence["depth"]
-        count, is_two_way = calls.sum(axis=1), depth.all(axis=1)
+        count, is_two_way = calls.sum(axis=1), evidence["is_two_way"]
         judged["mates"] = _mate_shift(evidence)
         odds = self.model.log_odds(evidence["features"], depth.sum(axis=1))
         odds += judged["mates"] + judged["panel"]
@@ -78,7 +78,8 @@ class Judge:
         is_real = is_homozygous | (judged["posterior"] >= self.threshold)
         verdict = judged["verdict"]
         verdict[is_real] = Verdict.REAL
-        verdict[~is_two_way & ((odds >= 0) | is_homozygous)] = Verdict.ONE_DIRECTION
+        is_one_way = ~is_two_way & (judged["mates"] <= 0)
+        verdict[is_one_way & ((odds >= 0) | is_homozygous)] = Verdict.ONE_DIRECTION
         is_good = evidence["quality"] >= GOOD_QUALITY
         verdict[(count == 1) & is_good & is_uncontested] = Verdict.SINGLE_CALL
 

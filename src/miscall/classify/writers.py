@@ -11,6 +11,7 @@ from miscall.classify.model import PAPER, FeatureSet
 from miscall.classify.verdicts import Verdict
 from miscall.formats import vcf
 from miscall.formats.bases import BASES
+from miscall.formats.tables import spreadsheet_text
 
 Writer = Callable[[JudgedSite], object]
 
@@ -80,10 +81,9 @@ def table_writer(
             posterior = _number(decision.posterior if decision else math.nan, "NA")
             evidence = _evidence(decision, feature_set, "NA", len(_COUNTS) + len(extra))
             row = (
-                site.contig,
+                site.contig if as_bed else spreadsheet_text(site.contig),
                 *start,
-                site.ref,
-                alt,
+                *map(spreadsheet_text, (site.ref, alt)),
                 posterior,
                 *verdict_words(decision),
                 *evidence,
