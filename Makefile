@@ -52,4 +52,5 @@ $(BIN)/python:
 
 .venv/built: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q src tools
 	touch $@

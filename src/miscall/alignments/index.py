@@ -31,7 +31,7 @@ class BamIndex:
     def offset_for(self, key: int) -> int:
         if not len(self.keys):
             return self.end_offset
-        return int(self.offsets[max(np.searchsorted(self.keys, key, side="right") - 1, 0)])
+        return int(self.offsets[max(int(self.keys.searchsorted(key, side="right")) - 1, 0)])
 
     def boundaries(self, ranges: Ranges, parts: int) -> list[int]:
         """Keys that cut the ranges into at most so many parts, of about equal size on disk."""

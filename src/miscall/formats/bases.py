@@ -17,4 +17,4 @@ def encode(sequence: bytes) -> NDArray[np.uint8]:
 
 
 def decode(codes: NDArray[np.integer]) -> str:
-    return _LETTERS[codes].tobytes().decode()
+    return str(_LETTERS[codes].tobytes(), "ascii")

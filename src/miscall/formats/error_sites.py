@@ -33,8 +33,10 @@ def _error_site(bed: BedRow) -> ErrorSite:
     row = bed.row
     name = _NAME.fullmatch("".join(row.fields[3:4]).upper())
     rate_text = row.get("rate")
-    if not name or bed.strand == "." or rate_text is None or bed.end != bed.start + 1:
-        raise row.error("expected a row of errorpair-scan's BED, under its header line")
+    if rate_text is None:
+        raise row.error("found no `rate` column; keep the header line of errorpair-scan's BED")
+    if not name or bed.strand == "." or bed.end != bed.start + 1:
+        raise row.error("expected a single base, with a name such as GGT>G and a strand")
     try:
         rate = float(rate_text.replace(",", "."))
         samples = int(row.get("samples") or 1)

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from typing import IO, Any, TextIO
+from typing import IO, Any, BinaryIO, TextIO
 
 from isal import igzip, isal_zlib
 
@@ -96,7 +96,7 @@ def decompressed(
 ) -> io.BufferedReader:
     """The content of `raw` from where it stands. Damaged or cut gzip raises DataError."""
     watched = _Watched(raw, advance)
-    stream = io.BufferedReader(watched, _HEAD_SIZE)
+    stream: io.BufferedReader = io.BufferedReader(watched, _HEAD_SIZE)
     head = stream.peek()
     if not head.startswith(b"\x1f\x8b"):
         return stream
@@ -123,7 +123,7 @@ class _Watched(io.RawIOBase):
 
 
 class _Gunzipped(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], watched: _Watched, name: str, is_bgzf: bool) -> None:
+    def __init__(self, stream: BinaryIO, watched: _Watched, name: str, is_bgzf: bool) -> None:
         # The reader inside igzip.open, without the two copies that its buffering costs.
         self._gzip = isal_zlib._GzipReader(stream, 1 << 16)
         self._watched = watched
@@ -138,7 +138,7 @@ class _Gunzipped(io.RawIOBase):
             size: int = self._gzip.readinto(buffer)
         except EOFError:
             raise DataError(f"{self._name} is truncated; copy or make it again") from None
-        except (igzip.BadGzipFile, isal_zlib.error) as error:
+        except (igzip.BadGzipFile, isal_zlib.IsalError) as error:
             raise DataError(f"{self._name} is damaged ({error}); copy or make it again") from None
         # BGZF cut between two blocks is still valid gzip.
         if size == 0 and self._is_bgzf and self._watched.tail != bgzf.END_MARKER:

@@ -4,7 +4,8 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO
+from itertools import chain, dropwhile
+from typing import IO, NamedTuple
 
 from miscall.errors import DataError
 from miscall.formats.streams import Source
@@ -13,7 +14,16 @@ MAX_LINE = 1 << 20
 _MAX_TITLE_LINES = 10
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,15})(\.0)?|([0-9]{1,3}(,[0-9]{3}){1,4})")
-_NOT_DATA = re.compile(r"(track|browser)(\s|$)|\"?#", re.IGNORECASE)
+_TRACK = re.compile(r"\s*\"?(track|browser)\b(?![\w.-])", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*\"?#")
+_CONTIG_COLUMN = re.compile(r"chr.*|contig.*|seq.*|scaffold|ref(erence)?(_?name)?")
+_POSITION_COLUMN = re.compile(r"(chrom_?)?start\b.*|begin|pos(ition)?(?![a-z]).*")
+
+
+class _Line(NamedTuple):
+    number: int
+    fields: list[str]
+    is_comment: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,28 +57,38 @@ def read_rows(source: Source, expected: str) -> Iterator[Row]:
     """
     if source.kind not in ("text", "empty", "VCF"):
         raise source.wrong_kind(expected)
-    header: list[str] = []
-    titles: list[Row] = []
-    started = False
     with source.text() as text:
-        for number, line in enumerate(_lines(text, source.name), 1):
-            fields = _split(line)
-            if not any(fields):
-                continue
-            row = Row(source.name, number, fields, header)
-            is_comment = _NOT_DATA.match(line.lstrip())
-            if not is_comment and (started or _holds_position(fields)):
-                started = True
-                yield row
-            elif not started:
-                if not is_comment:
-                    titles.append(row)
-                if len(titles) > _MAX_TITLE_LINES:
-                    break
-                if _names_columns(fields):
-                    header = [field.lstrip("# ").lower() for field in fields]
-    if titles and not started and (not header or len(titles) > _MAX_TITLE_LINES):
-        raise titles[0].error(f"expected {expected}, but found no row with a position")
+        lines = (
+            _Line(number, fields, bool(_COMMENT.match(line)))
+            for number, line in enumerate(_lines(text, source.name), 1)
+            if not _TRACK.match(line) and any(fields := _split(line))
+        )
+        header, first_rows = _read_top(lines, source.name, expected)
+        for number, fields, is_comment in chain(first_rows, lines):
+            if not is_comment:
+                yield Row(source.name, number, fields, header)
+
+
+def _read_top(lines: Iterator[_Line], name: str, expected: str) -> tuple[list[str], list[_Line]]:
+    """The header, and the lines from the first data row on that were read to find it."""
+    header: list[str] = []
+    top: list[_Line] = []
+    for line in lines:
+        # A title such as "Table 1" looks like data until a header of another width follows.
+        data = [above for above in top if _holds_position(above.fields)]
+        names = _column_names(line.fields)
+        if names and all(len(above.fields) != len(names) for above in data):
+            header, top = names, []
+        elif not line.is_comment:
+            top.append(line)
+            if len(top) > _MAX_TITLE_LINES:
+                break
+    rows = list(dropwhile(lambda line: not _holds_position(line.fields), top))
+    if top and header:
+        return header, top
+    if top and not rows:
+        raise DataError(f"{name}, line {top[0].number}: expected {expected}, but found no position")
+    return header, rows
 
 
 def write_table(stream: IO[str], columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -128,6 +148,12 @@ def _all_numbers_after_one_slip(fields: list[str]) -> bool:
     return bool(_NUMBER.fullmatch(fields[2])) and (len(fields) == 3 or len(fields) > 5)
 
 
-def _names_columns(fields: list[str]) -> bool:
-    names = [field.lstrip("# ").lower() for field in fields]
-    return any(re.fullmatch(r"(chrom_?)?start|begin|pos(ition)?|site|locus", n) for n in names)
+def _column_names(fields: list[str]) -> list[str] | None:
+    """The names in lower case, if this is a header."""
+    names = [field.lstrip("# ").lower() for field in (fields[1:] if fields[0] == "#" else fields)]
+    if any(map(_NUMBER.fullmatch, names)):
+        return None
+    if names[:1] in (["site"], ["locus"]):
+        return names
+    has_contig = any(map(_CONTIG_COLUMN.fullmatch, names[:1]))
+    return names if has_contig and any(map(_POSITION_COLUMN.fullmatch, names[1:])) else None

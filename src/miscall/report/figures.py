@@ -1,6 +1,7 @@
 """One look for all plots, and files that are the same on every run. Needs no display."""
 
 import logging
+import warnings
 from typing import BinaryIO
 
 # Matplotlib chats about its font cache and a read-only home folder while it loads.
@@ -24,6 +25,7 @@ def new_figure(width: float = 8, height: float = 3.2) -> Figure:
             "axes.spines.top": False,
             "font.size": 9,
             "legend.frameon": False,
+            "svg.fonttype": "none",
             "svg.hashsalt": "miscall",
         }
     )
@@ -36,4 +38,7 @@ def plain_text(text: str) -> str:
 
 
 def save_figure(figure: Figure, stream: BinaryIO, file_format: str, dpi: int = 150) -> None:
-    figure.savefig(stream, format=file_format, dpi=dpi, metadata=_NO_DATES.get(file_format))
+    with warnings.catch_warnings():
+        # A name in a script that the font lacks is drawn as boxes, which is warning enough.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(stream, format=file_format, dpi=dpi, metadata=_NO_DATES.get(file_format))

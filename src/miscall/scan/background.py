@@ -28,7 +28,7 @@ def erring(rows: NDArray[np.void], column: str) -> NDArray[np.int32]:
 
 
 def erring_rate(rows: NDArray[np.void]) -> NDArray[np.float64]:
-    return np.divide(erring(rows, "errors"), erring(rows, "trials").clip(1))
+    return np.asarray(erring(rows, "errors") / erring(rows, "trials").clip(1))
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Background:
         unlike the run's errors, and come from one read start or from nearly every read.
         """
         by_quality = self.sites.quality_errors[:NO_QUALITY]
-        usual = ratio(by_quality @ np.arange(NO_QUALITY), by_quality.sum())
+        usual = ratio((by_quality * np.arange(NO_QUALITY)).sum(), by_quality.sum())
         confident = wrong_calls.mean_quality(block) >= max(
             CONFIDENT_QUALITY, usual + _QUALITY_MARGIN
         )

@@ -37,7 +37,7 @@ CALL = np.dtype(
 
 
 def keys_of(rows: NDArray[np.void]) -> NDArray[np.int64]:
-    return (rows["contig"].astype(np.int64) << CONTIG_SHIFT) + rows["position"]
+    return np.asarray((rows["contig"].astype(np.int64) << CONTIG_SHIFT) + rows["position"])
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
@@ -170,6 +171,8 @@ class CountsFile:
             NotImplementedError,
             OSError,
             RuntimeError,
+            SyntaxError,
+            TokenError,
             TypeError,
             ValueError,
             zipfile.BadZipFile,
