@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from miscall.alignments._window cimport ReferenceWindow
-from miscall.scan._buffer cimport Buffer
+from miscall.alignments._buffer cimport Buffer
 from miscall.scan.counts cimport Call
 
 cdef enum:

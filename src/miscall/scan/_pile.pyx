@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memmove, memset
 
 from miscall.alignments.record cimport BASE_N, genome_key
-from miscall.scan._buffer cimport extend, take
+from miscall.alignments._buffer cimport extend, take
 from miscall.scan.counts cimport Site
 
 from miscall.scan.counts import CALL, SITE, Block

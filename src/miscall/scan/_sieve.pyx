@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from miscall.alignments.record cimport NO_QUALITY
-from miscall.scan._buffer cimport Buffer, extend, take
+from miscall.alignments._buffer cimport Buffer, extend, take
 from miscall.scan.counts cimport (
     MISMATCH, PAIRED_MISMATCH, TABLE_CYCLES, TRIAL, Call, Site, reference_base,
 )
