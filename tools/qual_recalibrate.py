@@ -49,10 +49,16 @@ _ALIGNMENTS_ONLY = ("restore", "sites")
 class _LearnOnly(argparse.Action):
     """Also frees standard output, so that the model or the summary can go there."""
 
-    def __call__(self, parser: object, args: argparse.Namespace, *_: object, **__: object) -> None:
-        args.learn_only = True
-        if args.output == "-":
-            args.output = OutputPath(os.devnull)
+    def __call__(
+        self,
+        parser: object,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: object = None,
+    ) -> None:
+        namespace.learn_only = True
+        if namespace.output == "-":
+            namespace.output = OutputPath(os.devnull)
 
 
 def build_parser() -> argparse.ArgumentParser:

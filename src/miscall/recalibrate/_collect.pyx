@@ -63,8 +63,8 @@ cdef class _Rows:
         self.used += size
         return 0
 
-    cdef int add_three(self, int64_t first, int64_t second, int64_t third) except -1:
-        cdef int64_t[3] row = [first, second, third]
+    cdef int add_witness(self, int64_t site, int64_t second, int third, int group) except -1:
+        cdef int64_t[4] row = [site, second, third, group]
         return self.add(row, sizeof(row))
 
     cdef take(self, dtype):
@@ -125,8 +125,8 @@ cdef class Collector:
         return (
             self.calls.take(sample.CALL),
             self.notes.take(sample.NOTE),
-            self.blocks.take(np.int64).reshape(-1, 3),
-            self.mismatches.take(np.int64).reshape(-1, 3),
+            self.blocks.take(np.int64).reshape(-1, 4),
+            self.mismatches.take(np.int64).reshape(-1, 4),
         )
 
     cdef int admit(self, Read* read) except -1:
@@ -157,12 +157,13 @@ cdef class Collector:
             position = self.window.mismatches[index].position
             offset = self.window.mismatches[index].offset
             witness = self.witness(read, offset, position)
-            self.mismatches.add_three(first_site + position, witness, 1)
+            self.mismatches.add_witness(first_site + position, witness, 1, group)
             self.offer(read, key, group, offset, position, witness)
         cdef bint more = first_run(read, &run)
         while more and run.position < self.window.contig_length:
             end = min(run.position + run.length, self.window.contig_length)
-            self.blocks.add_three(first_site + run.position, first_site + end, strand(read))
+            self.blocks.add_witness(first_site + run.position, first_site + end,
+                                    strand(read), group)
             # Only every stride-th call can have the rank that a correct call needs.
             position = run.position + <int64_t>(-(key + run.offset) & (stride - 1))
             while position < end:
@@ -197,21 +198,21 @@ cdef class Collector:
         cdef int64_t first_site = genome_key(read.contig, 0), position, end
         cdef int64_t[2] offsets
         cdef int[2] shown
-        cdef int side
+        cdef int side, group = self.group_of(pair[1 - kept])
         cdef Note note
         cdef Overlap shared
         cdef bint more = first_overlap(read, mate, &shared)
         while more and shared.position < self.window.contig_length:
             end = min(shared.position + shared.length, self.window.contig_length)
-            self.blocks.add_three(first_site + end, first_site + shared.position,
-                                  strand(pair[1 - kept]))
+            self.blocks.add_witness(first_site + end, first_site + shared.position,
+                                    strand(pair[1 - kept]), group)
             for position in range(shared.position, end):
                 offsets[0] = shared.offset + position - shared.position
                 offsets[1] = shared.mate_offset + position - shared.position
                 for side in range(2):
                     shown[side] = self.witness(pair[side], offsets[side], position)
                 if shown[1 - kept] >> 1 != REFERENCE:
-                    self.mismatches.add_three(first_site + position, shown[1 - kept], -1)
+                    self.mismatches.add_witness(first_site + position, shown[1 - kept], -1, group)
                 for side in range(2):
                     if self.is_sampled(pair[side], keys[side], offsets[side], shown[side]):
                         note.id, note.witness = keys[side] + offsets[side], shown[kept]

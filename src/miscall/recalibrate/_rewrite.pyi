@@ -33,6 +33,7 @@ class Rewriter:
         chunk: bytearray,
         source_name: str,
         recalibrated: bool,
+        undo: bool,
         keep_old: bool,
         restore_only: bool,
     ) -> bytearray: ...

@@ -11,7 +11,7 @@ from miscall.recalibrate._covariates cimport (
     NOT_A_BASE, OFFSET, QUALITIES, TABLES, CallBuffer, Calls, find_cells,
 )
 from miscall.recalibrate.tags cimport (
-    has_qualities, misfit, off_scale, our_tag, read_group, restore,
+    fits, has_qualities, misfit, off_scale, our_tag, read_group, restore,
 )
 
 import numpy as np
@@ -69,8 +69,11 @@ cdef class Rewriter:
         self.records += len(fields)
 
     def rewrite_records(self, uint8_t[::1] chunk, source_name, bint recalibrated,
-                        bint keep_old, bint restore_only):
-        """A new chunk. `recalibrated` says that the OQ tags are those of an earlier run."""
+                        bint undo, bint keep_old, bint restore_only):
+        """A new chunk. `recalibrated` says that the OQ tags are those of an earlier run.
+
+        With `undo`, records first get the qualities back that they had before any run.
+        """
         cdef bytearray result = bytearray(2 * len(chunk))
         cdef uint8_t* out = result
         cdef Py_ssize_t taken = 0, given = 0
@@ -82,7 +85,7 @@ cdef class Rewriter:
             taken += read.size
             parse(out + given, &read)
             if has_qualities(&read):
-                self.recover(&read, recalibrated, keep_old and not restore_only)
+                self.mind_old_qualities(&read, recalibrated, undo, keep_old)
                 if not restore_only:
                     self.recalibrate(&read)
             else:
@@ -92,13 +95,13 @@ cdef class Rewriter:
         del result[given:]
         return result
 
-    cdef int recover(self, Read* read, bint recalibrated, bint keep_old) except -1:
-        """Go back to the qualities from before any run, and have them in a tag or not."""
+    cdef int mind_old_qualities(self, Read* read, bint recalibrated, bint undo,
+                                bint keep_old) except -1:
         cdef uint8_t* tag = our_tag(read, recalibrated)
         if tag:
-            if not restore(read, tag):
+            if not (restore(read, tag) if undo else fits(read, tag)):
                 raise DataError(f"{self.source_name}: {misfit(read, tag)}")
-            self.restored += 1
+            self.restored += undo
             if not keep_old:
                 remove_tag(read, tag)
         elif keep_old:

@@ -100,7 +100,9 @@ class Recalibrator:
             )
         window = ReferenceWindow(reference, reader.header, reader.name) if reference else None
         rewriter = self._rewriter(sites or SiteRates(), window)
-        steps = recalibrated, outcome is State.KEPT, outcome is State.ORIGINAL
+        # Sites and bins can't compound, so without a model they add to an earlier run.
+        undo = outcome is State.ORIGINAL or bool(self.model.read_groups)
+        steps = recalibrated, undo, outcome is State.KEPT, outcome is State.ORIGINAL
         write(rewriter.rewrite_records(chunk, reader.name, *steps) for chunk in reader.chunks())
         return self._changes(rewriter)
 

@@ -35,7 +35,7 @@ def to_levels(levels: Sequence[int]) -> Binning:
     choices = np.unique(np.array(levels, np.uint8))
     binning = choices[_COST[:, choices].argmin(axis=1)]
     binning[choices] = choices  # Q0 and Q1 tie
-    return np.asarray(binning)
+    return np.asarray(np.maximum.accumulate(binning))
 
 
 def best_levels(count: int, calls: Floats) -> list[int]:

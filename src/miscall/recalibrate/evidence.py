@@ -60,14 +60,21 @@ def gather_evidence(
         settings.seed,
     )
     queue = _Queue(reservoir, _KnownSites(reader, settings.known_sites), controls is not None)
+    sample_of = {line.get("ID"): line.get("SM", "") for line in reader.header.lines("RG")}
+
+    def names() -> list[str]:
+        return [name.decode(errors="surrogateescape") for name in collector.groups]
+
+    def settle(frontier: int) -> None:
+        queue.settle(frontier, [sample_of.get(name, "") for name in names()])
+
     for chunk in reader.sorted_chunks():
         queue.add(collector.collect(chunk))
         if queue.is_due:
-            queue.settle(collector.frontier)
-    queue.settle(END_KEY)
+            settle(collector.frontier)
+    settle(END_KEY)
     window.finish()
-    names = [name.decode(errors="surrogateescape") for name in collector.groups]
-    evidence = Evidence(reservoir.sample(), names, collector.reads, collector.skipped)
+    evidence = Evidence(reservoir.sample(), names(), collector.reads, collector.skipped)
     _require_enough(evidence, reader.name)
     return evidence
 
@@ -108,19 +115,19 @@ class _Queue:
         self._batches.append(batch)
         self._new_rows += sum(map(len, batch))
 
-    def settle(self, frontier: int) -> None:
+    def settle(self, frontier: int, samples: Sequence[str]) -> None:
         if not self._batches:
             return
         calls, notes, blocks, mismatches = map(np.concatenate, zip(*self._batches, strict=True))
         self._batches.clear()
         calls, witnesses = self._reservoir.thin(calls), Witnesses(blocks, mismatches)
-        _add_notes(calls, notes)
+        add_notes(calls, notes)
         is_ready = calls["site"] < frontier
         ready, waiting = calls.compress(is_ready), calls.compress(~is_ready)
         if self._is_control:
             verdicts = np.full(len(ready), Verdict.TRUSTED, np.uint8)
         else:
-            verdicts = judge(ready, witnesses)
+            verdicts = judge(ready, witnesses, samples)
         self._known.revise(ready["site"], verdicts)
         self._reservoir.add(ready, verdicts)
         self._reservoir.expect(waiting)
@@ -129,7 +136,8 @@ class _Queue:
         self._new_rows, self._old_rows = 0, len(waiting) + len(witnesses)
 
 
-def _add_notes(calls: Calls, notes: NDArray[np.void]) -> None:
+def add_notes(calls: Calls, notes: NDArray[np.void]) -> None:
+    """Tell the calls what their overlapping mates showed."""
     if len(notes):
         notes = notes.take(np.argsort(notes["id"]))
         nearest = notes.take(np.searchsorted(notes["id"].copy(), calls["id"]), mode="clip")
@@ -156,11 +164,12 @@ def _require_enough(evidence: Evidence, name: str) -> None:
             f"{name} has no aligned read to learn from (skipped: {reasons}); "
             "learn from aligned reads with --save-model, and apply that with --model"
         )
-    totals = evidence.sample.totals.sum(axis=0)
-    if totals[:USABLE].sum() < MIN_JUDGED_SHARE * totals.sum():
+    right_calls = evidence.sample.totals[:2]
+    typical = right_calls[right_calls.sum(axis=1).argmax()]  # confident ones, as a rule
+    if typical[:USABLE].sum() < MIN_JUDGED_SHARE * typical.sum():
+        share = typical[USABLE:].sum() / typical.sum()
         raise DataError(
-            f"errors can't be told from true variants at {totals[USABLE:].sum() / totals.sum():.0%} "
-            f"of the calls in {name}: that takes a depth of 9 or overlapping mates. Give "
-            "--known-sites, or --control if the sample has no variants, or a --model from deeper "
-            "data of the same run"
+            f"errors can't be told from true variants at {share:.0%} of the calls in {name}: "
+            "that takes a depth of 9 in one sample, or overlapping mates. Give --known-sites, or "
+            "--control if the sample has no variants, or a --model from deeper data of this run"
         )

@@ -12,32 +12,38 @@ from miscall.recalibrate.assessment import CONTEXTS, Assessment, Calibration
 from miscall.recalibrate.model import Model, Training
 from miscall.report.findings import Findings, Metric, Plot, Table
 
-_WAYS = {"depth": "by depth", "mate": "by overlapping mates", "trusted": "on your word"}
+_WAYS = {
+    "depth": "by depth",
+    "mate": "by overlapping mates",
+    "trusted": "as control or by known sites",
+}
 _WORTH_SAYING = 1.0  # Phred
 
 
 def describe(sample: str, model: Model, changes: Changes | None, *, learned: bool) -> Findings:
     """`changes` is None if the model was not applied; `learned` says that this run fitted it."""
     training = model.training
-    summary = {
-        "applied": changes and _applied(changes),
-        "model": training and {"learned_in_this_run": learned, **_learned(model, training)},
-    }
-    sentences = [
-        *(_about_model(model, training, learned) if training else ()),
-        *(_about_changes(changes, model) if changes else ()),
-    ]
-    if changes and not learned:
-        sentences.insert(0, sentences.pop(sentences.index(_rewritten(changes))))
+    applied = _applied(changes) if changes else {}
+    known = {"learned_in_this_run": learned, **_learned(model, training)} if training else {}
+    sentences = [*_about_model(model, training, learned)] if training else []
+    if changes:
+        sentences.insert(len(sentences) if learned else 0, _rewritten(applied))
+        sentences.extend(_exceptions(changes, model))
 
     def plots() -> Iterator[Plot]:
         from miscall.recalibrate.plots import draw
 
-        return draw(training and training.held_out, changes and changes.calls)
+        return draw(training.held_out if training else None, changes.calls if changes else None)
 
-    tables = [_quality_table(training.held_out)] if training else []
-    metrics = _metrics(summary["applied"] or {}, summary["model"] if learned else {})
-    return Findings(sample, sentences[0], sentences[1:], summary, metrics, tables, plots)
+    return Findings(
+        sample,
+        sentences[0],
+        sentences[1:],
+        {"applied": applied or None, "model": known or None},
+        _metrics(applied, known if learned else {}),
+        [_quality_table(training.held_out)] if training and training.reads else [],
+        plots,
+    )
 
 
 def describe_restoring(sample: str, changes: Changes) -> Findings:
@@ -66,9 +72,10 @@ def _about_model(model: Model, training: Training, learned: bool) -> Iterator[st
         )
         yield f"The model leaves the stated qualities alone: {reason}."
     else:
-        yield ("" if learned else "In the model's own data: ") + _improvement(before, after)
+        yield from _improvement(before, after, learned)
         if kept:
-            yield f"{len(kept):,} of {len(model.read_groups):,} read groups gain nothing and stay."
+            groups = len(model.read_groups)
+            yield f"{len(kept):,} of {groups:,} read groups gain nothing, and are left alone."
     total = max(sum(training.calls.values()), 1)
     ways = (
         f"{training.calls[verdict] / total:.0%} {way}"
@@ -76,40 +83,42 @@ def _about_model(model: Model, training: Training, learned: bool) -> Iterator[st
         if training.calls.get(verdict, 0) >= total / 200
     )
     yield (
-        f"It learned from {training.reads:,} reads with about {before.errors.sum():,.0f} errors. "
+        f"The model learned from {training.reads:,} reads with about {before.errors.sum():,.0f} errors. "
         f"Calls cleared of being variants: {', '.join(ways) or 'none'}."
     )
 
 
-def _improvement(before: Calibration, after: Calibration) -> str:
-    gain = f"the log loss on held-out calls falls by {1 - after.log_loss / before.log_loss:.1%}."
-    if math.isnan(before.deviation + after.deviation):
-        return f"With recalibration, {gain}"
-    lean = before.overstatement
-    verdict = (
-        f"{abs(lean):.1f} Phred too {'high' if lean > 0 else 'low'}"
-        if abs(lean) >= _WORTH_SAYING
-        else "about right"
-    )
-    return (
-        f"Stated qualities were {verdict} on average. Their deviation from the observed ones goes "
-        f"from {before.deviation:.1f} to {after.deviation:.1f} Phred, and {gain}"
+def _improvement(before: Calibration, after: Calibration, learned: bool) -> Iterator[str]:
+    if not math.isnan(before.deviation + after.deviation):
+        whose = "Stated qualities" if learned else "In the model's own data, stated qualities"
+        lean = before.overstatement
+        verdict = (
+            f"{abs(lean):.1f} Phred too {'high' if lean > 0 else 'low'}"
+            if abs(lean) >= _WORTH_SAYING
+            else "about right"
+        )
+        yield (
+            f"{whose} were {verdict} "
+            f"on average. The new ones miss the observed error rate by {after.deviation:.1f} "
+            f"Phred; the old ones by {before.deviation:.1f}."
+        )
+    yield (
+        "The new qualities tell wrong calls from right ones better: the log loss on held-out "
+        f"calls goes from {before.log_loss:.1f} to {after.log_loss:.1f} bits per 1,000."
     )
 
 
-def _rewritten(changes: Changes) -> str:
-    figures = _applied(changes)
+def _rewritten(figures: dict[str, Any]) -> str:
     if not figures["calls"]:
-        return f"Wrote {changes.records:,} records, with no qualities to change."
+        return f"Wrote {figures['records']:,} records, with no qualities to change."
     return (
         f"Changed {figures['calls_changed'] / figures['calls']:.0%} of the qualities in "
-        f"{changes.records:,} records; the mean goes from {figures['mean_quality_before']:.1f} "
-        f"to {figures['mean_quality_after']:.1f}."
+        f"{figures['records']:,} records; the mean goes from "
+        f"{figures['mean_quality_before']:.1f} to {figures['mean_quality_after']:.1f}."
     )
 
 
-def _about_changes(changes: Changes, model: Model) -> Iterator[str]:
-    yield _rewritten(changes)
+def _exceptions(changes: Changes, model: Model) -> Iterator[str]:
     remarks = {
         "calls were lowered at error sites": changes.calls_lowered_at_sites,
         "calls have a stated quality that the model never saw, and were not recalibrated": (

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from miscall.alignments import AlignmentReader
 from miscall.formats.reference import Reference
 from miscall.recalibrate import layout
-from miscall.recalibrate.assessment import ERROR_RATES, assess, loss
+from miscall.recalibrate.assessment import ERROR_RATES, Calibration, assess, loss
 from miscall.recalibrate.evidence import Evidence, LearnSettings, gather_evidence
 from miscall.recalibrate.model import Model, Tables, Training
 from miscall.recalibrate.regression import Regression
@@ -17,6 +17,7 @@ _FOLD_BLOCK = 16  # neighbouring sites share a fold, so a model gains nothing by
 _ROUNDS, _FINAL_ROUNDS = 8, 6
 _CLEAR_GAIN, _CLEAR_LOSS = 2.0, -1.0  # in standard errors
 _MIN_SAMPLED_ERRORS = 50
+_ASSUMED_ERRORS = 3  # so that a few calls without an error earn nothing
 _LATE_CYCLES = 10  # their mean stands for cycles beyond those seen
 
 
@@ -67,19 +68,16 @@ def _cross_validate(sample: Sample, groups: int) -> tuple[NDArray[np.uint8], Reg
 
 
 def _ceiling(sample: Sample, held_out: NDArray[np.uint8]) -> int:
-    """Go above the instrument's best quality only as far as the evidence surely reaches.
+    """Go above the instrument's best quality only as far as the held-out calls bear it out.
 
-    The calls at or above the ceiling must earn it at the upper limit of their error rate, even if
-    all minor alleles, which may be early PCR errors, are counted against them.
+    The calls at or above the ceiling must earn it even if all minor alleles, which may be early
+    PCR errors, are counted against them.
     """
-    weights = sample.weights
-    calls, errors, variance = (
-        np.bincount(held_out, counted, layout.QUALITIES)[::-1].cumsum()[::-1]
-        for counted in (weights, weights * sample.wrong, weights**2 * sample.wrong)
-    )
+    predicted = Calibration.count(held_out, sample.wrong, sample.weights)
+    calls, errors = (x[::-1].cumsum()[::-1] for x in (predicted.calls, predicted.errors))
     right, wrong = sample.totals[1::2]  # the confident strata
     doubtful = wrong[Verdict.MINOR_ALLELE] / max(right.sum(), 1)
-    worst = (errors + 2 * np.sqrt(variance) + 2) / np.maximum(calls, 1) + doubtful
+    worst = (errors + _ASSUMED_ERRORS) / np.maximum(calls, 1) + doubtful
     earned = np.flatnonzero(worst <= 10 ** (-(np.arange(layout.QUALITIES) - 0.5) / 10))
     return int(max(earned.max(initial=0), sample.stated.max()))
 

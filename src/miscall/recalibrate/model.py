@@ -47,7 +47,7 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Model:
-    """Tables that are None keep the qualities. The default model changes nothing."""
+    """Tables that are None keep the qualities. `Model({})` changes nothing."""
 
     read_groups: dict[str, Tables | None]
     shared: Tables | None = None  # for any other read group, and for FASTQ

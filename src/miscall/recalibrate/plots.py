@@ -79,15 +79,15 @@ def _by_context(profile: Floats) -> Figure:
 
 def _rates(axes: Axes, places: NDArray[np.intp], profile: Floats, style: str) -> None:
     calls, *counts = profile.T
-    seen, *predicted = (100 * count / np.where(calls > 0, calls, np.nan) for count in counts)
+    seen, *predicted = (100 * count / np.where(count > 0, calls, np.nan) for count in counts)
     axes.plot(places, seen, ".", color="black", markersize=3, label="seen", zorder=3)
     for rates, (name, colour) in zip(predicted, _SIDES.items(), strict=True):
         axes.plot(places, rates, style, color=colour, markeredgewidth=2, label=f"predicted {name}")
 
 
 def _label(axes: Axes) -> None:
-    axes.set_ylabel("wrong calls (%)")
-    axes.set_ylim(bottom=0)
+    axes.set(ylabel="wrong calls (%)", yscale="log")
+    axes.yaxis.set_major_formatter("{x:g}")
     axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
 
 

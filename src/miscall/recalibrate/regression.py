@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.recalibrate import layout
+from miscall.recalibrate.assessment import Floats
 from miscall.recalibrate.layout import FLOOR
 from miscall.recalibrate.sample import Sample
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 # A term lists its axes; "cycle/8" takes eight cycles together. Terms with "group" come last.
@@ -22,7 +22,8 @@ _TERMS = {
     "|base quality|group|group quality/10|group quality|group mate quality/10",
     "cycle": "cycle/32|mate cycle/8|mate cycle|band cycle/32|group mate cycle/32"
     "|group mate cycle/8|group mate cycle",
-    "context": "last base|base next|second_last last base|band last base|band base next"
+    "context": "band base|band last|band next|last base|base next|second_last last base"
+    "|band last base|band base next"
     "|band second_last last base|band last base next|second_last last base next"
     "|group base|group last base|group band last base|group second_last last base",
     "neighbours": "last_grade|next_grade|band last_grade|band next_grade|last_grade next_grade"
@@ -33,7 +34,7 @@ _TERMS = {
     FLOOR: "|base|mate base|group|group mate base",
 }
 _FIRST_PENALTY = 10.0
-_INTERCEPT_PENALTY = 0.25
+_INTERCEPT_PENALTY = 4.0  # few errors say little about the floor, so it stays near its start
 
 
 @dataclass
@@ -53,8 +54,8 @@ class _Term:
 
     def improve(self, places: Indices, gradient: Floats, information: Floats) -> Floats:
         """One penalised Newton step, given those sums for each place. Returns the change there."""
-        known = np.bincount(places, information, len(self.values))
-        pull = np.bincount(places, gradient, len(self.values)) - self.penalty * self.values
+        known = _sums(places, information, len(self.values))
+        pull = _sums(places, gradient, len(self.values)) - self.penalty * self.values
         newton = pull / (known + self.penalty)
         # Expected counts grow exponentially, so a plain step upward would overshoot.
         step = np.clip(newton, -1, 0) + np.log1p(np.maximum(newton, 0))
@@ -105,7 +106,8 @@ class _Table:
         """Every cell's log factor, for one read group or for what all have in common."""
         cells = np.arange(self.size)
         terms = [term for term in self._terms if group is not None or not term.by_group]
-        return np.sum([t.values[t.places(np.array(group or 0), cells)] for t in terms], axis=0)
+        parts = [term.values[term.places(np.array(group or 0), cells)] for term in terms]
+        return np.asarray(np.sum(parts, axis=0))
 
 
 def _new_term(names: list[str], axes: dict[str, Indices], groups: int) -> _Term:
@@ -137,7 +139,7 @@ class Regression:
 
     def fit(self, rows: Indices, rounds: int) -> None:
         wrong = np.flatnonzero(self._wrong[rows])
-        signal, floor = (np.float32(part * self._enrichment[rows]) for part in self._odds(rows))
+        signal, floor = np.array(self._odds(rows) * self._enrichment[rows], np.float32)
         pairs = {name: t.pair_of_call[rows].astype(np.intp) for name, t in self._tables.items()}
         for name, table in list(self._tables.items()) * rounds:
             part, pair, size = (
@@ -148,15 +150,14 @@ class Regression:
             odds = signal + floor
             expected = part / (1 + odds)
             change = table.improve(
-                np.bincount(pair[wrong], part[wrong] / odds[wrong], size),
-                np.bincount(pair, expected, size),
-                np.bincount(pair, expected * expected / odds, size),
+                _sums(pair[wrong], part[wrong] / odds[wrong], size),
+                _sums(pair, expected, size),
+                _sums(pair, expected * expected / odds, size),
             )
             part *= np.exp(change, dtype=np.float32).take(pair)
 
     def qualities(self, rows: Indices) -> NDArray[np.uint8]:
-        signal, floor = self._odds(rows)
-        return layout.quality_of_odds(signal + floor)
+        return layout.quality_of_odds(self._odds(rows).sum(axis=0))
 
     def log_odds(self, group: int | None) -> dict[str, Floats]:
         """The tables, flat. Those of a call's five cells add up; the floor stands alone."""
@@ -165,10 +166,15 @@ class Regression:
         tables[FLOOR] += np.log(self._first_floor)
         return tables
 
-    def _odds(self, rows: Indices) -> tuple[Floats, Floats]:
+    def _odds(self, rows: Indices) -> Floats:
+        """Of an error in sequencing, and of one before it."""
         *factors, floor = (t.log_factors[t.pair_of_call[rows]] for t in self._tables.values())
         signal = np.exp(_STATED_LOG_ODDS[self._stated[rows]] + sum(factors))
-        return signal, self._first_floor * np.exp(floor)
+        return np.array([signal, self._first_floor * np.exp(floor)])
+
+
+def _sums(places: Indices, values: NDArray[np.floating], size: int) -> Floats:
+    return np.asarray(np.bincount(places, values, size), float)
 
 
 def _first_floor(sample: Sample) -> float:

@@ -74,7 +74,7 @@ class Sample:
 
     @property
     def stated(self) -> NDArray[np.intp]:
-        return (self.calls["cells"][:, 0] // layout.FLOOR_CELLS).astype(np.intp)
+        return np.asarray(self.calls["cells"][:, 0] // layout.FLOOR_CELLS, np.intp)
 
     def coordinates(self, table: str) -> dict[str, NDArray[np.intp]]:
         return layout.coordinates(table, self.calls["cells"][:, list(layout.TABLES).index(table)])

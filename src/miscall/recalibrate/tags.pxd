@@ -32,11 +32,15 @@ cdef inline uint8_t* our_tag(const Read* read, bint recalibrated) noexcept nogil
     return tag if tag or not recalibrated else find_tag(read, b"OQ")
 
 
+cdef inline bint fits(const Read* read, const uint8_t* tag) noexcept nogil:
+    return tag[2] == b"Z" and strlen(<const char*>tag + 3) == <size_t>read.length
+
+
 cdef inline bint restore(Read* read, const uint8_t* tag) noexcept nogil:
     """Put a tag's qualities back. False if they don't fit the read."""
     cdef uint8_t* qualities = read.qualities
     cdef Py_ssize_t i
-    if tag[2] != b"Z" or strlen(<const char*>tag + 3) != <size_t>read.length:
+    if not fits(read, tag):
         return False
     for i in range(read.length):
         qualities[i] = tag[3 + i] - 33

@@ -1,0 +1,139 @@
+"""Against the simulator's truth, and, where marked slow, on real reads."""
+
+from dataclasses import replace
+
+import numpy as np
+import pysam
+import pytest
+
+from benchmarks import recalibration_accuracy as accuracy
+from miscall.alignments import open_alignments
+from miscall.errors import DataError
+from miscall.formats.intervals import read_intervals
+from miscall.formats.reference import open_reference
+from miscall.recalibrate import LearnSettings, Recalibrator, evidence, learn
+from miscall.simulate import ReadSettings, simulate_reads
+from tests.recalibrate.test_apply import rewrite
+
+# One variant in 200 bases: counted as errors, they would hold every quality under 25.
+RUN = ReadSettings(genome_length=50_000, variant_density=1 / 200, overstatement=5)
+SHALLOW = replace(RUN, genome_length=500_000, depth=3, paired=False)
+
+
+def learned(run, bam=None, **settings):
+    with open_reference(run.reference) as reference, open_alignments(bam or run.bam) as reader:
+        return learn(reader, reference, LearnSettings(**{"capacity": 30_000, **settings}))
+
+
+def shifts(model, bam, folder):
+    """Old less new quality for the confident calls of some reads, by read and cycle."""
+    reads = rewrite(Recalibrator(model), bam, folder / "new.bam")[:4000]
+    new = np.array([read.get_forward_qualities() for read in reads], float)
+    old = np.array(
+        [list(read.get_tag("OQ").encode())[:: -1 if read.is_reverse else 1] for read in reads]
+    )
+    return np.ma.masked_where(old - 33 < 25, old - 33 - new), reads
+
+
+@pytest.mark.parametrize(
+    ("settings", "way"),
+    [
+        (replace(RUN, insert_mean=400), "depth"),
+        (replace(RUN, genome_length=500_000, depth=4), "mate"),
+    ],
+)
+def test_variants_are_not_learned_as_errors(tmp_path, settings, way):
+    run = simulate_reads(settings, tmp_path)
+    model = learned(run)
+    assert shifts(model, run.bam, tmp_path)[0].mean() == pytest.approx(5, abs=0.4)
+    assert model.training.calls[way] > 0.4 * sum(model.training.calls.values())
+
+
+def test_minor_alleles_are_not_learned_as_errors(tmp_path):
+    deep = replace(RUN, genome_length=3000, depth=600, allele_fractions=(0.05,))
+    run = simulate_reads(replace(deep, variant_density=0.05), tmp_path)
+    assert shifts(learned(run), run.bam, tmp_path)[0].mean() == pytest.approx(5, abs=0.4)
+
+
+def test_shallow_single_reads_need_known_sites_for_this_reference(tmp_path):
+    run = simulate_reads(SHALLOW, tmp_path)
+    with pytest.raises(DataError, match="Give --known-sites, or --control"):
+        learned(run)
+    with pytest.raises(DataError, match="contigs such as '1'"):
+        learned(run, known_sites={"1": np.array([[1, 2]])})
+    model = learned(run, known_sites=read_intervals([run.variants_vcf]))
+    assert shifts(model, run.bam, tmp_path)[0].mean() == pytest.approx(5, abs=0.4)
+
+
+def test_a_control_needs_no_depth(tmp_path):
+    run = simulate_reads(replace(SHALLOW, variant_density=0, contigs=2), tmp_path)
+    whole, half = learned(run, control=True), learned(run, control_contigs=["chr2"])
+    assert shifts(half, run.bam, tmp_path)[0].mean() == pytest.approx(5, abs=0.4)
+    assert half.training.reads == pytest.approx(whole.training.reads / 2, rel=0.05)
+
+
+def test_cycle_and_context_are_learned_in_the_direction_of_sequencing(tmp_path):
+    run = simulate_reads(replace(RUN, cycle_overstatement=6, context_overstatement=5), tmp_path)
+    shift, reads = shifts(learned(run), run.bam, tmp_path)
+    is_g = np.array([list(read.get_forward_sequence()) for read in reads]) == "G"
+    after_gg = np.pad(is_g[:, :-2] & is_g[:, 1:-1], ((0, 0), (2, 0)))
+    miss = shift - (5 + np.linspace(0, 6, 100) + 5 * after_gg)
+    for part in (miss[:, :20], miss[:, -20:], miss[after_gg], miss[~after_gg]):
+        assert abs(part.mean()) < 0.7
+
+
+def test_each_read_group_is_treated_by_its_own_errors(tmp_path):
+    runs = [
+        simulate_reads(replace(RUN, sample=name, overstatement=shift), tmp_path / name)
+        for name, shift in (("poor", 8), ("fair", 3))
+    ]
+    pysam.merge("-u", str(tmp_path / "both.bam"), *(str(run.bam) for run in runs))
+    model = learned(runs[0], tmp_path / "both.bam")
+    for run, shift in zip(runs, (8, 3), strict=True):
+        assert shifts(model, run.bam, tmp_path)[0].mean() == pytest.approx(shift, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    "change", [{"overstatement": 0}, {"genome_length": 200, "insert_mean": 120}]
+)
+def test_honest_qualities_and_tiny_inputs_are_left_alone(tmp_path, change):
+    model = learned(simulate_reads(replace(RUN, **change), tmp_path))
+    assert (model.shared, model.read_groups) == (None, {"sample1.1": None})
+
+
+def test_the_sample_does_not_depend_on_chunks_or_on_earlier_runs(tmp_path, monkeypatch):
+    run = simulate_reads(replace(RUN, genome_length=10_000), tmp_path)
+    model = learned(run, capacity=2000)
+    rewrite(Recalibrator(model), run.bam, tmp_path / "once.bam")
+    monkeypatch.setattr("miscall.alignments.chunks.CHUNK_SIZE", 20_000)
+    monkeypatch.setattr(evidence, "_BATCH_ROWS", 10)
+    again = learned(run, tmp_path / "once.bam", capacity=2000)
+    assert again.training.calls == model.training.calls
+    assert np.array_equal(again.lookup().scores, model.lookup().scores)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", accuracy.SIMULATED)
+def test_deviation_on_another_simulated_sample(tmp_path, name):
+    before, after = accuracy.score_simulation(accuracy.SIMULATED[name], tmp_path)
+    assert after.deviation <= 0.9 < before.deviation
+
+
+@pytest.mark.slow
+def test_real_reads_beat_bbtools(shared, tmp_path):
+    bbtools = [(22.1, 3.6), (7.4, 2.4), (15.2, 2.3), (23.2, 2.7), (11.6, 7.3)]  # version 39.01
+    deviations = []
+    for name, (log_loss, deviation) in zip(accuracy.REAL, bbtools, strict=True):
+        before, after = accuracy.score_halves(shared / "aligned" / name, tmp_path)
+        assert after.log_loss <= 0.95 * min(log_loss, before.log_loss)
+        assert after.deviation < deviation
+        deviations.append(after.deviation)
+    assert sorted(deviations)[2] <= 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["na12878-50x", "na12878-7x"])
+def test_variant_calls_do_not_suffer(shared, tmp_path, name):
+    before, after = accuracy.calls_before_and_after(shared / "aligned" / name, tmp_path)
+    assert after[0] >= before[0] - 1
+    assert after[1] <= before[1] + 1
