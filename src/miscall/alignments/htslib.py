@@ -26,7 +26,6 @@ try:
     getattr(pysam, command)("--no-PG", "-o", f"/dev/fd/{output}", *arguments, catch_stdout=False)
 except pysam.SamtoolsError as error:
     sys.exit(error.value.partition("stderr=")[2])
-print(getattr(pysam, command).get_messages(), file=sys.stderr)
 """
 
 
@@ -87,8 +86,6 @@ class Samtools:
             raise self._pump_error
         self._messages.seek(0)
         messages = self._messages.read(1 << 16).decode(errors="replace")
-        if "EOF marker is absent" in messages:
-            raise DataError(f"{self._subject}: it is truncated; copy or make it again")
         if code:
             raise DataError(f"{self._subject}: {_explain(messages)}")
 

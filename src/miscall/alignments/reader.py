@@ -1,11 +1,10 @@
 """Read SAM, BAM or CRAM, from a file or a pipe, as chunks of uncompressed BAM records."""
 
 import io
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO
 
 import numpy as np
@@ -21,6 +20,7 @@ from miscall.formats.reference import Reference
 from miscall.formats.streams import Source, StrPath, decompressed, open_input
 
 _SORT_MEMORY = "160M"
+_CRAM_END_SIZE = 38
 
 
 @contextmanager
@@ -85,7 +85,7 @@ class AlignmentReader(ExitStack):
             yield read_header(source.stream, self.name), source.stream
             return
         with self._view(["-"]) as child:
-            child.feed(lambda pipe: shutil.copyfileobj(source.stream, pipe, 1 << 16))
+            child.feed(partial(_copy_checking_the_end, source))
             yield self._output_of(child)
 
     @contextmanager
@@ -134,3 +134,13 @@ class AlignmentReader(ExitStack):
             for query in queries + [[*files, "*"]] * (END_KEY in ranges[-1:]):
                 with self._view(query) as child:
                     yield from read_chunks(self._output_of(child)[1], self.header, self.name)
+
+
+def _copy_checking_the_end(source: Source, pipe: IO[bytes]) -> None:
+    """htslib doesn't fail on a CRAM that was cut between two containers."""
+    tail = b""
+    while piece := source.stream.read(1 << 16):
+        pipe.write(piece)
+        tail = (tail + piece[-_CRAM_END_SIZE:])[-_CRAM_END_SIZE:]
+    if source.kind == "CRAM" and b"\xe0EOF" not in tail:
+        raise DataError(f"{source.name} is truncated; copy or make it again")
