@@ -10,7 +10,7 @@ import numpy as np
 from miscall.classify.decisions import Decision, JudgedSite
 from miscall.classify.evidence import EVIDENCE
 from miscall.classify.tallies import Records
-from miscall.classify.verdicts import GOOD_QUALITY, Verdict
+from miscall.classify.verdicts import GOOD_QUALITY, VERDICT_WORDS, Verdict
 from miscall.formats.bases import BASES
 
 POSTERIOR_BINS = 20
@@ -45,20 +45,14 @@ class Census:
         self._samples = {name: _EvenSample() for name in ("real", "undecided", "error")}
 
     def add(self, judged: JudgedSite) -> None:
-        outcome = (
-            "filtered" if judged.is_filtered
-            else "real" if judged.is_real
-            else "undecided" if judged.is_judged
-            else "not_judged"
-        )  # fmt: skip
-        self.sites[outcome] += 1
+        self.sites[judged.outcome] += 1
         for number, decision in enumerate(judged.decisions):
             if decision is None:
                 continue
             self.verdicts[decision.verdict] += 1
             if decision.evidence is None or math.isnan(decision.posterior):
                 continue
-            name = "undecided" if decision.verdict.is_undecided else decision.verdict.name.lower()
+            name = VERDICT_WORDS[decision.verdict][0]
             self.posteriors[
                 name, min(int(decision.posterior * POSTERIOR_BINS), POSTERIOR_BINS - 1)
             ] += 1

@@ -25,7 +25,7 @@ from miscall.classify.verdicts import Judge, Verdict
 from miscall.formats.bases import BASES
 from miscall.formats.site_lists import Site
 
-_ROWS_PER_BATCH = 4096
+_ROWS_PER_BATCH = 1024
 _FIELDS_PER_BATCH = 1 << 19
 _VERDICTS = tuple(Verdict)
 
@@ -53,7 +53,7 @@ class Classifier(ExitStack):
             self.push(stack.pop_all())
 
     def __iter__(self) -> Iterator[JudgedSite]:
-        by_rows = _ROWS_PER_BATCH // len(self._columns)
+        by_rows = max(_ROWS_PER_BATCH // len(self._columns), 64)
         size = min(by_rows, _FIELDS_PER_BATCH // (len(self.sites.samples) + 1)) + 1
         sites = self.sites.read()
         while batch := list(islice(sites, size)):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from miscall.formats.vcf import FIRST_SAMPLE
 _PLACEHOLDERS = ("<*>", "<NON_REF>")  # for any allele not listed
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Decision:
     """On one allele, with the rows of the base and sample that decided it."""
 
@@ -23,23 +24,11 @@ class Decision:
     judgement: np.void | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class JudgedSite:
     site: Site
     decisions: list[Decision | None]  # for each ALT; None if it is no substitution
-    is_filtered: bool
-
-    @property
-    def is_judged(self) -> bool:
-        return any(self.decisions)
-
-    @property
-    def is_real(self) -> bool:
-        return any(decision and decision.verdict == Verdict.REAL for decision in self.decisions)
-
-    @property
-    def is_undecided(self) -> bool:
-        return self.is_judged and not self.is_filtered and not self.is_real
+    outcome: Literal["filtered", "real", "undecided", "not_judged"]
 
 
 def across_bases(bases: Sequence[Decision]) -> Decision:
@@ -76,19 +65,22 @@ def carried_alleles(site: Site, column: int) -> set[int] | None:
 def judge_site(site: Site, decisions: list[Decision | None]) -> JudgedSite:
     """A record is filtered if it has an error, and no other allele that anyone may carry."""
     verdicts = [decision and decision.verdict for decision in decisions]
-    is_filtered = Verdict.ERROR in verdicts and Verdict.REAL not in verdicts
-    if is_filtered and len(verdicts) > 1:
-        others = {
-            number
-            for number, (alt, verdict) in enumerate(zip(site.alts, verdicts, strict=True), 1)
-            if verdict != Verdict.ERROR and alt not in _PLACEHOLDERS
-        }
-        samples = len(site.record.fields) - FIRST_SAMPLE if site.record else 0
-        genotypes = (carried_alleles(site, column) for column in range(max(samples, 1)))
-        is_filtered = not any(
-            others if alleles is None else others & alleles for alleles in genotypes
-        )
-    return JudgedSite(site, decisions, is_filtered)
+    if Verdict.REAL in verdicts:
+        return JudgedSite(site, decisions, "real")
+    if Verdict.ERROR in verdicts and (len(verdicts) == 1 or not _has_other_allele(site, verdicts)):
+        return JudgedSite(site, decisions, "filtered")
+    return JudgedSite(site, decisions, "undecided" if any(decisions) else "not_judged")
+
+
+def _has_other_allele(site: Site, verdicts: Sequence[Verdict | None]) -> bool:
+    others = {
+        number
+        for number, (alt, verdict) in enumerate(zip(site.alts, verdicts, strict=True), 1)
+        if verdict != Verdict.ERROR and alt not in _PLACEHOLDERS
+    }
+    samples = len(site.record.fields) - FIRST_SAMPLE if site.record else 0
+    genotypes = (carried_alleles(site, column) for column in range(max(samples, 1)))
+    return any(others if alleles is None else others & alleles for alleles in genotypes)
 
 
 def _merit(decision: Decision) -> tuple[int, float]:

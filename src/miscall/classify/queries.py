@@ -113,5 +113,7 @@ def _changes(site: Site) -> Iterator[list[tuple[int, int]]]:
     for alt in site.alts:
         if site.position < 0 or len(alt) != len(site.ref) or (site.ref + alt).strip(BASES):
             yield []
+        elif len(alt) == 1 and alt != site.ref:  # by far the commonest case
+            yield [(0, _CODES[alt])]
         else:
             yield [(at, _CODES[base]) for at, base in enumerate(alt) if base != site.ref[at]]

@@ -22,11 +22,12 @@ class Verdict(IntEnum):
     ONE_DIRECTION = 5
     REAL = 6
 
-    @property
-    def is_undecided(self) -> bool:
-        return Verdict.ERROR < self < Verdict.REAL
 
-
+# As the output gives each: its class, and the reason if it is undecided.
+VERDICT_WORDS = {verdict: ("undecided", verdict.name.lower()) for verdict in Verdict} | {
+    Verdict.ERROR: ("error", "."),
+    Verdict.REAL: ("real", "."),
+}
 JUDGEMENT = np.dtype([("posterior", "f8"), ("verdict", "i8"), ("mates", "f8"), ("panel", "f8")])
 GOOD_QUALITY = 20
 _MAX_MATE_SHIFT = 10

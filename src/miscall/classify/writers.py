@@ -8,7 +8,7 @@ from miscall.classify import paper
 from miscall.classify.classifier import Classifier
 from miscall.classify.decisions import Decision, JudgedSite
 from miscall.classify.model import PAPER, FeatureSet
-from miscall.classify.verdicts import Verdict
+from miscall.classify.verdicts import VERDICT_WORDS, Verdict
 from miscall.formats import vcf
 from miscall.formats.bases import BASES
 from miscall.formats.tables import spreadsheet_text
@@ -51,14 +51,15 @@ def vcf_writer(stream: TextIO, classifier: Classifier, with_features: bool) -> W
     def write(judged: JudgedSite) -> None:
         record = judged.site.record or _new_record(judged)
         # A run that can't decide, as with another sample's reads, leaves an earlier result alone.
-        if judged.is_judged and not (judged.is_undecided and _was_decided(record)):
+        is_decided = judged.outcome in ("filtered", "real")
+        if is_decided or (judged.outcome == "undecided" and not _was_decided(record)):
             items = _info_items(judged)
             if with_features and judged.site.alts:
                 texts = ("|".join(_evidence(d, feature_set, vcf.MISSING)) for d in judged.decisions)
                 items.append("SYSCALL_FEATURES=" + ",".join(texts))
             record.replace_info(keys, items)
-            if not judged.is_undecided:
-                record.set_filter(FILTER, judged.is_filtered)
+            if is_decided:
+                record.set_filter(FILTER, judged.outcome == "filtered")
         stream.write(str(record))
 
     return write
@@ -85,7 +86,7 @@ def table_writer(
                 *start,
                 *map(spreadsheet_text, (site.ref, alt)),
                 posterior,
-                *verdict_words(decision),
+                *(VERDICT_WORDS[decision.verdict] if decision else ("not_judged", ".")),
                 *evidence,
             )
             stream.write("\t".join(row) + "\n")
@@ -98,19 +99,11 @@ def list_writer(stream: TextIO, *, errors: bool) -> Writer:
 
     def write(judged: JudgedSite) -> None:
         posteriors = [d.posterior for d in judged.decisions if d and not math.isnan(d.posterior)]
-        if posteriors and judged.is_filtered == errors:
+        if posteriors and (judged.outcome == "filtered") == errors:
             site = judged.site
             stream.write(f"{site.contig}:{site.position + 1}\t{_number(max(posteriors), '')}\n")
 
     return write
-
-
-def verdict_words(decision: Decision | None) -> tuple[str, str]:
-    """The verdict, and the reason if it is undecided."""
-    if decision is None:
-        return "not_judged", "."
-    name = decision.verdict.name.lower()
-    return ("undecided", name) if decision.verdict.is_undecided else (name, ".")
 
 
 def _new_header(classifier: Classifier) -> vcf.VcfHeader:
@@ -122,7 +115,7 @@ def _new_header(classifier: Classifier) -> vcf.VcfHeader:
 def _new_record(judged: JudgedSite) -> vcf.VcfRecord:
     site, missing = judged.site, vcf.MISSING
     alts = ",".join(site.alts) or missing
-    status = "PASS" if judged.is_real else missing
+    status = "PASS" if judged.outcome == "real" else missing
     fields = [
         site.contig,
         str(site.position + 1),
@@ -143,9 +136,9 @@ def _was_decided(record: vcf.VcfRecord) -> bool:
 def _info_items(judged: JudgedSite) -> list[str]:
     posteriors = [_number(d.posterior if d else math.nan, vcf.MISSING) for d in judged.decisions]
     items = ["SYSCALL=" + ",".join(posteriors)] if set(posteriors) != {vcf.MISSING} else []
-    if judged.is_undecided:
+    if judged.outcome == "undecided":
         undecided = [d for d in judged.decisions if d and d.verdict != Verdict.ERROR]
-        reasons = dict.fromkeys(verdict_words(decision)[1] for decision in undecided)
+        reasons = dict.fromkeys(VERDICT_WORDS[decision.verdict][1] for decision in undecided)
         items += ["SYSCALL_UNDECIDED", "SYSCALL_REASON=" + (",".join(reasons) or "other_allele")]
     return items
 

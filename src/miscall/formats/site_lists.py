@@ -13,7 +13,6 @@ from miscall.formats.streams import Source
 from miscall.formats.tables import Row, read_rows
 from miscall.formats.vcf import MISSING, VcfRecord
 
-LAYOUTS = ("bed", "positions", "positions0")
 MAX_INTERVAL = 1_000_000
 
 _CURE = "say --sites-format positions if they count from 1, or positions0 if from 0"
@@ -38,11 +37,15 @@ def read_site_list(source: Source, layout: str | None = None) -> tuple[str, Iter
     first = next(rows, None)
     if first is None:
         return layout or "bed", iter(())
-    layout = layout or _layout_of(first)
+    is_stated, layout = bool(layout), layout or _layout_of(first)
 
     def sites() -> Iterator[Site]:
         for part in ([first], rows):
             for row in part:
+                if not is_stated and layout == "positions" and _layout_of(row) == "bed":
+                    raise row.error(
+                        f"this row has an end, as in BED, but the first has none; {_CURE}"
+                    )
                 if layout == "bed":
                     yield from _interval(row)
                 else:
@@ -52,19 +55,16 @@ def read_site_list(source: Source, layout: str | None = None) -> tuple[str, Iter
 
 
 def _split_locus(row: Row) -> Row:
-    """Make two columns of "chr1:100". A contig's own name may end like that, as in HLA-A*01:01."""
+    """Make two columns of "chr1:100", unless a position follows: then it is a contig's name."""
     locus = _LOCUS.fullmatch(row.fields[0])
-    has_position_column = row.header[1:2] and row.header[1] in (*_POSITION_NAMES, "start")
-    if not locus or has_position_column or "*" in locus[1]:
+    if row.header:
+        has_position = row.header[1:2] and row.header[1] in (*_POSITION_NAMES, "start")
+    else:  # a lone 0 or 1 is a posterior, as in the lists that SysCall writes
+        rest = row.fields[1:]
+        has_position = bool(rest) and rest[0].isdigit() and rest not in (["0"], ["1"])
+    if not locus or has_position:
         return row
-    if (
-        not row.header
-        and len(row.fields) > 1
-        and row.fields[1].isdigit()
-        and int(row.fields[1]) > 1
-    ):
-        return row
-    header = row.header and ["chrom", "pos", *row.header[1:]]
+    header = ["chrom", "pos", *row.header[1:]]
     return replace(row, fields=[*locus.groups(), *row.fields[1:]], header=header)
 
 

@@ -1,0 +1,91 @@
+import pytest
+
+from tests.classify.scenes import POOR, vcf_text
+
+FILTERED = "SystematicError"
+
+
+def posteriors(info):
+    return dict(item.partition("=")[::2] for item in info.split(";"))["SYSCALL"].split(",")
+
+
+def test_each_alt_is_judged_and_a_real_one_saves_the_record(scene):
+    scene.error(300).variant(300, alt="C")
+    ((status, info),) = scene.records(["300 T G,C,TA"])
+    error, real, insertion = posteriors(info)
+    assert status == "." and float(error) < 0.5 < float(real) and insertion == "."
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("300 T G 0/1", FILTERED),
+        ("300 t g 0|1", FILTERED),
+        ("300 T G ./.", FILTERED),
+        ("300 T G 0/0", "."),
+        ("300 T G,<*> ./.", FILTERED),
+        ("300 T G,TA 0/1", FILTERED),
+        ("300 T G,TA 1/2", "."),
+        ("300 T G,A 1/2", "."),
+        ("299 GT GG,G 0/1", FILTERED),
+    ],
+)
+def test_a_record_is_filtered_if_all_that_is_called_is_an_error(scene, line, expected):
+    assert scene.error(300).records([line], samples=["any name"])[0][0] == expected
+
+
+def test_multi_base_substitutions(scene):
+    scene.error(300, alt="GG").variant(600, alt="GG").error(900)
+    error, real, half_seen = scene.records(["300 TT GG", "600 TT GG", "900 TT GG"])
+    assert error[0] == FILTERED
+    assert real[0] == "." and float(*posteriors(real[1])) > 0.9
+    assert half_seen == [".", "SYSCALL_UNDECIDED;SYSCALL_REASON=no_alt_calls"]
+
+
+def test_other_records_pass_through(scene):
+    lines = [
+        "0 N .[chr1:5[",
+        "300 T TG",
+        "299 GT G",
+        "300 T <DEL>",
+        "300 T .",
+        "300 T *",
+        "300 N G",
+    ]
+    assert scene.error(300).records(lines) == [[".", "."]] * len(lines)
+
+
+def test_samples_are_judged_by_their_own_reads(scene):
+    scene.error(300, sample="a").variant(300, sample="b").error(600, sample="a")
+    lines = ["300 T G 0/0 0/1", "300 T G 0/1 0/0", "300 T G 0/1 0/1", "600 T G 0/1 0/1"]
+    only_a, only_b, both, uncovered = scene.records(lines, samples=["b", "a"])
+    assert [only_a[0], only_b[0], both[0], uncovered[0]] == [FILTERED, ".", ".", "."]
+    assert float(*posteriors(both[1])) > 0.9 and "no_coverage" in uncovered[1]
+    assert scene.records(["300 T G"], "--sample", "a")[0][0] == FILTERED
+    assert [row["verdict"] for row in scene.table("--sample", "b")] == ["real"]
+
+
+def test_a_sample_that_lacks_an_allele_cannot_filter_it(scene):
+    scene.error(300, sample="a")
+    lines = ["300 T G 0/0 0/1", "300 T G ./. 0/1", "300 T G,C 0/1 0/2", "300 T G 0/1 0/0"]
+    records = scene.records(lines, samples=["a", "b"])
+    assert [status for status, _ in records] == [".", ".", ".", FILTERED]
+    assert "SYSCALL_REASON=not_carried" in records[0][1]
+
+
+@pytest.mark.parametrize("options", [(), ("--sample", "c")])
+def test_samples_that_do_not_match_are_refused(scene, capsys, options):
+    scene.error(300, sample="a").run(*options, sites=vcf_text([], ["x", "y"]), code=1)
+    assert "'x', 'y'" in capsys.readouterr().err
+
+
+def test_another_samples_run_keeps_the_earlier_result(scene):
+    first = scene.error(300, sample="a").run(sites=vcf_text(["300 T G 0/1 0/0"], ["a", "b"]))
+    scene.pile(300, (0, 9), (0, 9), sample="b")
+    assert FILTERED + "\t" in first and scene.run("--sample", "b", sites=first) == first
+
+
+def test_a_new_verdict_replaces_the_old_one(scene):
+    first = scene.pile(300, (3, 9), (0, 9), quality=POOR).run(sites=vcf_text(["300 T G"]))
+    *_, record = scene.variant(300).variant(300).run(sites=first).splitlines()
+    assert record.split("\t")[6] == "PASS" and record.count("SYSCALL") == 1

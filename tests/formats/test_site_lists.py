@@ -1,0 +1,69 @@
+import pytest
+
+from miscall.errors import DataError
+from miscall.formats.site_lists import read_site_list
+from miscall.formats.streams import open_input
+
+
+def sites(tmp_path, text, layout=None):
+    (tmp_path / "sites").write_bytes(text.encode())
+    with open_input(tmp_path / "sites") as source:
+        return [(s.contig, s.position, s.ref, s.alts) for s in read_site_list(source, layout)[1]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "chr1\t100\nchr1\t101\n",
+        "\ufeffChrom,Pos\r\nchr1,100\r\n,\r\nchr1,101\r\n",
+        "My sites\n\nchrom;position;depth\nchr1;100;300\nchr1;101;280\n",
+        "chr1:100\t0.93\nchr1:101\t1\n",
+        "site\nchr1:100\nchr1:101\n",
+        "chr1\t99\t101\n",
+        'track name="x"\nchr1 99 100\nchr1 100 101\n',
+        "chrom,start,end\nchr1,99,101\n",
+    ],
+)
+def test_lists_as_people_save_them(tmp_path, text):
+    assert sites(tmp_path, text) == [("chr1", 99, "", []), ("chr1", 100, "", [])]
+
+
+@pytest.mark.parametrize(
+    ("text", "ref", "alts"),
+    [
+        ("chr1 100 G G T A C\n", "T", []),
+        ("chr1\t100\tt\tg,c\n", "T", ["G", "C"]),
+        ("#CHROM\tPOS\tID\tREF\tALT\nchr1\t100\t.\tTT\tGG\n", "TT", ["GG"]),
+        ("chrom\tpos\tref\talt\nchr1\t100\tT\t.\n", "T", []),
+    ],
+)
+def test_alleles(tmp_path, text, ref, alts):
+    assert sites(tmp_path, text) == [("chr1", 99, ref, alts)]
+
+
+def test_a_contig_may_have_a_colon_in_its_name(tmp_path):
+    assert sites(tmp_path, "chr1:5\t100\n") == [("chr1:5", 99, "", [])]
+    assert sites(tmp_path, "chr1:5\t0\t1\n") == [("chr1:5", 0, "", [])]
+
+
+def test_the_layout_can_be_stated(tmp_path):
+    assert sites(tmp_path, "chrom\tstart\nchr1\t0\n", "positions0") == [("chr1", 0, "", [])]
+    assert sites(tmp_path, "chr1\t100\t7\n", "positions") == [("chr1", 99, "", [])]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("chrom\tstart\nchr1\t100\n", "line 2.*--sites-format"),
+        ("chr1\t5\nchr1\t0\n", "line 2.*positions0"),
+        ("chr1\t100\t100\n", "BED counts from 0"),
+        ("chr1\t100\t250\nchr1\t300\t40\n", "line 2.*greater than"),
+        ("chr1\t5\nchr1\t99\t100\n", "line 2.*--sites-format"),
+        ("chr1\t1e5\n", "whole number"),
+        ("chr1\t9999999999\n", "limit"),
+        ("chr1\t0\t200000000\n", "leave out --sites"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_refused(tmp_path, text, message):
+    with pytest.raises(DataError, match=message):
+        sites(tmp_path, text)
