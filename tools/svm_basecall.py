@@ -42,7 +42,8 @@ def build_parser() -> argparse.ArgumentParser:
         "svm-basecall",
         """
         Call bases from Illumina intensities, raw or corrected. The caller trains on the first
-        tiles, or comes from a saved model. A reference only labels training data: no call copies it.
+        tiles, or comes from a saved model. A reference only labels training data: a call never
+        copies it.
         """,
         """
         intensity-correct s_1_0001_int.txt | svm-basecall -r phix.fa > reads.fastq

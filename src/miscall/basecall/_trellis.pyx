@@ -30,7 +30,8 @@ cdef extern from *:
     float lane(quad v, int i) noexcept nogil
 
 cdef enum:
-    MIXED_ROUNDS = 2
+    MIXED_PASSES = 3
+    SURE = 9  # A cluster whose margins all reach this is not refined.
 
 cdef struct Noise:
     Py_ssize_t cycles
@@ -52,7 +53,9 @@ cdef struct Cluster:
     quad* second
     quad* own       # [cycle, 4]: each state's own score
     quad* ahead     # [cycle, 4]: the forward pass
-    float major, minor, variance
+    int* bases
+    float* margins
+    float major, minor, variance, energy
 
 
 cdef inline float total(quad v) noexcept nogil:
@@ -94,35 +97,43 @@ UNIT[2], UNIT[3] = gather(0, 0, 1, 0), gather(0, 0, 0, 1)
 cdef void weigh(const Noise* noise, Cluster* cluster) noexcept nogil:
     cdef Py_ssize_t c
     cdef const quad* y = cluster.signal
-    cdef quad h
+    cdef quad h, pushed = spread(0), energy = spread(0)
     for c in range(noise.cycles):
-        h = times(noise.within + 4 * c, y[c])
-        if c > 0:
-            h = h - times(noise.forward + 4 * (c - 1), y[c - 1])
+        h = times(noise.within + 4 * c, y[c]) - pushed
+        pushed = times(noise.forward + 4 * c, y[c])
         if c + 1 < noise.cycles:
             h = h - times(noise.backward + 4 * (c + 1), y[c + 1])
         cluster.evidence[c] = h
+        energy = energy + h * y[c]
+    cluster.energy = total(energy)
 
 
 cdef inline quad step_single(quad scores, const quad* links, quad square) noexcept nogil:
-    cdef quad reached = larger(
-        larger(spread(lane(scores, 0)) + square * links[0], spread(lane(scores, 1)) + square * links[1]),
-        larger(spread(lane(scores, 2)) + square * links[2], spread(lane(scores, 3)) + square * links[3]),
-    )
-    return reached - spread(lane(reached, 0))
+    cdef quad a = spread(lane(scores, 0)) + square * links[0]
+    cdef quad c = spread(lane(scores, 1)) + square * links[1]
+    cdef quad g = spread(lane(scores, 2)) + square * links[2]
+    cdef quad t = spread(lane(scores, 3)) + square * links[3]
+    return larger(larger(a, c), larger(g, t))
 
 
 cdef void decode_single(const Noise* noise, Cluster* cluster) noexcept nogil:
-    cdef quad major = spread(cluster.major), square = major * major, carried = spread(0)
-    cdef Py_ssize_t c
-    for c in range(noise.cycles):
-        cluster.own[c] = major * cluster.evidence[c] - spread(0.5) * square * noise.diagonal[c]
-        cluster.first[c] = carried + cluster.own[c]
-        carried = step_single(cluster.first[c], noise.forward + 4 * c, square)
-    carried = spread(0)
-    for c in range(noise.cycles - 1, -1, -1):
-        cluster.first[c] = cluster.first[c] + carried
-        carried = step_single(carried + cluster.own[c], noise.backward + 4 * c, square)
+    cdef quad major = spread(cluster.major), square = major * major
+    cdef quad ahead = spread(0), behind = spread(0)
+    cdef Py_ssize_t c, back, cycles = noise.cycles
+    cdef quad* own = cluster.own
+    cdef quad* first = cluster.first
+    cdef quad* rest = cluster.ahead
+    for c in range(cycles):
+        own[c] = major * cluster.evidence[c] - spread(0.5) * square * noise.diagonal[c]
+    # Each pass waits for its own last step, so the two run side by side.
+    for c in range(cycles):
+        back = cycles - 1 - c
+        ahead = ahead + own[c]
+        first[c], rest[back] = ahead, behind
+        ahead = step_single(ahead, noise.forward + 4 * c, square)
+        behind = step_single(behind + own[back], noise.backward + 4 * back, square)
+    for c in range(cycles):
+        first[c] = first[c] + rest[c]
 
 
 cdef inline void step_mixed(
@@ -144,9 +155,6 @@ cdef inline void step_mixed(
                 larger(spread(lane(row, 2)) + by_major[2], spread(lane(row, 3)) + by_major[3]),
             )
         reached[target] = larger(larger(through[0], through[1]), larger(through[2], through[3]))
-    row = spread(lane(reached[0], 0))
-    for target in range(4):
-        reached[target] = reached[target] - row
 
 
 cdef void decode_mixed(const Noise* noise, Cluster* cluster) noexcept nogil:
@@ -181,22 +189,27 @@ cdef void decode_mixed(const Noise* noise, Cluster* cluster) noexcept nogil:
         step_mixed(scores, noise.backward + 4 * c, major, minor, carried)
 
 
-cdef inline quad light(const Cluster* cluster, Py_ssize_t c) noexcept nogil:
-    cdef quad expected = spread(cluster.major) * UNIT[best(cluster.first[c])]
-    if cluster.minor > 0:
-        expected = expected + spread(cluster.minor) * UNIT[best(cluster.second[c])]
-    return expected
-
-
-cdef float misfit(const Noise* noise, const Cluster* cluster) noexcept nogil:
+cdef inline float misfit(const Noise* noise, const Cluster* cluster) noexcept nogil:
     """The mean squared residual of the best sequence, in units of the noise."""
-    cdef quad residual, pushed = spread(0), summed = spread(0)
-    cdef Py_ssize_t c
-    for c in range(noise.cycles):
-        residual = cluster.signal[c] - light(cluster, c)
-        summed = summed + residual * (times(noise.within + 4 * c, residual) - pushed - pushed)
-        pushed = times(noise.forward + 4 * c, residual)
-    return total(summed) / (4 * noise.cycles)
+    return max(cluster.energy - 2 * lane(peak(cluster.first[0]), 0), 0) / (4 * noise.cycles)
+
+
+cdef bint read_calls(const Noise* noise, Cluster* cluster) noexcept nogil:
+    """Fill in the bases and their margins; true if a call is in doubt. The loop vectorises."""
+    cdef const float* scores = <const float*>cluster.first
+    cdef float* margins = cluster.margins
+    cdef int* bases = cluster.bases
+    cdef float a, c, g, t, left, right, margin, sharpness = 1 / cluster.variance
+    cdef int doubts = 0
+    cdef Py_ssize_t at
+    for at in range(noise.cycles):
+        a, c, g, t = scores[4 * at], scores[4 * at + 1], scores[4 * at + 2], scores[4 * at + 3]
+        left, right = max(a, c), max(g, t)
+        margin = sharpness * (max(left, right) - max(min(left, right), min(a, c), min(g, t)))
+        bases[at] = (right > left) * (2 + (t > g)) + (right <= left) * (c > a)
+        margins[at] = margin
+        doubts += margin < <float>SURE
+    return doubts > 0
 
 
 cdef inline float usual_variance(const Noise* noise, const Cluster* cluster) noexcept nogil:
@@ -244,20 +257,31 @@ cdef float call_cluster(const Noise* noise, Cluster* cluster) noexcept nogil:
     decode_single(noise, cluster)
     single = misfit(noise, cluster)
     usual = usual_variance(noise, cluster)
-    if single > noise.mixed_excess * usual:
-        cluster.minor = min(sqrtf((single - usual) / noise.second_variance), 0.8 * cluster.major)
-        cluster.major -= 0.3 * cluster.minor
-        for turn in range(MIXED_ROUNDS):
-            decode_mixed(noise, cluster)
-            cluster.variance = max(misfit(noise, cluster), usual_variance(noise, cluster))
+    if single <= noise.mixed_excess * usual:
+        cluster.variance = (single + usual) / 2
+        if read_calls(noise, cluster):
+            refit(noise, cluster)
+            decode_single(noise, cluster)
+            read_calls(noise, cluster)
+        return single
+    cluster.minor = min(sqrtf((single - usual) / noise.second_variance), 0.8 * cluster.major)
+    cluster.major -= 0.3 * cluster.minor
+    for turn in range(MIXED_PASSES):
+        if turn:
             refit(noise, cluster)
         decode_mixed(noise, cluster)
         cluster.variance = max(misfit(noise, cluster), usual_variance(noise, cluster))
-    else:
-        cluster.variance = (single + usual) / 2
-        refit(noise, cluster)
-        decode_single(noise, cluster)
+        if not read_calls(noise, cluster):
+            break
     return single
+
+
+cdef void store_residuals(const Noise* noise, const Cluster* cluster, quad* left) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(noise.cycles):
+        left[c] = cluster.raw[c] - spread(cluster.major) * UNIT[cluster.bases[c]]
+        if cluster.minor > 0:
+            left[c] = left[c] - spread(cluster.minor) * UNIT[best(cluster.second[c])]
 
 
 def decode(
@@ -283,28 +307,27 @@ def decode(
         <const quad*>&blocks[3, 0, 0, 0], <const quad*>&blocks[4, 0, 0, 0],
         (<const quad*>&offset_variance[0])[0], floor, growth, mixed_excess, second_variance,
     )
-    cdef quad* room = <quad*>malloc(13 * cycles * sizeof(quad))
+    cdef quad* room = <quad*>malloc(14 * cycles * sizeof(quad))
     if room == NULL:
         raise MemoryError
     cdef Cluster cluster = Cluster(
         room, room + cycles, room + 2 * cycles, room + 3 * cycles, room + 4 * cycles,
-        room + 5 * cycles, room + 9 * cycles, 0, 0, 0,
+        room + 5 * cycles, room + 9 * cycles, <int*>(room + 13 * cycles), NULL, 0, 0, 0, 0,
     )
-    cdef quad scores
-    cdef int base
+    cdef unsigned char* row
     cdef bint keep_residuals = residuals is not None
     with nogil:
         for n in range(signal.shape[2]):
             for c in range(cycles):
-                cluster.raw[c] = gather(signal[c, 0, n], signal[c, 1, n], signal[c, 2, n], signal[c, 3, n])
+                cluster.raw[c] = gather(
+                    signal[c, 0, n], signal[c, 1, n], signal[c, 2, n], signal[c, 3, n]
+                )
+            cluster.margins = &margins[n, 0]
             fits[n, 2] = call_cluster(&noise, &cluster)
             fits[n, 0], fits[n, 1], fits[n, 3] = cluster.major, cluster.minor, cluster.variance
+            row = &bases[n, 0]
             for c in range(cycles):
-                scores = cluster.first[c]
-                base = best(scores)
-                bases[n, c] = base
-                scores = peak(scores) - peak(scores - spread(1e30) * UNIT[base])
-                margins[n, c] = lane(scores, 0) / cluster.variance
-                if keep_residuals:
-                    (<quad*>&residuals[n, c, 0])[0] = cluster.raw[c] - light(&cluster, c)
+                row[c] = cluster.bases[c]
+            if keep_residuals:
+                store_residuals(&noise, &cluster, <quad*>&residuals[n, 0, 0])
     free(room)

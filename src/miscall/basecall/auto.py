@@ -8,7 +8,8 @@ import numpy as np
 from miscall.basecall.caller import Calls, stored_array
 from miscall.basecall.quality import to_scores
 from miscall.basecall.trellis import Noise, fit_noise
-from miscall.intensity.chemistry import Chemistry, adapt, fit_chemistry
+from miscall.intensity.chemistry import Chemistry
+from miscall.intensity.fitting import adapt, fit_chemistry
 from miscall.intensity.phasing import Rates, Signal
 
 

@@ -10,7 +10,10 @@ HT = np.log2(np.arange(1, 4) + 0.5)
 """A call names n bases if n is the first with entropy under HT(n), else all four."""
 
 IT: dict[str, Callable[[int], float]] = {
-    **{str(bits): (lambda n, bits=bits: bits) for bits in (2, 4, 6, 8)},  # type: ignore[misc]
+    "2": lambda n: 2,
+    "4": lambda n: 4,
+    "6": lambda n: 6,
+    "8": lambda n: 8,
     "log": lambda n: np.log2(4 + (n - 1) / 5),
     "exp": lambda n: 2 ** (1 + (n - 1) / 36),
 }
@@ -50,4 +53,4 @@ def longest_tags(bits: NDArray[Any], cutoff: str) -> NDArray[np.intp]:
     at, ambiguous = np.arange(cycles), bits >= HT[0]
     start = np.where(ambiguous & (at < start[:, None]), at + 1, 0).max(axis=1)
     stop = np.where(ambiguous & (at >= stop[:, None]), at, cycles).min(axis=1)
-    return np.column_stack([start, stop]) * (stop - start >= SHORTEST_TAG)[:, None]
+    return np.where((stop - start >= SHORTEST_TAG)[:, None], np.column_stack([start, stop]), 0)

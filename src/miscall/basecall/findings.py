@@ -46,7 +46,7 @@ def describe(
     """`genome` is the length of the reference, or 0 without one."""
     bases = tally.qualities.sum()
     stated_errors = tally.qualities @ 10 ** (-np.arange(len(tally.qualities)) / 10)
-    agreement = np.sum([[0, 0], *(part.agreement for part in evaluations)], axis=0)
+    agreement = sum((part.agreement for part in evaluations), np.zeros(2, np.int64))
     summary: dict[str, Any] = {
         "method": model and model.method,
         "read_structure": model and str(model.structure),

@@ -25,7 +25,7 @@ class Labels:
 
     @classmethod
     def by_placing(cls, reads: Bases, placer: Placer) -> Self:
-        """Bad reads are placed too, as far as chance allows: without them qualities come out high."""
+        """Bad reads are placed too, as far as chance allows, or qualities would come out high."""
         found = placer.place(reads, reads.shape[1])
         at = found.start[:, None].astype(np.int64) + np.arange(reads.shape[1])
         bases = np.where(found.placed[:, None], placer.genome.take(at, mode="clip"), np.uint8(N))

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from miscall.basecall.auto import stored_chemistry
 from miscall.basecall.caller import Calls, exposure, stored_array
 from miscall.basecall.quality import to_scores
-from miscall.intensity.chemistry import Chemistry, adapt, measured
+from miscall.intensity.chemistry import Chemistry, measured
+from miscall.intensity.fitting import adapt
 from miscall.intensity.phasing import Signal, brightest, one_hot
 
 _MOST_STEPS = 200

@@ -39,9 +39,10 @@ def call_clusters(caller: Caller, values: NDArray[Any], mapper: Mapper = map) ->
     """Call any number of clusters. An unmeasured cycle gets the lowest score."""
 
     def call(chunk: slice) -> Calls:
-        signal = values[:, :, chunk].astype(np.float32)
-        calls = caller.call(signal)
-        return replace(calls, scores=calls.scores * measured(signal).T)
+        calls = caller.call(values[:, :, chunk].astype(np.float32))
+        if not (seen := measured(values[:, :, chunk])).all():
+            calls.scores[~seen.T] = 0
+        return calls
 
     parts: list[Calls] = list(mapper(call, chunks(values.shape[2], len(values))))
     chances = [part.probabilities for part in parts if part.probabilities is not None]
@@ -83,8 +84,8 @@ class Model:
         """The tile with this model's read structure, if the model can call it."""
         if tile.structure not in (self.structure, ReadStructure.single(self.structure.cycles)):
             raise DataError(
-                f"the model is for the cycles {self.structure}, but {tile.name} has {tile.structure}; "
-                "train on a lane of the same run"
+                f"the model is for the cycles {self.structure}, but {tile.name} has "
+                f"{tile.structure}; train on a lane of the same run"
             )
         sample = tile_sample(tile.values[self.structure.mates[0].cycles])
         corrected = looks_corrected(sample)

@@ -1,6 +1,7 @@
 """From a method's scores to Phred qualities.
 
-A score is the method's own odds that a call is right, in steps of half a decibel from 0 to 255.
+A score is the method's own odds that a call is right, in steps of half a decibel from 1 to 255.
+The score 0 marks a cycle that was not measured.
 """
 
 import numpy as np
@@ -17,27 +18,35 @@ SCORES = 256
 
 _SCORE_PER_NAT = 20 / np.log(10)
 # Real noise has heavier tails than a Gaussian's, so large log odds are compressed.
-_TAIL = 8.0
+_TAIL = 5.0
+# A score weighs the call against its closest rival only; the others add a little.
+_RIVALS = 1.25
 _FEWEST_ERRORS = 100
-_ERRORS_PER_LEVEL = (10, 150)
+_ERRORS_PER_LEVEL = (10, 60)
 
 
 def to_scores(log_odds: NDArray[np.floating]) -> NDArray[np.uint8]:
-    return np.asarray((log_odds * np.float32(_SCORE_PER_NAT)).clip(0, SCORES - 1), np.uint8)
+    return np.asarray((log_odds * np.float32(_SCORE_PER_NAT)).clip(1, SCORES - 1), np.uint8)
 
 
 def _unchecked_errors() -> NDArray[np.float64]:
     log_odds = _TAIL * np.log1p((np.arange(SCORES) + 0.5) / _SCORE_PER_NAT / _TAIL)
-    return np.asarray(1 / (1 + np.exp(log_odds)))
+    return np.asarray(1 / (1 + np.exp(log_odds) / _RIVALS))
 
 
 def phred(error: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(-10 * np.log10(error))
 
 
+def _table(errors: NDArray[np.float64], highest: int) -> Table:
+    table = np.rint(phred(errors)).clip(LOWEST, highest).astype(np.uint8)
+    table[0] = LOWEST
+    return table
+
+
 def unchecked_table() -> Table:
     """For calls that no reference has checked."""
-    return np.rint(phred(_unchecked_errors())).clip(LOWEST, UNCHECKED_HIGHEST).astype(np.uint8)
+    return _table(_unchecked_errors(), UNCHECKED_HIGHEST)
 
 
 def expected_errors(calls: Calls, better: Calls) -> NDArray[np.float64]:
@@ -71,4 +80,4 @@ def fit_table(scores: NDArray[np.uint8], wrong: NDArray[np.floating | np.bool_])
     rates = np.empty(SCORES)
     for score, count, bad in reversed(levels):
         rates[score:] = bad / count
-    return np.rint(phred(rates)).clip(LOWEST, HIGHEST).astype(np.uint8)
+    return _table(rates, HIGHEST)

@@ -10,7 +10,6 @@ from miscall.basecall import entropy, quality
 from miscall.basecall.caller import Bases, Calls
 from miscall.basecall.model import Mapper, Model, call_clusters, tile_sample
 from miscall.formats.illumina.tile import Tile
-from miscall.intensity.chemistry import measured
 
 _BATCH_BASES = 1 << 20
 _LETTERS = b"=ACMGRSVTWYHKDBN".ljust(256, b"N")
@@ -40,8 +39,9 @@ class Reads:
 
     def __getitem__(self, rows: NDArray[np.intp]) -> "Reads":
         bits = None if self.entropy is None else self.entropy[rows]
-        parts = (self.bases, self.masks, self.qualities, self.spans)
-        return Reads(*(part[rows] for part in parts), entropy=bits)  # type: ignore[arg-type,misc]
+        return Reads(
+            self.bases[rows], self.masks[rows], self.qualities[rows], self.spans[rows], bits
+        )
 
     def letters(self) -> list[bytes]:
         return self._cut(self.masks.tobytes().translate(_LETTERS))
@@ -84,8 +84,6 @@ def call_tile(model: Model, tile: Tile, shaping: Shaping, mapper: Mapper = map) 
         for segment, read, caller in zip(segments, model.reads, callers, strict=True):
             values = tile.values[segment.cycles, :, start : start + step]
             reads = _shape(call_clusters(caller, values, mapper), read.qualities, shaping)
-            if not (seen := measured(values)).all():
-                reads.qualities[~seen.T] = quality.LOWEST
             (indexes if segment.is_index else mates).append(reads)
         rows = np.arange(start, min(start + step, tile.clusters))
         if shaping.trim or shaping.rank:
@@ -114,7 +112,7 @@ def _order(mates: list[Reads], shaping: Shaping) -> NDArray[np.intp]:
     kept = np.flatnonzero(np.all([mate.spans[:, 1] > 0 for mate in mates], axis=0))
     if shaping.rank:
         total = np.sum([mate.entropy for mate in mates if mate.entropy is not None], axis=0)
-        return kept[total[kept].argsort(kind="stable")]
+        kept = kept[total[kept].argsort(kind="stable")]
     return kept
 
 

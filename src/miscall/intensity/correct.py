@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.formats.illumina.tile import Tile
-from miscall.intensity import chemistry, optics, rolexa
+from miscall.intensity import fitting, optics, rolexa
 from miscall.intensity.chemistry import Chemistry, chunks, fill_gaps, measured, sample_clusters
 from miscall.intensity.crosstalk import dye_matrix
 from miscall.intensity.phasing import Rates, Signal, across_cycles, sharpen_matrices
@@ -109,11 +109,11 @@ def correct_tiles(
 
 def _correct_read(signal: Signal, recipe: Recipe, skipped: list[str]) -> Chemistry | None:
     """Correct one read's cycles in place."""
-    sample = sample_clusters(signal, chemistry.FIT_CLUSTERS)
-    if recipe.dephasing and not chemistry.shows_rates(sample):
+    sample = sample_clusters(signal, fitting.FIT_CLUSTERS)
+    if recipe.dephasing and not fitting.shows_rates(sample):
         skipped.append(
-            f"dephasing: fewer than {chemistry.FEWEST_BASES_FOR_RATES} measured bases or "
-            f"{chemistry.FEWEST_CYCLES_FOR_RATES} cycles in a read"
+            f"dephasing: fewer than {fitting.FEWEST_BASES_FOR_RATES} measured bases or "
+            f"{fitting.FEWEST_CYCLES_FOR_RATES} cycles in a read"
         )
     if measured(sample).sum() < _FEWEST_BASES_FOR_DYES:
         skipped.append(f"cross-talk: fewer than {_FEWEST_BASES_FOR_DYES} measured bases in a read")
@@ -122,7 +122,7 @@ def _correct_read(signal: Signal, recipe: Recipe, skipped: list[str]) -> Chemist
         fitted = _fit_rolexa(sample, recipe)
         shown = np.broadcast_to(np.eye(4), fitted.dyes.shape)
     else:
-        fitted = chemistry.fit_chemistry(sample)
+        fitted = fitting.fit_chemistry(sample)
         shown = _dyes_to_show(fitted, recipe)
     rates = _rates_to_undo(fitted.rates, recipe)
     sharpen = sharpen_matrices(len(signal), rates)
@@ -140,7 +140,7 @@ def _fit_rolexa(sample: Signal, recipe: Recipe) -> Chemistry:
     cycles = len(sample)
     angles = rolexa.fit_angles(sample) if recipe.crosstalk else np.tile([0, np.pi / 2], (cycles, 2))
     fitted = Chemistry(dye_matrix(angles), np.zeros((cycles, 4)), Rates())
-    if recipe.dephasing and chemistry.shows_rates(sample):
+    if recipe.dephasing and fitting.shows_rates(sample):
         return replace(fitted, rates=rolexa.fit_dephasing(fitted.correct(sample)))
     return fitted
 

@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from miscall.intensity.phasing import Signal
 
 # Where a pair shows one arm only (a library without C, say), the other is put this far from it.
-_USUAL_GAP = 0.6
-_NARROWEST_GAP = 0.15
-_EARLY_CYCLES = 8
+# An arm along an axis may be corrected already, and its partner then lies further off.
+_USUAL_GAP, _WIDE_GAP = 0.8, 1.4
+_NARROWEST_GAP = 0.28
+EARLY_CYCLES = 8
 # The two dyes of a pair are 0.6 to 1 rad apart in raw data, on average, and 1.57 when corrected.
 _RAW_GAP, _CORRECTED_GAP = 1.2, 1.3
 _FEWEST_POINTS = 40
@@ -42,14 +43,14 @@ def measure_arms(signal: Signal) -> tuple[NDArray[np.float64], NDArray[np.float6
 
 def early_arms(signal: Signal) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The arms in the first measured cycles of a read, before phasing bends them."""
-    return measure_arms(signal[np.flatnonzero(signal.any(axis=(1, 2)))[:_EARLY_CYCLES]])
+    return measure_arms(signal[np.flatnonzero(signal.any(axis=(1, 2)))[:EARLY_CYCLES]])
 
 
 def looks_corrected(signal: Signal) -> bool | None:
     """Whether the dyes already lie along their own channels; None if the data can't tell."""
     angles, _ = early_arms(signal)
     gap = (angles[1] - angles[0] + angles[3] - angles[2]) / 2
-    if signal[:_EARLY_CYCLES, 0].size < _FEWEST_POINTS or _RAW_GAP < gap < _CORRECTED_GAP:
+    if signal[:EARLY_CYCLES, 0].size < _FEWEST_POINTS or _RAW_GAP < gap < _CORRECTED_GAP:
         return None
     return bool(gap > _RAW_GAP)
 
@@ -66,8 +67,9 @@ def _pair_arms(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArr
     for _ in range(6):
         if centres[1] - centres[0] < _NARROWEST_GAP:
             lone = float(np.median(angle))
-            start = lone if lone < 1.1 else lone - _USUAL_GAP
-            return np.array([[start, start + _USUAL_GAP], [np.median(radius)] * 2])
+            gap = _WIDE_GAP if abs(np.sin(2 * lone)) < 0.3 else _USUAL_GAP
+            start = lone if lone < 1.1 else lone - gap
+            return np.array([[start, start + gap], [np.median(radius)] * 2])
         upper = angle > centres.mean()
         centres = np.array([np.median(angle[~upper]), np.median(angle[upper])])
     return np.array([centres, [np.median(radius[~upper]), np.median(radius[upper])]])

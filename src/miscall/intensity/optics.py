@@ -59,6 +59,8 @@ class TileSurface:
 
     def fit(self, values: NDArray[np.floating], seen: NDArray[np.bool_]) -> NDArray[np.float32]:
         """The smooth surface at each cluster."""
+        some = values[seen][:: max(1, len(values) // 2000)]
+        values = values.clip(*np.quantile(some, [0.02, 0.98]))  # A few specks outshine a cell.
         counts = np.bincount(self._cell, seen, GRID**2)
         means = np.bincount(self._cell, values * seen, GRID**2) / np.maximum(counts, 1)
         surface = self._planes(means, counts)
@@ -70,9 +72,7 @@ class TileSurface:
             surface = self._planes(means, counts * trust)
         return self._interpolate(surface.astype(np.float32))
 
-    def _planes(
-        self, means: NDArray[np.float64], weights: NDArray[np.floating]
-    ) -> NDArray[np.float64]:
+    def _planes(self, means: NDArray[np.float64], weights: NDArray[Any]) -> NDArray[np.float64]:
         weighted = self._design * weights[:, None]
         terms = weighted[:, :, None] * np.column_stack([self._design, means])[:, None, :]
         local = (self._kernel @ terms.reshape(-1, 12)).reshape(-1, 3, 4)

@@ -66,7 +66,7 @@ def across_cycles(matrices: NDArray[np.float64], signal: Signal) -> Signal:
 
 def one_hot(bases: NDArray[np.uint8]) -> Signal:
     """The clean signal of bases [cycle, cluster] coded 0 to 3; other codes give no light."""
-    return (bases[:, None, :] == np.arange(4, dtype=np.uint8)[:, None]).astype(np.float32)
+    return np.asarray(bases[:, None, :] == np.arange(4, dtype=np.uint8)[:, None], np.float32)
 
 
 def brightest(signal: Signal) -> NDArray[np.uint8]:

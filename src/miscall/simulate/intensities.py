@@ -28,7 +28,8 @@ _INSERT = 200
 
 
 def _setting(default: float, highest: float, meaning: str) -> Any:
-    return field(default=default, metadata={"highest": highest, "help": meaning})
+    parse = bounded(int, 1, highest) if isinstance(default, int) else bounded(float, 0, highest)
+    return field(default=default, metadata={"parse": parse, "help": meaning})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +124,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--gc", bounded(float, 0, 1), 0.5, "its share of G and C"),
         ("--seed", bounded(int, 0), 0, "seed of every random choice"),
         *(
-            (f"--{s.name}", bounded(type(s.default), 0, s.metadata["highest"]), s.default, text)
+            (f"--{s.name}", s.metadata["parse"], s.default, text)
             for s in fields(TileSettings)
             if (text := s.metadata.get("help"))
         ),
