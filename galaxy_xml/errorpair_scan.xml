@@ -1,0 +1,291 @@
+<tool id="miscall_errorpair_scan" name="errorpair-scan" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
+    <description>finds the sites where the sequencer errs</description>
+    <macros>
+        <import>macros.xml</import>
+        <token name="@BED6@">chrom,start,end,name,score,strand</token>
+        <token name="@SITE_COLUMNS@">@BED6@,test,forward_calls,forward_errors,reverse_calls,reverse_errors,rate,fold,p_value,mean_quality,cycle,same_cycles,kind</token>
+        <xml name="save_counts">
+            <param argument="--save-counts" type="boolean" label="Save the counts" help="To merge them later with those of other regions or samples"/>
+        </xml>
+        <xml name="columns_by_task" tokens="one,split,panel">
+            <actions>
+                <action name="column_names" type="metadata" default="@ONE@"/>
+                <conditional name="task.kind">
+                    <when value="split">
+                        <action name="column_names" type="metadata" default="@SPLIT@"/>
+                    </when>
+                    <when value="panel">
+                        <action name="column_names" type="metadata" default="@PANEL@"/>
+                    </when>
+                </conditional>
+            </actions>
+        </xml>
+        <xml name="side_table" tokens="table,columns">
+            <expand macro="extra" name="@TABLE@" format="tabular" label="@TABLE@">
+                <expand macro="columns_by_task" one="@COLUMNS@" split="@COLUMNS@,sample" panel="@COLUMNS@,sample"/>
+            </expand>
+        </xml>
+    </macros>
+    <expand macro="edam" operation="operation_3195"/>
+    <expand macro="requirements" command="errorpair-scan"/>
+    <command detect_errors="exit_code"><![CDATA[
+#import shlex
+#if $task.kind in ('merge', 'panel')
+    errorpair-scan
+    #for $dataset in $task.parts
+        '$dataset'
+    #end for
+#else
+    #set $reads = $task.reads
+    @LINK_READS@
+    errorpair-scan '$linked'
+#end if
+#if $task.kind == 'panel'
+    --panel --min-samples $task.min_samples
+#elif $task.kind == 'split'
+    --split-by $task.split_by
+#elif $task.kind == 'compare'
+    --compare '$task.compare'
+    #if $task.compare_motif
+        --compare-motif '$task.compare_motif'
+    #end if
+#elif $task.save_counts
+    --save-counts '$counts'
+#end if
+@REFERENCE@
+--mode $mode
+#if $where.region
+    --region=${shlex.quote(str($where.region).strip())}
+#end if
+#if $where.regions
+    --regions '$where.regions'
+#end if
+#for $dataset in $where.exclude or []
+    --exclude '$dataset'
+#end for
+--null $statistics.null
+--correction $statistics.correction
+--alpha $statistics.alpha
+--min-pairs $statistics.min_pairs
+--min-calls $statistics.min_calls
+--min-fold $statistics.min_fold
+--min-rate $statistics.min_rate
+#if str($statistics.error_rate)
+    --error-rate $statistics.error_rate
+#end if
+@READ_FILTER@
+@COMMON_OPTIONS@
+--output '$sites'
+    ]]></command>
+    <inputs>
+        <conditional name="task">
+            <param name="kind" type="select" label="What to do">
+                <option value="scan" selected="true">Find the error sites of one sample</option>
+                <option value="split">Find them for each sample or read group of one file</option>
+                <option value="compare">Compare two runs</option>
+                <option value="merge">Merge the saved counts of one sample's regions</option>
+                <option value="panel">Build a panel from several samples of one instrument</option>
+            </param>
+            <when value="scan">
+                <expand macro="aligned_reads"/>
+                <expand macro="save_counts"/>
+            </when>
+            <when value="split">
+                <expand macro="aligned_reads"/>
+                <param argument="--split-by" type="select" label="Split by">
+                    <option value="sample" selected="true">Sample</option>
+                    <option value="read-group">Read group</option>
+                </param>
+            </when>
+            <when value="compare">
+                <expand macro="aligned_reads" label="Aligned reads of the first run" help="The sites of this run are listed"/>
+                <param argument="--compare" type="data" format="bam,unsorted.bam,cram,sam,npz" label="Aligned reads or saved counts of the second run" help="The report says how many sites the runs share, and how many they would by chance"/>
+                <param argument="--compare-motif" type="text" optional="true" label="Also compare within this context" help="Three bases, such as GGT. If empty: the first run's commonest">
+                    <validator type="regex" message="Expected three of A, C, G and T">([ACGTacgt]{3})?$</validator>
+                </param>
+            </when>
+            <when value="merge">
+                <param name="parts" type="data" format="npz" multiple="true" label="Saved counts" help="Of regions that don't overlap"/>
+                <expand macro="save_counts"/>
+            </when>
+            <when value="panel">
+                <param name="parts" type="data" format="npz,bam,unsorted.bam,cram,sam" multiple="true" label="Saved counts or aligned reads of the samples"/>
+                <param argument="--min-samples" type="integer" value="1" min="1" label="List a site if at least this many samples show it"/>
+            </when>
+        </conditional>
+        <expand macro="optional_reference" help="The genome that the reads were aligned to. Only saved counts can do without"/>
+        <param argument="--mode" type="select" label="How to tell an error from a true variant">
+            <option value="auto" selected="true">Automatic: right for any sample</option>
+            <option value="pairs">Overlapping mates disagree (the SysCall paper's test)</option>
+            <option value="strand">The two read directions differ (the SysCall paper's test)</option>
+            <option value="reference">Every mismatch is an error (a control, such as PhiX)</option>
+        </param>
+        <expand macro="extras">
+            <option value="contexts">Error rate by context (table; the background for motif-logo)</option>
+            <option value="substitutions">Error rate by substitution (table)</option>
+            <option value="cycles">Error rate by cycle (table)</option>
+            <option value="proportions">Observed and expected sites by their share of errors (table)</option>
+        </expand>
+        <section name="where" title="Regions to scan or leave out" expanded="false">
+            <param argument="--region" type="text" optional="true" label="Scan only this region" help="As in chr1 or chr1:1001-2000, counted from 1">
+                <expand macro="verbatim"/>
+            </param>
+            <param argument="--regions" type="data" format="bed" optional="true" label="Scan only these regions"/>
+            <param argument="--exclude" type="data" format="bed,vcf,vcf_bgzip,bcf" multiple="true" optional="true" label="Leave out these sites" help="Such as the known variants of a control"/>
+        </section>
+        <section name="statistics" title="Statistical options" expanded="false">
+            <param argument="--null" type="select" label="Expect random errors" help="The test of read directions takes only the first">
+                <option value="global" selected="true">At the run's mean rate</option>
+                <option value="motif">At each context's own rate</option>
+                <option value="quality">As the base qualities state</option>
+            </param>
+            <param argument="--correction" type="select" label="Correction for many tests">
+                <option value="bonferroni" selected="true">Bonferroni</option>
+                <option value="bh">Benjamini-Hochberg, which finds more sites</option>
+            </param>
+            <param argument="--alpha" type="float" value="0.05" min="0" max="0.5" label="Significance level"/>
+            <param argument="--min-pairs" type="integer" value="10" min="1" label="Overlapping pairs that a site needs for the test of mates"/>
+            <param argument="--min-calls" type="integer" value="10" min="1" label="Calls that a site needs in each direction" help="For a control: in both directions together"/>
+            <param argument="--min-fold" type="float" value="5" min="1" label="Least fold over the background rate" help="For the automatic mode"/>
+            <param argument="--min-rate" type="float" value="0.01" min="0" max="1" label="Least error rate in the test of read directions" help="For the automatic mode"/>
+            <param argument="--error-rate" type="float" optional="true" min="0" max="0.5" label="Fixed background error rate" help="To judge two runs or base callers alike. If empty: measured from the run"/>
+        </section>
+        <expand macro="read_filter"/>
+    </inputs>
+    <outputs>
+        <data name="sites" format="bed" label="${tool.name} on ${on_string}: error sites">
+            <expand macro="columns_by_task" one="@SITE_COLUMNS@" split="@SITE_COLUMNS@,sample" panel="@BED6@,samples,samples_tested,calls,errors,rate"/>
+        </data>
+        <data name="counts" format="npz" label="${tool.name} on ${on_string}: counts">
+            <filter>task.get('save_counts')</filter>
+        </data>
+        <expand macro="side_table" table="contexts" columns="context,sites,calls,errors,error_rate,fold,systematic_sites,systematic_errors,systematic_rate"/>
+        <expand macro="side_table" table="substitutions" columns="substitution,calls,errors,error_rate,share,systematic_errors,systematic_rate,systematic_share"/>
+        <expand macro="side_table" table="cycles" columns="read,cycle,calls,errors,error_rate,systematic_errors,systematic_rate"/>
+        <expand macro="side_table" table="proportions" columns="above,up_to,observed,expected"/>
+        <expand macro="common_outputs"/>
+    </outputs>
+    <tests>
+        <!-- 80 sites were planted; the weakest may be missed. -->
+        <test expect_num_outputs="4">
+            <conditional name="task">
+                <param name="kind" value="compare"/>
+                <param name="reads" value="reads.bam" ftype="bam"/>
+                <param name="compare" value="sample2.bam" ftype="bam"/>
+                <param name="compare_motif" value="GGT"/>
+            </conditional>
+            <expand macro="test_reference"/>
+            <param name="extras" value="summary,substitutions,cycles"/>
+            <output name="sites" ftype="bed">
+                <assert_contents>
+                    <has_text text="GGT&gt;G" min="75" max="80"/>
+                    <has_line_matching expression="chr1\t157\t158\tGGT&gt;G\t\d+\t\+\tpairs\t.*"/>
+                    <has_n_columns n="18"/>
+                </assert_contents>
+            </output>
+            <output name="summary">
+                <assert_contents>
+                    <has_text_matching expression="&quot;shared&quot;: [67]\d"/>
+                </assert_contents>
+            </output>
+            <output name="substitutions">
+                <assert_contents>
+                    <has_line_matching expression="T&gt;G\t.*"/>
+                </assert_contents>
+            </output>
+            <output name="cycles">
+                <assert_contents>
+                    <has_line_matching expression="2\t100\t.*"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="2">
+            <conditional name="task">
+                <param name="kind" value="split"/>
+                <param name="reads" value="reads.cram" ftype="cram"/>
+                <param name="split_by" value="read-group"/>
+            </conditional>
+            <expand macro="test_cached_reference"/>
+            <param name="mode" value="reference"/>
+            <param name="extras" value="proportions"/>
+            <section name="where">
+                <param name="region" value="chr1:1-1000"/>
+                <param name="exclude" value="true-variants.vcf" ftype="vcf"/>
+            </section>
+            <section name="statistics">
+                <param name="error_rate" value="0.01"/>
+            </section>
+            <output name="sites">
+                <assert_contents>
+                    <has_line_matching expression="chr1\t157\t158\tGGT&gt;G\t\d+\t\+\treference\t.*\tsample1\.1"/>
+                    <has_line_matching expression="chr1\t69\t.*" negate="true"/>
+                    <not_has_text text="chr2"/>
+                </assert_contents>
+            </output>
+            <output name="proportions">
+                <assert_contents>
+                    <has_n_columns n="5"/>
+                </assert_contents>
+            </output>
+        </test>
+        <!-- The region reaches the tool as it was typed. -->
+        <test expect_failure="true">
+            <conditional name="task">
+                <param name="reads" value="reads.bam" ftype="bam"/>
+            </conditional>
+            <expand macro="test_cached_reference"/>
+            <section name="where">
+                <param name="region" value="it's $(echo chr1)"/>
+            </section>
+            <assert_stderr>
+                <has_text text="it's $(echo chr1)"/>
+            </assert_stderr>
+        </test>
+    </tests>
+    <help><![CDATA[
+**When to use it**
+
+An Illumina instrument does not err at random: at some positions it makes the same mistake in read
+after read, which looks like a variant. This tool lists those positions. Use it to check a run, to
+compare instruments, or before you trust rare variants. It needs only aligned reads and their
+reference, from any species.
+
+Where the two mates of a pair overlap, they read the same molecule twice, so if they disagree one of
+them is wrong. Where they don't overlap, an error gives itself away by showing in the reads of one
+direction only.
+
+**Read the report first**
+
+It says how much of the genome could be tested. A site needs about 10 overlapping pairs, or 10 reads
+in each direction, so "no sites" in a shallow run does not mean "no errors".
+
+**The error sites (BED)**
+
+=================================== ================================================================
+Column                              Meaning
+=================================== ================================================================
+name                                ``GGT>G``: after GG, a T was read as G
+strand                              the direction of the reads that err
+test                                the test that found the site
+forward_calls ... reverse_errors    the calls, and the wrong ones, in each direction
+rate, fold                          the share of wrong calls, and how many times the background that is
+p_value                             the chance of so many errors at an ordinary site
+mean_quality                        of the wrong calls; if it is high, a quality filter won't remove them
+cycle, same_cycles, kind            whether the wrong calls come from a few cycles. Then the cycle is at fault, not the sequence, as is common with amplicons: trim the reads
+=================================== ================================================================
+
+Next, **motif-logo** draws the sequence around the sites, and **syscall-classify** marks errors in
+your variant calls.
+
+**Many samples, or a large genome**
+
+Run the tool over a collection with *Save the counts*, then give it the collection of counts. Counts
+of one sample's regions *merge* into the result of a single pass. Counts of several samples make a
+*panel*, which gives for each site the number of ``samples`` that show the error and the pooled
+``rate``. **syscall-classify** and **qual-recalibrate** can use a panel for later samples from the
+same instrument.
+    ]]></help>
+    <citations>
+        <expand macro="cite_syscall"/>
+    </citations>
+</tool>

@@ -1,0 +1,247 @@
+<tool id="miscall_syscall_classify" name="syscall-classify" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
+    <description>marks sequencing errors among variant calls</description>
+    <macros>
+        <import>macros.xml</import>
+        <token name="@VERDICT_COLUMNS@">ref,alt,posterior,verdict,reason,alt_forward,depth_forward,alt_reverse,depth_reverse</token>
+        <xml name="features">
+            <param argument="--features" type="select" label="Evidence">
+                <option value="default" selected="true">Qualities, directions and mates (recommended)</option>
+                <option value="paper">The six features of the SysCall paper (2011)</option>
+            </param>
+        </xml>
+    </macros>
+    <expand macro="edam" operation="operation_3195"/>
+    <expand macro="requirements" command="syscall-classify"/>
+    <command detect_errors="exit_code"><![CDATA[
+#import shlex
+@LINK_READS@
+syscall-classify '$linked'
+@REFERENCE@
+#if $candidates.source == 'calls'
+    --sites '$candidates.sites'
+    #if $candidates.sites.is_of_type('bed')
+        --sites-format bed
+    #end if
+#elif $candidates.source == 'positions'
+    --sites '$candidates.sites' --sites-format $candidates.sites_format
+#else
+    --min-alt-fraction $candidates.min_alt_fraction
+    --min-alt-reads $candidates.min_alt_reads
+#end if
+#if $classifier.source == 'saved'
+    --model '$classifier.model'
+#else
+    --features $classifier.features
+#end if
+#if $classifier.source == 'train'
+    --train --labels $classifier.labels --save-model '$trained_model'
+#end if
+#if $panel
+    --panel '$panel'
+#end if
+--format $format
+--threshold $advanced.threshold
+$advanced.with_features
+#if $advanced.sample
+    --sample=${shlex.quote(str($advanced.sample))}
+#end if
+--seed $advanced.seed
+@READ_FILTER@
+@COMMON_OPTIONS@
+--output '$judged'
+    ]]></command>
+    <inputs>
+        <expand macro="aligned_reads" help="The reads that the variants were called from"/>
+        <expand macro="reference"/>
+        <conditional name="candidates">
+            <param name="source" type="select" label="Which sites to judge">
+                <option value="calls" selected="true">Variant calls (VCF, BCF or BED)</option>
+                <option value="positions">A table of positions</option>
+                <option value="reads">Find candidates in the reads</option>
+            </param>
+            <when value="calls">
+                <param argument="--sites" type="data" format="vcf,vcf_bgzip,bcf,bed" label="Variant calls"/>
+            </when>
+            <when value="positions">
+                <param argument="--sites" type="data" format="tabular,csv,txt" label="Table with a contig and a position in each row"/>
+                <param argument="--sites-format" type="select" label="The first base of a contig is position">
+                    <option value="positions" selected="true">1</option>
+                    <option value="positions0">0</option>
+                </param>
+            </when>
+            <when value="reads">
+                <param argument="--min-alt-fraction" type="float" value="0.1" min="0" max="1" label="Least share of calls that differ from the reference"/>
+                <param argument="--min-alt-reads" type="integer" value="5" min="1" label="Least number of such calls"/>
+            </when>
+        </conditional>
+        <conditional name="classifier">
+            <param name="source" type="select" label="Model" help="Training needs pairs whose mates overlap. If it does no better than the built-in model, that one is kept">
+                <option value="bundled" selected="true">The built-in model</option>
+                <option value="train">Train on these reads</option>
+                <option value="saved">A model from the history</option>
+            </param>
+            <when value="bundled">
+                <expand macro="features"/>
+            </when>
+            <when value="train">
+                <expand macro="features"/>
+                <param argument="--labels" type="select" label="Rule by which mates label the training sites">
+                    <option value="relaxed" selected="true">Relaxed (recommended)</option>
+                    <option value="paper">The paper's, which needs a very deep run</option>
+                </param>
+            </when>
+            <when value="saved">
+                <param argument="--model" type="data" format="json" label="Model of an earlier syscall-classify job"/>
+            </when>
+        </conditional>
+        <param argument="--panel" type="data" format="bed" optional="true" label="Known error sites of this instrument" help="A panel that errorpair-scan built from other samples"/>
+        <param argument="--format" type="select" label="Output format">
+            <option value="vcf" selected="true">VCF</option>
+            <option value="vcf.gz">Compressed VCF</option>
+            <option value="tsv">Table</option>
+            <option value="bed">BED</option>
+        </param>
+        <expand macro="extras">
+            <option value="het">List of the sites that are kept</option>
+            <option value="errors">List of the sites that are errors</option>
+        </expand>
+        <section name="advanced" title="Advanced options" expanded="false">
+            <param argument="--threshold" type="float" value="0.5" min="0" max="1" label="Mark a variant if its probability of being real is below" help="Lower it to lose fewer true variants"/>
+            <param argument="--with-features" type="boolean" truevalue="--with-features" falsevalue="" label="Add the evidence behind each verdict"/>
+            <param argument="--sample" type="text" optional="true" label="Judge by this sample alone" help="If empty: the VCF's samples are matched to those of the reads by name">
+                <expand macro="verbatim"/>
+            </param>
+            <expand macro="seed"/>
+        </section>
+        <expand macro="read_filter"/>
+    </inputs>
+    <outputs>
+        <data name="judged" format="vcf" label="${tool.name} on ${on_string}: judged variants">
+            <change_format>
+                <when input="format" value="vcf.gz" format="vcf_bgzip"/>
+                <when input="format" value="tsv" format="tabular"/>
+                <when input="format" value="bed" format="bed"/>
+            </change_format>
+            <actions>
+                <conditional name="format">
+                    <when value="tsv">
+                        <action name="column_names" type="metadata" default="chrom,pos,@VERDICT_COLUMNS@"/>
+                    </when>
+                    <when value="bed">
+                        <action name="column_names" type="metadata" default="chrom,start,end,name,score,strand,@VERDICT_COLUMNS@"/>
+                    </when>
+                </conditional>
+            </actions>
+        </data>
+        <data name="trained_model" format="json" label="${tool.name} on ${on_string}: model">
+            <filter>classifier['source'] == 'train'</filter>
+        </data>
+        <expand macro="extra" name="het" format="tabular" label="kept sites">
+            <expand macro="columns" names="site,posterior"/>
+        </expand>
+        <expand macro="extra" name="errors" format="tabular" label="error sites">
+            <expand macro="columns" names="site,posterior"/>
+        </expand>
+        <expand macro="common_outputs"/>
+    </outputs>
+    <tests>
+        <!-- chr1:70 is a planted variant, and chr1:158 a planted error. -->
+        <test expect_num_outputs="3">
+            <param name="reads" value="reads.bam" ftype="bam"/>
+            <expand macro="test_reference"/>
+            <conditional name="candidates">
+                <param name="sites" value="calls.vcf" ftype="vcf"/>
+            </conditional>
+            <param name="panel" value="true-errors.bed" ftype="bed"/>
+            <param name="extras" value="het,errors"/>
+            <output name="judged" ftype="vcf">
+                <assert_contents>
+                    <has_line_matching expression="chr1\t70\t.*\tPASS\t.*SYSCALL=.*"/>
+                    <has_line_matching expression="chr.*\tT\tG\t\.\tSystematicError\t.*|chr.*\tA\tC\t\.\tSystematicError\t.*" min="75" max="80"/>
+                </assert_contents>
+            </output>
+            <output name="het">
+                <assert_contents>
+                    <has_line_matching expression="chr1:70\t.*"/>
+                </assert_contents>
+            </output>
+            <output name="errors">
+                <assert_contents>
+                    <has_line_matching expression="chr1:158\t.*"/>
+                </assert_contents>
+            </output>
+        </test>
+        <test expect_num_outputs="2">
+            <param name="reads" value="reads.cram" ftype="cram"/>
+            <expand macro="test_cached_reference"/>
+            <conditional name="candidates">
+                <param name="source" value="reads"/>
+            </conditional>
+            <conditional name="classifier">
+                <param name="features" value="paper"/>
+            </conditional>
+            <param name="format" value="tsv"/>
+            <param name="extras" value="multiqc"/>
+            <section name="advanced">
+                <param name="with_features" value="true"/>
+            </section>
+            <output name="judged" ftype="tabular">
+                <assert_contents>
+                    <has_text text="q1_minus_q2"/>
+                    <has_line_matching expression="chr1\t158\tT\tG\t\S+\terror\t.*"/>
+                </assert_contents>
+            </output>
+            <output name="multiqc">
+                <assert_contents>
+                    <has_text text="sample1"/>
+                </assert_contents>
+            </output>
+        </test>
+        <!-- The sample's name reaches the tool as it was typed. -->
+        <test expect_failure="true">
+            <param name="reads" value="reads.bam" ftype="bam"/>
+            <expand macro="test_cached_reference"/>
+            <conditional name="candidates">
+                <param name="sites" value="calls.vcf" ftype="vcf"/>
+            </conditional>
+            <section name="advanced">
+                <param name="sample" value="it's $(echo sample1)"/>
+            </section>
+            <assert_stderr>
+                <has_text text="it's $(echo sample1)"/>
+            </assert_stderr>
+        </test>
+    </tests>
+    <help><![CDATA[
+**When to use it**
+
+After any variant caller, to find the calls that are really mistakes of the sequencer. It matters
+most where true variants are rare too, as in RNA, tumours and viruses. It looks at the reads behind
+each call: errors tend to have low qualities, to keep to one read direction, and to be contradicted
+by the read's mate. The built-in model needs no training and no list of known variants.
+
+It judges substitutions. Insertions and deletions pass through as they are.
+
+**How to read the VCF**
+
+No record is removed.
+
+- ``FILTER`` is ``SystematicError`` where the call is most likely an error. To drop those, keep only
+  ``PASS`` records with a tool such as bcftools view.
+- ``SYSCALL`` is the probability that the variant is real, from 0 to 1.
+- ``SYSCALL_UNDECIDED`` marks calls that the reads can't decide, such as those covered in one
+  direction only. They are not filtered, and ``SYSCALL_REASON`` says why.
+
+The table and BED have a row for each allele, with the same probability (``posterior``), the
+``verdict``, and the variant's calls and all calls in each direction.
+
+**Training**
+
+With paired reads that overlap, the tool can learn your own instrument's errors: mates that agree
+mark a true variant, and mates that disagree mark an error. The model appears in the history and can
+be used for other samples, also for single reads.
+    ]]></help>
+    <citations>
+        <expand macro="cite_syscall"/>
+    </citations>
+</tool>

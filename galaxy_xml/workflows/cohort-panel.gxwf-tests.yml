@@ -1,0 +1,22 @@
+- doc: Two samples share their error sites, and a dataset's name stays text
+  job:
+    samples:
+      class: Collection
+      collection_type: list
+      elements:
+        - {class: File, identifier: first, path: ../test-data/reads.bam, filetype: bam}
+        - class: File
+          identifier: it's "my" $(echo second) run
+          path: ../test-data/sample2.bam
+          filetype: bam
+    reference: {class: File, path: ../test-data/ref.fa, filetype: fasta}
+  outputs:
+    panel:
+      asserts:
+        has_line_matching: {expression: 'chr.*\tGGT>G\t\d+\t[+-]\t2\t2\t.*', min: 60, max: 80}
+    motifs:
+      element_tests:
+        it's "my" $(echo second) run:
+          asserts:
+            - {that: has_text, text: "(echo second) run"}
+            - {that: has_text, text: '"top_kmer": "GGT"'}
