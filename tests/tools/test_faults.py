@@ -105,7 +105,9 @@ def test_missing_end_marker(refusal, tool, tmp_path):
 
 @each(READ_TOOLS)
 def test_truncated_cram_from_a_pipe(refusal, tool):
-    assert "truncated" in refusal(tool, stdin=(DATA / "reads.cram").read_bytes()[:-38])
+    cram = (DATA / "reads.cram").read_bytes()
+    closing_container = cram.index(cram[-38:])
+    assert "truncated" in refusal(tool, stdin=cram[:closing_container])
 
 
 @each(READ_TOOLS)

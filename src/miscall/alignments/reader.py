@@ -15,6 +15,7 @@ from miscall.alignments.header import Header, read_header
 from miscall.alignments.htslib import Samtools, samtools
 from miscall.alignments.regions import CONTIG_SHIFT, END_KEY, POSITION_MASK, Ranges
 from miscall.alignments.seek import WORTH_A_SEEK, IndexedBam
+from miscall.errors import DataError
 from miscall.formats.intervals import merge_intervals
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source, StrPath, decompressed, open_input
