@@ -13,7 +13,7 @@ from miscall.formats.intervals import read_intervals
 from miscall.formats.reference import open_reference
 from miscall.recalibrate import LearnSettings, Recalibrator, evidence, learn
 from miscall.simulate import ReadSettings, simulate_reads
-from tests.recalibrate.test_apply import rewrite
+from tests.recalibrate.twins import rewrite
 
 # One variant in 200 bases: counted as errors, they would hold every quality under 25.
 RUN = ReadSettings(genome_length=50_000, variant_density=1 / 200, overstatement=5)

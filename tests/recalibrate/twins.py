@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pysam
 
-from miscall.recalibrate import Model, layout
+from miscall.alignments import open_alignments, write_alignments
+from miscall.recalibrate import Model, State, layout, locate_sites, with_run
 from tests.sam_files import awkward_run, write_bam, write_fasta
 
 # Seed, pairs, and longest aligned stretch.
@@ -30,6 +31,20 @@ def write_odd_reads(folder, seed, pairs=100, longest=40):
     write_fasta(folder / "ref.fa", contigs)
     with pysam.AlignmentFile(write_bam(folder / "odd.bam", contigs, map(varied, reads))) as bam:
         return {n: text.upper().replace("R", "N") for n, text in contigs.items()}, list(bam)
+
+
+def rewrite(recalibrator, source, target, outcome=State.KEPT, sites=(), reference=None):
+    with open_alignments(source) as reader, open(target, "wb") as output:
+        header = with_run(reader.header, [], outcome)
+        recalibrator.alignments(
+            reader,
+            lambda chunks: write_alignments(output, header, chunks, level=0),
+            outcome,
+            locate_sites(sites, reader),
+            reference,
+        )
+    with pysam.AlignmentFile(str(target), check_sq=False) as written:
+        return list(written.fetch(until_eof=True))
 
 
 def aligned_pairs(read):

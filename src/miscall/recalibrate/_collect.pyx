@@ -1,9 +1,11 @@
 """Walk aligned reads: sample their calls, and list what they show at each site."""
 
 cimport cython
+from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
+from miscall.alignments._buffer cimport Buffer, extend, take
 from miscall.alignments._mates cimport MateTable, Overlap, first_overlap, next_overlap
 from miscall.alignments._window cimport ReferenceWindow
 from miscall.alignments.record cimport (
@@ -49,31 +51,6 @@ cdef packed struct Note:
 
 
 @cython.final
-cdef class _Rows:
-    cdef bytearray data
-    cdef Py_ssize_t used
-
-    def __init__(self):
-        self.data = bytearray()
-
-    cdef int add(self, const void* row, Py_ssize_t size) except -1:
-        if self.used + size > len(self.data):
-            self.data.extend(bytes(self.used + size))
-        memcpy(<char*>self.data + self.used, row, size)
-        self.used += size
-        return 0
-
-    cdef int add_witness(self, int64_t site, int64_t second, int third, int group) except -1:
-        cdef int64_t[4] row = [site, second, third, group]
-        return self.add(row, sizeof(row))
-
-    cdef take(self, dtype):
-        rows = np.frombuffer(self.data[: self.used], dtype)
-        self.used = 0
-        return rows
-
-
-@cython.final
 cdef class Collector:
     """Feed it chunks in coordinate order. It reads `levels`, a Reservoir's, as they change."""
 
@@ -85,7 +62,7 @@ cdef class Collector:
     cdef uint64_t seed
     cdef bint recalibrated, loaded
     cdef object source_name
-    cdef _Rows calls, notes, blocks, mismatches
+    cdef Buffer calls, notes, blocks, mismatches
     cdef int64_t[NOT_CONTROL + 1] skips
     cdef readonly dict groups  # numbered as they appear
     cdef readonly int64_t reads
@@ -103,8 +80,13 @@ cdef class Collector:
         self.seed = seed
         self.buffer = CallBuffer(to_phred, window)
         self.mates = MateTable() if controls is None else None
-        self.calls, self.notes, self.blocks, self.mismatches = _Rows(), _Rows(), _Rows(), _Rows()
         self.groups = {}
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.calls.data)
+        PyMem_RawFree(self.notes.data)
+        PyMem_RawFree(self.blocks.data)
+        PyMem_RawFree(self.mismatches.data)
 
     @property
     def skipped(self):
@@ -123,10 +105,10 @@ cdef class Collector:
                 if self.mates is not None and self.mates.pair(&read, &mate):
                     self.reconcile(&read, &mate)
         return (
-            self.calls.take(sample.CALL),
-            self.notes.take(sample.NOTE),
-            self.blocks.take(np.int64).reshape(-1, 4),
-            self.mismatches.take(np.int64).reshape(-1, 4),
+            np.frombuffer(take(&self.calls), sample.CALL),
+            np.frombuffer(take(&self.notes), sample.NOTE),
+            np.frombuffer(take(&self.blocks), np.int64).reshape(-1, 4),
+            np.frombuffer(take(&self.mismatches), np.int64).reshape(-1, 4),
         )
 
     cdef int admit(self, Read* read) except -1:
@@ -157,13 +139,13 @@ cdef class Collector:
             position = self.window.mismatches[index].position
             offset = self.window.mismatches[index].offset
             witness = self.witness(read, offset, position)
-            self.mismatches.add_witness(first_site + position, witness, 1, group)
+            add_row(&self.mismatches, first_site + position, witness, 1, group)
             self.offer(read, key, group, offset, position, witness)
         cdef bint more = first_run(read, &run)
         while more and run.position < self.window.contig_length:
             end = min(run.position + run.length, self.window.contig_length)
-            self.blocks.add_witness(first_site + run.position, first_site + end,
-                                    strand(read), group)
+            add_row(&self.blocks, first_site + run.position, first_site + end,
+                    strand(read), group)
             # Only every stride-th call can have the rank that a correct call needs.
             position = run.position + <int64_t>(-(key + run.offset) & (stride - 1))
             while position < end:
@@ -188,7 +170,8 @@ cdef class Collector:
         call.site, call.id = genome_key(read.contig, position), key + offset
         call.group, call.witness, call.mate_agrees = group, witness, 0
         call.stratum, call.rank = self.stratum(read, offset, witness), rank(key + offset)
-        return self.calls.add(&call, sizeof(call))
+        memcpy(extend(&self.calls, sizeof(call)), &call, sizeof(call))
+        return 0
 
     cdef int reconcile(self, const Read* read, const Read* mate) except -1:
         """Both mates were added as if alone. Withdraw one where they overlap, and note that."""
@@ -204,15 +187,15 @@ cdef class Collector:
         cdef bint more = first_overlap(read, mate, &shared)
         while more and shared.position < self.window.contig_length:
             end = min(shared.position + shared.length, self.window.contig_length)
-            self.blocks.add_witness(first_site + end, first_site + shared.position,
-                                    strand(pair[1 - kept]), group)
+            add_row(&self.blocks, first_site + end, first_site + shared.position,
+                    strand(pair[1 - kept]), group)
             for position in range(shared.position, end):
                 offsets[0] = shared.offset + position - shared.position
                 offsets[1] = shared.mate_offset + position - shared.position
                 for side in range(2):
                     shown[side] = self.witness(pair[side], offsets[side], position)
                 if shown[1 - kept] >> 1 != REFERENCE:
-                    self.mismatches.add_witness(first_site + position, shown[1 - kept], -1, group)
+                    add_row(&self.mismatches, first_site + position, shown[1 - kept], -1, group)
                 for side in range(2):
                     if self.is_sampled(pair[side], keys[side], offsets[side], shown[side]):
                         note.id, note.witness = keys[side] + offsets[side], shown[kept]
@@ -220,7 +203,7 @@ cdef class Collector:
                             shown[1 - side] >> 1 == REFERENCE
                             and self.quality(pair[1 - side], offsets[1 - side]) >= CONFIDENT
                         )
-                        self.notes.add(&note, sizeof(note))
+                        memcpy(extend(&self.notes, sizeof(note)), &note, sizeof(note))
             more = next_overlap(read, mate, &shared)
         return 0
 
@@ -269,6 +252,13 @@ cdef class Collector:
                 )
             number = self.groups[name] = len(self.groups)
         return number
+
+
+cdef inline int add_row(Buffer* rows, int64_t site, int64_t second, int third, int group) except -1:
+    """A block or a mismatch of `sites.Witnesses`."""
+    cdef int64_t[4] row = [site, second, third, group]
+    memcpy(extend(rows, sizeof(row)), row, sizeof(row))
+    return 0
 
 
 cdef inline int strand(const Read* read) noexcept:

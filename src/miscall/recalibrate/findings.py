@@ -83,8 +83,9 @@ def _about_model(model: Model, training: Training, learned: bool) -> Iterator[st
         if training.calls.get(verdict, 0) >= total / 200
     )
     yield (
-        f"The model learned from {training.reads:,} reads with about {before.errors.sum():,.0f} errors. "
-        f"Calls cleared of being variants: {', '.join(ways) or 'none'}."
+        f"The model learned from {training.reads:,} reads with about "
+        f"{before.errors.sum():,.0f} errors. Calls cleared of being variants: "
+        f"{', '.join(ways) or 'none'}."
     )
 
 

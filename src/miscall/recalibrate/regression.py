@@ -16,7 +16,7 @@ from miscall.recalibrate.sample import Sample
 
 Indices = NDArray[np.intp]
 
-# A term lists its axes; "cycle/8" takes eight cycles together. Terms with "group" come last.
+# A term lists its axes; "cycle/8" takes eight cycles together. The empty one is the intercept.
 _TERMS = {
     "quality": "|quality/10|quality/3|quality|mate|base|mate quality/10|base quality/10"
     "|base quality|group|group quality/10|group quality|group mate quality/10",
@@ -73,11 +73,9 @@ class _Table:
     def __init__(self, name: str, groups: int, call_groups: Indices, call_cells: Indices) -> None:
         self.size = layout.SIZES.get(name, layout.FLOOR_CELLS)
         axes = layout.coordinates("quality" if name == FLOOR else name, np.arange(self.size))
-        self._terms = [
-            _new_term(term.split(), axes, groups)
-            for term in _TERMS[name].split("|")
-            if groups > 1 or "group" not in term
-        ]
+        terms = [_new_term(term.split(), axes, groups) for term in _TERMS[name].split("|")]
+        self._shared = [term for term in terms if not term.by_group]
+        self._own = [term for term in terms if term.by_group and groups > 1]
         pairs = call_groups * self.size + call_cells
         occurs = np.zeros(groups * self.size, bool)
         occurs[pairs] = True
@@ -88,26 +86,38 @@ class _Table:
 
     def forget(self) -> None:
         self.log_factors[:] = 0
-        for term in self._terms:
+        for term in self._shared + self._own:
             term.forget()
 
     def improve(self, observed: Floats, expected: Floats, information: Floats) -> Floats:
         """Update each term in turn, given those sums for each pair. Returns each pair's change."""
-        change = np.zeros(len(observed))
-        response = information / np.maximum(expected, 1e-30)
-        for term in self._terms:
-            growth = np.exp(change * response)
-            places = term.places(*self._pairs)
-            change += term.improve(places, observed - expected * growth, information * growth)
+        groups, cells = self._pairs
+        by_cell = [_sums(cells, sums, self.size) for sums in (observed, expected, information)]
+        change = np.zeros(self.size)
+        _sweep(self._shared, np.array(0), np.arange(self.size), by_cell, change)
+        change = change[cells]
+        _sweep(self._own, groups, cells, [observed, expected, information], change)
         self.log_factors += change
         return change
 
     def dense(self, group: int | None) -> Floats:
         """Every cell's log factor, for one read group or for what all have in common."""
         cells = np.arange(self.size)
-        terms = [term for term in self._terms if group is not None or not term.by_group]
+        terms = self._shared if group is None else self._shared + self._own
         parts = [term.values[term.places(np.array(group or 0), cells)] for term in terms]
         return np.asarray(np.sum(parts, axis=0))
+
+
+def _sweep(
+    terms: list[_Term], groups: Indices, cells: Indices, sums: list[Floats], change: Floats
+) -> None:
+    """Add each term's step to `change`. The sums are extrapolated between the steps."""
+    observed, expected, information = sums
+    response = information / np.maximum(expected, 1e-30)
+    for term in terms:
+        growth = np.exp(change * response)
+        places = term.places(groups, cells)
+        change += term.improve(places, observed - expected * growth, information * growth)
 
 
 def _new_term(names: list[str], axes: dict[str, Indices], groups: int) -> _Term:

@@ -4,27 +4,13 @@ import random
 import pysam
 import pytest
 
-from miscall.alignments import open_alignments, write_alignments
 from miscall.errors import DataError
 from miscall.formats.error_sites import ErrorSite
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import open_input
-from miscall.recalibrate import Model, Recalibrator, State, bins, locate_sites, with_run
+from miscall.recalibrate import Model, Recalibrator, State, bins
 from tests.recalibrate import twins
-
-
-def rewrite(recalibrator, source, target, outcome=State.KEPT, sites=(), reference=None):
-    with open_alignments(source) as reader, open(target, "wb") as output:
-        header = with_run(reader.header, [], outcome)
-        recalibrator.alignments(
-            reader,
-            lambda chunks: write_alignments(output, header, chunks, level=0),
-            outcome,
-            locate_sites(sites, reader),
-            reference,
-        )
-    with pysam.AlignmentFile(str(target), check_sq=False) as written:
-        return list(written.fetch(until_eof=True))
+from tests.recalibrate.twins import rewrite
 
 
 @pytest.mark.parametrize(("seed", "pairs", "longest"), twins.ODD_RUNS)
