@@ -1,33 +1,24 @@
-"""syscall-classify beside bcftools mpileup: python -m benchmarks.classify_speed FOLDER [CASE ...]
+"""syscall-classify beside bcftools mpileup: python -m benchmarks.classify_speed FOLDER [scale]
 
 The simulated inputs are made in FOLDER, once.
 """
 
 import argparse
+import shlex
 from pathlib import Path
 
+from benchmarks.scan import GENOME, SCALES, simulated
 from benchmarks.timing import measure, print_costs, quoted
-from miscall.simulate import ReadSettings, simulate_reads
 
-_GENOME = {"read_length": 150, "insert_mean": 350, "insert_sd": 60}
-CASES = {
-    "benchmark": ReadSettings(genome_length=6_700_000, error_sites=1000, **_GENOME),
-    "tenfold": ReadSettings(genome_length=67_000_000, error_sites=10_000, **_GENOME),
-    "deep": ReadSettings(genome_length=1000, depth=100_000, variant_density=0.05, error_sites=5),
-    "contigs": ReadSettings(genome_length=140_000_000, contigs=700_000, depth=1),
-    "chromosome": ReadSettings(genome_length=250_000_000, depth=0.5, **_GENOME),
-}
+PEER = "`bcftools mpileup -T calls.vcf`"
 
 
-def prepare(folder: Path, settings: ReadSettings) -> None:
-    """Write the reads, calls.vcf with the planted variants and errors, and few.vcf with ten."""
-    if (folder / "few.vcf").exists():
-        return
-    run = simulate_reads(settings, folder)
-    lines = run.variants_vcf.read_text().splitlines(keepends=True)
+def list_sites(folder: Path) -> None:
+    """Write calls.vcf with the planted variants and errors, and few.vcf with ten of them."""
+    lines = (folder / "true-variants.vcf").read_text().splitlines(keepends=True)
     header = [line for line in lines if line.startswith("#")]
     records = [line.split("\t") for line in lines[len(header) :]]
-    for line in run.errors_bed.read_text().splitlines()[1:]:
+    for line in (folder / "true-errors.bed").read_text().splitlines()[1:]:
         contig, _, position, _, _, strand, _ = line.split("\t")
         ref, alt = "TG" if strand == "+" else "AC"
         records.append([contig, position, ".", ref, alt, *records[0][5:]])
@@ -36,7 +27,7 @@ def prepare(folder: Path, settings: ReadSettings) -> None:
         (folder / name).write_text("".join([*header, *map("\t".join, chosen)]))
 
 
-def commands(folder: Path, with_all_peers: bool) -> dict[str, str]:
+def commands(folder: Path, with_peers: bool) -> dict[str, str]:
     ref, bam, calls, few = (
         quoted(folder / name) for name in ("ref.fa", "reads.bam", "calls.vcf", "few.vcf")
     )
@@ -47,10 +38,10 @@ def commands(folder: Path, with_all_peers: bool) -> dict[str, str]:
         "finding candidates": ours,
         "`samtools view -c`": f"samtools view -c {bam}",
     }
-    if with_all_peers:
+    if with_peers:
         chosen["`--sites calls.vcf --threads 2`"] = f"{ours} --sites {calls} --threads 2"
         chosen["`--train --sites calls.vcf`"] = f"{ours} --sites {calls} --train"
-        chosen["`bcftools mpileup -T calls.vcf`"] = f"{peer} -T {calls}"
+        chosen[PEER] = f"{peer} -T {calls}"
         chosen["`bcftools mpileup -R calls.vcf`"] = f"{peer} -R {calls}"
         chosen["`bcftools mpileup`, every position"] = peer
     return chosen
@@ -59,15 +50,17 @@ def commands(folder: Path, with_all_peers: bool) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)} (default: benchmark)")
+    parser.add_argument("part", nargs="?", choices=("peers", "scale"), default="peers")
     args = parser.parse_args()
-    for case in args.cases or ["benchmark"]:
-        prepare(args.folder / case, CASES[case])
-        is_main = case == "benchmark"
-        chosen = commands(args.folder / case, is_main)
-        costs = {name: measure(command, 3 if is_main else 1) for name, command in chosen.items()}
-        print(f"\n{case}")
-        print_costs(costs, "`bcftools mpileup -T calls.vcf`" if is_main else "`samtools view -c`")
+    with_peers = args.part == "peers"
+    for name, settings in ({"all qualities": GENOME} if with_peers else SCALES).items():
+        _, bam = simulated(args.folder, name, settings)
+        folder = Path(*shlex.split(bam)).parent
+        list_sites(folder)
+        chosen = commands(folder, with_peers)
+        costs = {key: measure(command, 3 if with_peers else 1) for key, command in chosen.items()}
+        print(f"\n{name}\n")
+        print_costs(costs, PEER if with_peers else "`samtools view -c`")
 
 
 if __name__ == "__main__":

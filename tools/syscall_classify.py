@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -188,9 +189,9 @@ def run(args: argparse.Namespace, job: Job) -> Findings:
             sites = listed_sites(source, args.sites_format)
         matching = match_samples(sites.samples if sites else [], reader.header.samples, args.sample)
         read_filter = ReadFilter(args.min_mapq, args.min_baseq, args.keep_duplicates)
-        reads = Reads(
-            reader, reference, read_filter, matching.read_samples, args.seed, args.threads
-        )
+        # Ctrl-C couldn't stop a thread that waits on a pipe.
+        threads = args.threads if os.path.isfile(args.input) else 1
+        reads = Reads(reader, reference, read_filter, matching.read_samples, args.seed, threads)
         if args.train:
             training = _train(args, reads, model)
             model = training.model

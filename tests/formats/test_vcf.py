@@ -1,3 +1,4 @@
+import io
 import random
 from contextlib import suppress
 
@@ -25,7 +26,9 @@ def read(tmp_path, data):
 @pytest.mark.parametrize("data", [TEXT, b"\xef\xbb\xbf" + TEXT.replace(b"\n", b"\r\n") + b"\r\n"])
 def test_text_comes_back_as_it_was(tmp_path, data):
     header, (record,) = read(tmp_path, data)
-    assert f"{header}{record}".encode(errors="surrogateescape") == TEXT
+    text = io.StringIO()
+    header.write(text)
+    assert f"{text.getvalue()}{record}".encode(errors="surrogateescape") == TEXT
     assert header.samples == ["a b"] and record.genotype(0) == {0, 1}
 
 
@@ -63,7 +66,7 @@ def test_other_filters_stay(before, failed, after):
 
 def test_a_contigs_name_cannot_add_to_the_header():
     header = VcfHeader.for_contigs([("HLA-A*01:01", 5), ('x,length=1>"<b>', 7)])
-    assert header.meta[2:] == ["##contig=<ID=HLA-A*01:01,length=5>"]
+    assert header.meta.splitlines()[2:] == ["##contig=<ID=HLA-A*01:01,length=5>"]
 
 
 @pytest.mark.parametrize(

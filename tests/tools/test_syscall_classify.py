@@ -162,7 +162,8 @@ def test_empty_input_gives_empty_output(output_of, tmp_path, test_data):
         (vcf_text(["300 A G"]), "line 3: chr1:300 has A where"),
         ("chr1 299 G G T T C\n", "--sites-format"),
         ("chr1\t99999\n", "past the contig's end"),
-        ("1\t300\n", "none of the contigs"),
+        ("chr1\t300\nTotal\t300\n", "line 2: Total:300 is on a contig that"),
+        (vcf_text(["300 T G"]).replace("chr1", "1"), "none of the contigs"),
         (">chr1\nACGT\n", "holds FASTA data"),
     ],
 )
@@ -172,7 +173,8 @@ def test_sites_that_do_not_fit_are_refused(tmp_path, capsys, sites, message):
 
 
 def test_a_few_sites_on_an_unknown_contig_are_undecided(tmp_path):
-    table = Scene(tmp_path).error(300).table(sites="chrUn\t5\nchr1\t300\n")
+    sites = vcf_text(["5 A C", "300 T G"]).replace("chr1", "chrUn", 1)
+    table = Scene(tmp_path).error(300).table(sites=sites)
     assert [(row["verdict"], row["reason"]) for row in table] == [
         ("undecided", "no_coverage"),
         ("error", "."),

@@ -64,7 +64,7 @@ def carried_alleles(site: Site, column: int) -> set[int] | None:
 
 def judge_site(site: Site, decisions: list[Decision | None]) -> JudgedSite:
     """A record is filtered if it has an error, and no other allele that anyone may carry."""
-    verdicts = [decision and decision.verdict for decision in decisions]
+    verdicts = [decision.verdict if decision else None for decision in decisions]
     if Verdict.REAL in verdicts:
         return JudgedSite(site, decisions, "real")
     if Verdict.ERROR in verdicts and (len(verdicts) == 1 or not _has_other_allele(site, verdicts)):

@@ -14,7 +14,7 @@ from miscall.errors import DataError
 from miscall.formats.bases import BASES
 from miscall.formats.site_lists import Site
 
-MAX_QUERIES = 25_000_000
+MAX_QUERIES = 20_000_000
 _CODES = {base: code for code, base in enumerate(BASES)}
 
 
@@ -34,7 +34,7 @@ class QueryMaker:
                 collected.extend(queries or ())
             if len(collected) > MAX_QUERIES:
                 raise DataError(
-                    f"{self.sites.name} has over {MAX_QUERIES:,} alleles; split it by chromosome"
+                    f"{self.sites.name}: over {MAX_QUERIES:,} alleles; judge fewer at a time"
                 )
         self._check_contigs()
         found = np.frombuffer(collected, np.int64)
@@ -61,13 +61,16 @@ class QueryMaker:
     def complete(self, site: Site) -> None:
         """Give a site of a plain list its reference base."""
         if not site.ref and site.record is None:
-            base = self._reference(site, 1) if site.contig in self.reads.reference else "N"
+            base = self._reference(site, 1)
             site.ref = base if base in _CODES else "N"
 
     def _check(self, site: Site) -> None:
         self.contigs[site.contig] = None
         reference = self.reads.reference
         if site.contig not in reference:
+            # A VCF may have been called on a fuller reference. In a table, it is a slip.
+            if site.record is None:
+                raise self._error(site, f"is on a contig that {reference.name} lacks")
             self.off_reference += 1
             return
         length = reference.length(site.contig)
@@ -100,9 +103,9 @@ class QueryMaker:
 
     def _error(self, site: Site, problem: str) -> DataError:
         cure = "use the reference of the sites"
-        if site.record is None:
+        if site.record is None and site.contig in self.reads.reference:
             cure += ", and check how they count (--sites-format)"
-        place = f"{site.contig}:{site.position + 1}"
+        place = f"{repr(site.contig)[1:-1]}:{site.position + 1}"
         return DataError(f"{self.sites.name}, line {site.line}: {place} {problem}; {cure}")
 
 

@@ -44,7 +44,7 @@ def vcf_writer(stream: TextIO, classifier: Classifier, with_features: bool) -> W
         '##INFO=<ID=SYSCALL_FEATURES,Number=A,Type=String,Description="The evidence on each ALT. '
         f'Format: {names}">'
     )
-    stream.write(str(header.with_definitions([*_DEFINITIONS, *[listing] * with_features])))
+    header.write(stream, [*_DEFINITIONS, listing] if with_features else _DEFINITIONS)
     keys = {"SYSCALL", "SYSCALL_UNDECIDED", "SYSCALL_REASON"}
     keys |= {"SYSCALL_FEATURES"} if with_features else set()
 

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TextIO
 
 import pysam
 
@@ -18,39 +19,36 @@ CHROM, POS, ID, REF, ALT, QUAL, FILTER, INFO, FORMAT, FIRST_SAMPLE = range(10)
 MISSING = "."
 MAX_LINE = 1 << 26
 
-_DEFINITION = re.compile(r"##\w+=<ID=[^,>]*")
 _CONTIG_NAME = re.compile(r"[\w!#$%&+./:;?@^|~-][\w!#$%&*+./:;=?@^|~-]*")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 
 
 @dataclass(frozen=True)
 class VcfHeader:
-    meta: list[str]  # the "##" lines
+    meta: str  # the "##" lines, as one text because there may be a million contigs
     columns: list[str]
 
     @classmethod
     def for_contigs(cls, contigs: Iterable[tuple[str, int]]) -> "VcfHeader":
         """A name that a header can't hold, such as one with a comma, is left undeclared."""
-        lines = [
-            f"##contig=<ID={name},length={length}>"
-            for name, length in contigs
-            if _CONTIG_NAME.fullmatch(name)
-        ]
-        passing = '##FILTER=<ID=PASS,Description="All filters passed">'
-        return cls(["##fileformat=VCFv4.2", passing, *lines], list(COLUMNS))
+        meta = io.StringIO()
+        meta.write('##fileformat=VCFv4.2\n##FILTER=<ID=PASS,Description="All filters passed">\n')
+        for name, length in contigs:
+            if _CONTIG_NAME.fullmatch(name):
+                meta.write(f"##contig=<ID={name},length={length}>\n")
+        return cls(meta.getvalue(), list(COLUMNS))
 
     @property
     def samples(self) -> list[str]:
         return self.columns[FIRST_SAMPLE:]
 
-    def with_definitions(self, lines: Sequence[str]) -> "VcfHeader":
-        """Each line takes the place of an earlier one with its kind and ID, or goes last."""
-        new = {_identity(line): line for line in lines}
-        meta = [new.pop(_identity(line), line) for line in self.meta]
-        return VcfHeader([*meta, *new.values()], self.columns)
-
-    def __str__(self) -> str:
-        return "\n".join([*self.meta, "\t".join(self.columns), ""])
+    def write(self, stream: TextIO, definitions: Sequence[str] = ()) -> None:
+        """Each definition takes the place of an earlier one with its kind and ID, or goes last."""
+        new = {line.partition(",")[0]: line for line in definitions}
+        for match in re.finditer(r"([^,\n]*).*", self.meta):
+            if match[0]:
+                stream.write(new.pop(match[1], match[0]) + "\n")
+        stream.writelines(line + "\n" for line in (*new.values(), "\t".join(self.columns)))
 
 
 @dataclass(slots=True)
@@ -91,12 +89,13 @@ def read_vcf(source: Source) -> tuple[VcfHeader, Iterator[VcfRecord]]:
     lines = _bcf_lines(source) if source.kind == "BCF" else _text_lines(source)
     numbered = ((number, line.rstrip("\n")) for number, line in enumerate(lines, 1))
     filled = ((number, line) for number, line in numbered if line and not line.isspace())
-    meta = []
+    meta = bytearray()
     for number, line in filled:
         if line.startswith("##"):
-            meta.append(line)
+            meta += f"{line}\n".encode(errors="surrogateescape")
         elif tuple((columns := line.rstrip().split("\t"))[: len(COLUMNS)]) == COLUMNS:
-            return VcfHeader(meta, columns), _records(filled, len(columns), source.name)
+            header = VcfHeader(meta.decode(errors="surrogateescape"), columns)
+            return header, _records(filled, len(columns), source.name)
         else:
             raise DataError(
                 f"{source.name}, line {number}: expected the #CHROM line, with tabs between its "
@@ -137,12 +136,7 @@ def _bcf_lines(source: Source) -> Iterator[str]:
         copy.flush()
         try:
             with pysam.VariantFile(copy.name) as records:
-                yield from str(records.header).split("\n")
+                yield from io.StringIO(str(records.header))
                 yield from map(str, records)
         except (OSError, ValueError):
             raise DataError(f"{source.name} is truncated or damaged BCF; make it again") from None
-
-
-def _identity(line: str) -> str:
-    match = _DEFINITION.match(line)
-    return match[0] if match else line
