@@ -1,0 +1,60 @@
+"""The commands and the Python in the manual really run, and its links lead somewhere."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# These set up the environment that the tests already run in; .ci/run runs the make targets.
+SETUP = re.compile(r"^(make|source|pip) .*\n", re.MULTILINE)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+@pytest.fixture
+def folder(tmp_path, test_data):
+    shutil.copytree(test_data, tmp_path / "test-data")
+    return tmp_path
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/errorpair-scan.md"])
+def test_commands_run(folder, page):
+    script = SETUP.sub("", "".join(blocks(page, "sh")))
+    if "bcftools" in script and not shutil.which("bcftools"):
+        pytest.skip("bcftools is not installed")
+    result = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script], cwd=folder, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    for shown in "".join(blocks(page, "text")).splitlines():
+        assert shown.split() == [] or " ".join(shown.split()) in " ".join(
+            (result.stdout + result.stderr).split()
+        )
+
+
+@pytest.mark.slow
+def test_python_examples_run(folder):
+    script = "".join(blocks("docs/api.md", "python"))
+    result = subprocess.run(
+        [sys.executable, "-c", script], cwd=folder, capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
