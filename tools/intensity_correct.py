@@ -35,8 +35,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--format",
         choices=["tsv", "binary"],
-        help="Firecrest-style text, or a quicker form that keeps pass flags and the read "
-        "structure (default: binary for *.bin, else tsv)",
+        help="Firecrest-style text, or a quicker form for svm-basecall "
+        "(default: binary for *.bin, else tsv)",
     )
     parser.add_argument(
         "--save-parameters", type=OutputPath, metavar="FILE", help="every estimate, as JSON"

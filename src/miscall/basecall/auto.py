@@ -9,7 +9,7 @@ from miscall.basecall.caller import Calls, stored_array
 from miscall.basecall.quality import to_scores
 from miscall.basecall.trellis import Noise, fit_noise
 from miscall.intensity.chemistry import Chemistry
-from miscall.intensity.fitting import adapt, fit_chemistry
+from miscall.intensity.fitting import adapt, fit_chemistry, refine
 from miscall.intensity.phasing import Rates, Signal
 
 
@@ -23,12 +23,15 @@ class AutoCaller:
     @classmethod
     def train(cls, signal: Signal) -> Self:
         chemistry = fit_chemistry(signal)
+        corrected = chemistry.correct(signal)
+        chemistry = refine(chemistry, signal, fit_noise(corrected).decode(corrected).bases.T)
         return cls(chemistry, fit_noise(chemistry.correct(signal)))
 
     def for_tile(self, sample: Signal) -> Self:
         if sample.shape[2] == 0:
             return self
-        chemistry = adapt(self.chemistry, sample)
+        bases = self.noise.decode(self.chemistry.correct(sample)).bases
+        chemistry = adapt(self.chemistry, sample, bases.T)
         noise = self.noise.with_level_of(self.noise.decode(chemistry.correct(sample)))
         return replace(self, chemistry=chemistry, noise=noise)
 

@@ -39,6 +39,12 @@ def exposure(sample: Signal) -> float:
     return max(float(np.median(lit[lit != 0])), 1e-6) if lit.any() else 1.0
 
 
+def stored_exposure(value: Any) -> float:
+    if not (level := float(stored_array(value))) > 0:
+        raise ValueError("the exposure is impossible")
+    return level
+
+
 def stored_array(value: Any, *shape: int) -> NDArray[np.float64]:
     array = np.array(value, np.float64)
     if array.shape != shape or not (np.abs(array) < 1e12).all():

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.basecall.auto import stored_chemistry
-from miscall.basecall.caller import Calls, exposure, stored_array
+from miscall.basecall.caller import Calls, exposure, stored_array, stored_exposure
 from miscall.basecall.quality import to_scores
 from miscall.intensity.chemistry import Chemistry, measured
 from miscall.intensity.fitting import adapt
@@ -73,12 +73,12 @@ class MixtureCaller:
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any], cycles: int) -> Self:
-        shares, level = stored_array(stored["shares"], cycles, 4), float(stored["exposure"])
-        if min(shares.min(), level) <= 0:
+        shares = stored_array(stored["shares"], cycles, 4)
+        if shares.min() <= 0:
             raise ValueError("a share is impossible")
         return cls(
             stored_chemistry(stored["chemistry"], cycles) if stored["chemistry"] else None,
-            level,
+            stored_exposure(stored["exposure"]),
             shares,
             stored_array(stored["means"], cycles, 4, 4),
             stored_array(stored["whiten"], cycles, 4, 4, 4),

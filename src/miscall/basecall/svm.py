@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.basecall.caller import Bases, Calls, exposure, stored_array
+from miscall.basecall.caller import Bases, Calls, exposure, stored_array, stored_exposure
 from miscall.basecall.quality import to_scores
 from miscall.errors import DataError
 from miscall.formats.bases import BASES, N
@@ -112,7 +112,9 @@ class SvmCaller:
         )
         if min(deviations.min(), confusion.min()) <= 0:
             raise ValueError("a distribution is impossible")
-        return cls(degree, float(stored["exposure"]), weights, means, deviations, confusion)
+        return cls(
+            degree, stored_exposure(stored["exposure"]), weights, means, deviations, confusion
+        )
 
 
 def _lean_on_read(sums: Signal, truth: Signal) -> NDArray[np.float64]:

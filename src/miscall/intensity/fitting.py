@@ -67,11 +67,18 @@ def fit_chemistry(signal: Signal) -> Chemistry:
     return chemistry
 
 
-def adapt(chemistry: Chemistry, signal: Signal) -> Chemistry:
+def refine(chemistry: Chemistry, signal: Signal, bases: NDArray[np.uint8]) -> Chemistry:
+    """One more round, on calls [cycle, cluster] that are better than the brightest channel."""
+    return _Round(chemistry, signal, bases).refit(shows_rates(signal), rigid=False)
+
+
+def adapt(
+    chemistry: Chemistry, signal: Signal, bases: NDArray[np.uint8] | None = None
+) -> Chemistry:
     """Follow one tile's own exposure and focus in each cycle, starting from a trained model."""
     if signal.shape[2] == 0:
         return chemistry
-    calls = _Round(chemistry, signal)
+    calls = _Round(chemistry, signal, bases)
     regression = _CycleRegression(calls, chemistry.rates, rigid=False)
     return regression.chemistry(regression.fit_near(signal, regression.anchor, _MODEL_PULL))
 
@@ -86,10 +93,12 @@ def _extend(chemistry: Chemistry, cycles: int) -> Chemistry:
 class _Round:
     """The calls of a model, with weights that keep mixed clusters out of the next fit."""
 
-    def __init__(self, chemistry: Chemistry, signal: Signal) -> None:
+    def __init__(
+        self, chemistry: Chemistry, signal: Signal, calls: NDArray[np.uint8] | None = None
+    ) -> None:
         self.start, self.signal = chemistry, signal
         corrected = chemistry.correct(signal)
-        bases = one_hot(brightest(corrected))
+        bases = one_hot(brightest(corrected) if calls is None else calls)
         brightness = np.maximum(np.einsum("ckn,ckn->n", corrected, bases) / len(bases), 1e-6)
         residual = corrected - brightness * bases
         self.exposure = float(np.median(brightness))

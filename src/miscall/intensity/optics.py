@@ -60,7 +60,8 @@ class TileSurface:
     def fit(self, values: NDArray[np.floating], seen: NDArray[np.bool_]) -> NDArray[np.float32]:
         """The smooth surface at each cluster."""
         some = values[seen][:: max(1, len(values) // 2000)]
-        values = values.clip(*np.quantile(some, [0.02, 0.98]))  # A few specks outshine a cell.
+        low, high = np.quantile(some, [0.02, 0.98])
+        values = values.clip(2 * low - high, 2 * high - low)  # One speck can outshine its cell.
         counts = np.bincount(self._cell, seen, GRID**2)
         means = np.bincount(self._cell, values * seen, GRID**2) / np.maximum(counts, 1)
         surface = self._planes(means, counts)

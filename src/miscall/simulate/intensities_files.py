@@ -29,7 +29,7 @@ def sequence_lines(bases: NDArray[np.uint8]) -> str:
 
 def write_firecrest_tile(folder: Path, tile: Tile) -> None:
     with open(folder / f"s_{tile.lane}_{tile.number:04}_int.txt", "wb") as stream:
-        write_firecrest(stream, tile)
+        write_firecrest(stream, Tile.of(tile.lane, tile.number, tile.values, tile.xy))
 
 
 def write_rta_tile(folder: Path, tile: Tile, calls: NDArray[np.uint8] | None = None) -> None:

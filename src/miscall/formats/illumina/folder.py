@@ -158,6 +158,8 @@ class _Unpacker:
             with zipfile.ZipFile(source.file or copy) as archive:
                 for member in archive.infolist():
                     self._count(member.file_size)
+                    if not 0 <= member.header_offset < archive.start_dir:
+                        raise ValueError("a member lies outside the file")
                 for member in archive.infolist():
                     name = member.filename.replace("\\", "/")
                     if (slot := self._files.slot(name)) is not None:

@@ -1,4 +1,4 @@
-"""Our binary form of tiles: quick in a pipe, and it keeps pass flags and the read structure.
+"""Our binary form of tiles: quick in a pipe, and nothing is rounded.
 
 After the magic bytes and a version byte, each tile is "T", a header, then x and y (int32), the
 pass flags (a byte each) and the values (float32), little-endian. "E" ends the stream.

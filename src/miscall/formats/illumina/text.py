@@ -1,6 +1,9 @@
 """Intensities as text: Firecrest (a line for each cluster) and IPAR (cycle by cycle)."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import IO
 
@@ -10,23 +13,48 @@ from numpy.typing import NDArray
 from miscall.errors import DataError
 from miscall.formats.illumina import _text
 from miscall.formats.illumina.numbers import Lines, read_lines
+from miscall.formats.illumina.structure import ReadStructure
 from miscall.formats.illumina.tile import Tile, check_size
 from miscall.formats.streams import Source
 
 IPAR_MAGIC = b"#CH4"
 _FIRECREST = "Firecrest intensities (lane, tile, x, y, then four numbers for each cycle)"
 _VALUES_PER_WRITE = 1 << 18
+_NOTE = re.compile(r"#miscall\s+(\d{1,10})\s+(\d{1,10})\s+(reads|passed)\s+(\w+)", re.ASCII)
+_FLAGS_PER_NOTE = 1000
+
+_Notes = dict[tuple[int, int, str], list[str]]
 
 
 def read_firecrest(source: Source) -> Iterator[Tile]:
     """A tile for each run of lines with the same lane and tile."""
-    for (lane, number), run in groupby(_firecrest_pieces(source), key=lambda piece: piece[0]):
-        yield _join(source.name, lane, number, (table for _, table in run))
+    notes: _Notes = defaultdict(list)
+    for key, run in groupby(_firecrest_pieces(source, notes), key=lambda piece: piece[0]):
+        tile = _join(source.name, *key, (table for _, table in run))
+        structure, flags = ("".join(notes.pop((*key, kind), [])) for kind in ("reads", "passed"))
+        yield _with_notes(source.name, tile, structure, flags)
 
 
-def _firecrest_pieces(source: Source) -> Iterator[tuple[tuple[int, int], NDArray[np.float64]]]:
+def _with_notes(name: str, tile: Tile, structure: str, flags: str) -> Tile:
+    try:
+        if structure:
+            tile = replace(tile, structure=ReadStructure.parse(structure))
+        if flags:
+            tile = replace(tile, passed=np.frombuffer(flags.encode(), np.uint8) == ord("1"))
+        if (tile.structure.cycles, len(tile.passed)) == tile.values.shape[::2]:
+            return tile
+    except ValueError:
+        pass
+    raise DataError(f"{name}: {tile.name} doesn't fit its #miscall lines; is the file truncated?")
+
+
+def _firecrest_pieces(
+    source: Source, notes: _Notes
+) -> Iterator[tuple[tuple[int, int], NDArray[np.float64]]]:
     columns = None
     for block in read_lines(source):
+        for note in filter(None, map(_NOTE.match, block.lines)):
+            notes[int(note[1]), int(note[2]), note[3]].append(note[4])
         table = block.numbers(columns, _FIRECREST)
         if not len(table):
             continue
@@ -52,7 +80,18 @@ def _join(name: str, lane: int, number: int, tables: Iterator[NDArray[np.float64
 
 
 def write_firecrest(stream: IO[bytes], tile: Tile) -> None:
-    """Tabs between cycles, spaces between channels, one decimal."""
+    """Tabs between cycles, spaces between channels, one decimal.
+
+    Firecrest has no place for mates or failed clusters. A tile that has them starts with comment
+    lines, so that they are not lost in a pipe.
+    """
+    note = b"#miscall\t%d\t%d\t%%s\t%%s\n" % (tile.lane, tile.number)
+    if len(tile.structure.segments) > 1:
+        stream.write(note % (b"reads", str(tile.structure).encode()))
+    if not tile.passed.all():
+        flags = (tile.passed + np.uint8(ord("0"))).tobytes()
+        for start in range(0, len(flags), _FLAGS_PER_NOTE):
+            stream.write(note % (b"passed", flags[start : start + _FLAGS_PER_NOTE]))
     step = max(1, _VALUES_PER_WRITE // (4 * len(tile.values)))
     for start in range(0, tile.clusters, step):
         values = tile.values[:, :, start : start + step].astype(np.float32)
