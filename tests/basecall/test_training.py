@@ -64,7 +64,7 @@ def test_a_model_serves_another_genome_and_a_dimmer_lane(trained):
 
 
 def test_a_model_refuses_other_cycles_and_corrected_input(trained):
-    tile, _, calling, _, _ = trained
+    calling = trained[2]
     with pytest.raises(DataError, match="is for the cycles 30T"):
         call([make_tile("20T", 50)[0]], calling.model)
     with pytest.raises(DataError, match="leave out intensity-correct"):

@@ -163,7 +163,7 @@ def _sentences(summary: dict[str, Any]) -> tuple[str, list[str]]:
         )
         if held_out["quality_rmse"] is not None:
             details.append(
-                f"Stated qualities are within {held_out['quality_rmse']:.1f} Phred (RMS)."
+                f"Stated and observed qualities differ by {held_out['quality_rmse']:.1f} Phred."
             )
     elif summary["reads"]:
         headline = (
@@ -172,6 +172,8 @@ def _sentences(summary: dict[str, Any]) -> tuple[str, list[str]]:
         )
     else:
         headline = "No reads are left."
+    if held_out and held_out["error_rate"] is None:
+        details.append(f"None of the {held_out['reads']:,} held-out reads fits the reference.")
     if not summary["qualities_calibrated"]:
         cause = "too few errors were seen" if held_out else "no reference checked them"
         details.append(f"The qualities are the model's own estimates: {cause}.")

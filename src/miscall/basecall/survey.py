@@ -166,5 +166,6 @@ class Survey:
                 raise DataError(f"reads of {cycles} bases are too short to place; leave out -r")
             raise DataError(
                 f"only {clusters.placed.sum():,} of {seen:,} reads have a place on "
-                f"{reference.name}; give the genome that was sequenced, or leave out -r"
+                f"{reference.name}; give the genome that was sequenced (and for mates "
+                "--read-structure), or leave out -r"
             )

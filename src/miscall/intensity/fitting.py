@@ -38,7 +38,7 @@ _NEIGHBOUR_PULL = 8.0
 _MODEL_PULL = 200.0
 # The calls of a base that is rarer than this may be mostly errors, so they can't move its dye.
 _RARE = 0.06
-_HOLD = 50
+_HOLD = 50  # how firmly a dye stays put where the neighbouring cycles lack its base too
 _CLEAR = 0.35  # the largest residual of a clear call, as a share of the cluster's brightness
 _WIDEST_POOL = 12
 
@@ -108,11 +108,8 @@ class _Round:
         self.clean: Signal = bases * brightness
         self.weights: Signal = (weights / weights.mean()) * measured(signal)[:, None, :]
         # Wrong calls are seldom clear ones, so they can't make an absent base look present.
-        clear = (
-            bases
-            * self.weights
-            * (np.abs(residual).max(axis=1) < _CLEAR * self.exposure * brightness)[:, None]
-        )
+        is_clear = np.abs(residual).max(axis=1) < _CLEAR * self.exposure * brightness
+        clear = bases * self.weights * is_clear[:, None]
         counts = clear.sum(axis=2)
         self.shares: NDArray[np.float32] = counts / (counts.sum(axis=1, keepdims=True) + 1e-6)
 

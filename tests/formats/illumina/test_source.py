@@ -99,6 +99,8 @@ def test_empty_input_has_no_tiles(read, data):
         (FIRECREST[:-6], "line 2: expected 12 numbers, not 9; is the file truncated"),
         (FIRECREST.replace(b"9", b"nan"), "line 2: .* found 'nan'"),
         (FIRECREST.replace(b"1.5", b"1,5"), "line 1: .* found '1,5'"),
+        (b"#VALUE!" + FIRECREST[1:], "line 1: .* found '#VALUE!'"),
+        (FIRECREST.replace(b"21", b"2.100"), "line 2: expected Firecrest"),
         (b"1 2 3 4 5 6\n", "line 1: expected Firecrest"),
         (FIRECREST + FIRECREST.replace(b"\t7\t", b"\t8\t") + FIRECREST, "comes twice"),
         (b"#miscall 1 7 passed 101\n" + FIRECREST, "doesn't fit its #miscall lines"),

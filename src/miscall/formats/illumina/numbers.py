@@ -1,5 +1,6 @@
 """Blocks of text lines that hold only numbers."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from miscall.formats.streams import Source
 from miscall.formats.tables import MAX_LINE
 
 _BLOCK = 1 << 21
+# Not every "#" starts a comment: a spreadsheet's "#VALUE!" must not hide its line.
+_NOT_DATA = re.compile(r"\s*($|#(miscall|CH4|\s|$))")
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,8 @@ class Lines:
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The index and the fields of each line that is not blank or a comment."""
         for index, line in enumerate(self.lines):
-            if fields := line.partition("#")[0].split():
-                yield index, fields
+            if _holds_data(line):
+                yield index, line.split()
 
     def numbers(self, columns: int | None, expected: str) -> NDArray[np.float64]:
         """The rows as a table, of `columns` columns if that is given."""
@@ -38,7 +41,7 @@ class Lines:
         if first is None:
             return np.empty((0, columns))
         try:
-            table = np.loadtxt(self.lines, ndmin=2)
+            table = np.loadtxt(list(filter(_holds_data, self.lines)), ndmin=2, comments=None)
             if table.shape[1] == columns and in_range(table):
                 return table
         except ValueError:
@@ -54,6 +57,10 @@ class Lines:
                 cut = "; is the file truncated?" if len(fields) < columns else ""
                 return self.error(index, f"expected {columns} numbers, not {len(fields)}{cut}")
         return self.error(0, f"expected {expected} from here on")
+
+
+def _holds_data(line: str) -> bool:
+    return not _NOT_DATA.match(line)
 
 
 def _is_number(field: str) -> bool:

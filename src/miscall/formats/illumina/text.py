@@ -18,7 +18,7 @@ from miscall.formats.illumina.tile import Tile, check_size
 from miscall.formats.streams import Source
 
 IPAR_MAGIC = b"#CH4"
-_FIRECREST = "Firecrest intensities (lane, tile, x, y, then four numbers for each cycle)"
+_FIRECREST = "Firecrest intensities (whole lane, tile, x and y, then four numbers for each cycle)"
 _VALUES_PER_WRITE = 1 << 18
 _NOTE = re.compile(r"#miscall\s+(\d{1,10})\s+(\d{1,10})\s+(reads|passed)\s+(\w+)", re.ASCII)
 _FLAGS_PER_NOTE = 1000
@@ -29,9 +29,10 @@ _Notes = dict[tuple[int, int, str], list[str]]
 def read_firecrest(source: Source) -> Iterator[Tile]:
     """A tile for each run of lines with the same lane and tile."""
     notes: _Notes = defaultdict(list)
-    for key, run in groupby(_firecrest_pieces(source, notes), key=lambda piece: piece[0]):
-        tile = _join(source.name, *key, (table for _, table in run))
-        structure, flags = ("".join(notes.pop((*key, kind), [])) for kind in ("reads", "passed"))
+    pieces = _firecrest_pieces(source, notes)
+    for (lane, number), run in groupby(pieces, key=lambda piece: piece[0]):
+        tile = _join(source.name, lane, number, (table for _, table in run))
+        structure, flags = ("".join(notes.pop((lane, number, k), [])) for k in ("reads", "passed"))
         yield _with_notes(source.name, tile, structure, flags)
 
 
@@ -60,7 +61,11 @@ def _firecrest_pieces(
             continue
         columns = table.shape[1]
         ids = table[:, :2]
-        faulty = ((ids < 0) | (ids != np.rint(ids))).any(axis=1) | (columns < 8 or columns % 4 != 0)
+        faulty = (
+            (ids < 0).any(axis=1)
+            | (table[:, :4] % 1).any(axis=1)
+            | (columns < 8 or columns % 4 != 0)
+        )
         if faulty.any():
             raise block.error(list(block.rows())[faulty.argmax()][0], f"expected {_FIRECREST}")
         changes = np.flatnonzero(np.diff(ids, axis=0).any(axis=1)) + 1
@@ -73,7 +78,7 @@ def _join(name: str, lane: int, number: int, tables: Iterator[NDArray[np.float64
     for table in tables:
         clusters += len(table)
         check_size(name, table.shape[1] // 4 - 1, clusters)
-        places.append(np.rint(table[:, 2:4]).astype(np.int32))
+        places.append(table[:, 2:4].astype(np.int32))
         values.append(np.ascontiguousarray(table[:, 4:].T, np.float32))
     joined = np.concatenate(values, axis=1).reshape(-1, 4, clusters)
     return Tile.of(lane, number, joined, np.concatenate(places))
