@@ -33,9 +33,10 @@ def listed_sites(source: Source, layout: str | None = None) -> Sites:
         assert source.file
         with open_input(source.file) as opened:
             again = replace(opened, name=source.name)
-            yield from (
-                map(_site, vcf.read_vcf(again)[1]) if is_vcf else read_site_list(again, layout)[1]
-            )
+            if is_vcf:
+                yield from map(_site, vcf.read_vcf(again, with_meta=False)[1])
+            else:
+                yield from read_site_list(again, layout)[1]
 
     if is_vcf:
         return Sites(source.name, "vcf", read, vcf.read_vcf(source)[0])

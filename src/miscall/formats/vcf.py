@@ -85,14 +85,14 @@ class VcfRecord:
         return "\t".join(self.fields) + "\n"
 
 
-def read_vcf(source: Source) -> tuple[VcfHeader, Iterator[VcfRecord]]:
+def read_vcf(source: Source, *, with_meta: bool = True) -> tuple[VcfHeader, Iterator[VcfRecord]]:
     lines = _bcf_lines(source) if source.kind == "BCF" else _text_lines(source)
     numbered = ((number, line.rstrip("\n")) for number, line in enumerate(lines, 1))
     filled = ((number, line) for number, line in numbered if line and not line.isspace())
     meta = bytearray()
     for number, line in filled:
         if line.startswith("##"):
-            meta += f"{line}\n".encode(errors="surrogateescape")
+            meta += f"{line}\n".encode(errors="surrogateescape") if with_meta else b""
         elif tuple((columns := line.rstrip().split("\t"))[: len(COLUMNS)]) == COLUMNS:
             header = VcfHeader(meta.decode(errors="surrogateescape"), columns)
             return header, _records(filled, len(columns), source.name)
