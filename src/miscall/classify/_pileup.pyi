@@ -1,12 +1,9 @@
 from miscall.alignments import ReadFilter
 from miscall.alignments._window import ReferenceWindow
+from miscall.classify._walker import SiteWalker
 from miscall.classify.tallies import Floats, Integers, Records
 
 def sum_calls(calls: Records, sites: int) -> Records: ...
-
-class SiteWalker:
-    reads: list[int]
-    def feed(self, chunk: bytearray, offset: int = 0) -> int: ...
 
 class Tallier(SiteWalker):
     def __init__(

@@ -1,0 +1,3 @@
+class SiteWalker:
+    reads: list[int]
+    def feed(self, chunk: bytearray, offset: int = 0) -> int: ...
