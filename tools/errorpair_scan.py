@@ -211,7 +211,8 @@ def _scan_samples(scanner: Scanner, args: argparse.Namespace, job: Job) -> Findi
 
     split_by = args.split_by
     samples = gather_samples([f for path in args.inputs for f in scanner.count(path, split_by)])
-    scans = output.name_scans(map(scanner.scan_counts, samples))
+    names = (s.origin.sample or sample_from_path(s.shards[0].name) for s in samples)
+    scans = output.name_scans(names, map(scanner.scan_counts, samples))
     digests = {name: Digest(scan) for name, scan in scans.items()}
     for table in filter(vars(args).get, SIDE_TABLES):
         output.write_side_table(

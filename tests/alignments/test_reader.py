@@ -119,6 +119,15 @@ def test_another_order_is_sorted_and_a_false_claim_is_refused(tmp_path):
         list(reader.sorted_chunks())
 
 
+def test_sam_as_an_editor_saves_it(tmp_path):
+    path = write_sam(
+        tmp_path / "r.sam", {"chr1": "A" * 9}, [Read("a", 1, "AA"), Read("b", 2, "AA")]
+    )
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    with open_alignments(path) as reader:
+        assert names_in(reader.chunks()) == [("a", 0, 1), ("b", 0, 2)]
+
+
 def test_cram_without_its_reference_says_so(test_data, tmp_path):
     other = write_fasta(tmp_path / "other.fa", {"chr1": "A" * 6000, "chr2": "C" * 6000})
     with (

@@ -101,6 +101,32 @@ def test_confident_variant_opposite_a_primer_is_spared(scan_made):
     assert SITE not in scan_made(CONTIGS, reads)[1]
 
 
+@pytest.mark.parametrize(("quality", "reported"), [("I", False), ("=", False), ("+", True)])
+def test_fixed_variant_opposite_a_primer_is_spared_unless_poor(scan_made, quality, reported):
+    reads = molecules((50, "G", "T"), paired=False, spread=1, quality=quality)
+    assert (SITE in scan_made(CONTIGS, reads)[1]) == reported
+
+
+def test_a_few_pairs_do_not_hide_what_many_unpaired_reads_show(scan_made):
+    mates = [read_at(f"p{n}", 70, f) for n in range(12) for f in (FORWARD_FIRST, REVERSE_SECOND)]
+    _, rows = scan_made(CONTIGS, molecules((40, "G", "T"), (360, "T", "T"), paired=False) + mates)
+    assert (rows[SITE].test, rows[SITE].forward_errors) == ("fisher", 40)
+
+
+def test_confident_mismatches_in_the_last_cycles_are_spared_as_a_missed_indel(scan_made):
+    reads = [
+        read_at(f"m{n}", n % 140, f) for n in range(2800) for f in (FORWARD_FIRST, REVERSE_SECOND)
+    ]
+    for number, read in enumerate(reads):
+        at = read.position + number // 7 % 60
+        if not read.flag & 0x10 and read.position in (SITE - 59, SITE - 58):
+            reads[number] = read.calling(SITE, "G")
+        elif number % 7 == 0 and at != SITE:
+            reads[number] = read.calling(at, "C" if GENOME[at] == "A" else "A", "+")
+    assert SITE in scan_made(CONTIGS, reads, mode="pairs")[1]
+    assert SITE not in scan_made(CONTIGS, reads)[1]
+
+
 def headline(scan):
     digest = Digest(scan)
     list(digested_rows(digest))

@@ -88,6 +88,19 @@ def test_threads_and_merged_shards_give_the_bytes_of_one_pass(scan, run, tmp_pat
     assert scan(*(tmp_path / name for name in shards), outputs=everything) == one_pass
 
 
+def test_regions_that_hold_only_bad_sites_still_show_them(scan, test_data):
+    reads = ("-r", test_data / "ref.fa", test_data / "reads.bam")
+    (everywhere,) = scan(*reads)
+    (listed,) = scan(*reads, "--regions", test_data / "true-errors.bed")
+    assert len(sites_of(everywhere) & sites_of(listed)) >= 75
+
+
+def test_counts_are_the_same_in_a_file_and_on_a_descriptor(scan, command, test_data):
+    reads = ("-r", test_data / "ref.fa", test_data / "reads.bam")
+    piped = command("errorpair-scan", *reads, "-o", "/dev/null", "--save-counts", "/dev/stdout")
+    assert piped.stdout == scan(*reads, outputs=["save-counts"])[1]
+
+
 def test_shards_that_overlap_are_refused(scan, command, test_data, tmp_path):
     for name, region in (("a", "chr1:1-100"), ("b", "chr1:100-200")):
         reads = ("-r", test_data / "ref.fa", test_data / "reads.bam")

@@ -181,6 +181,14 @@ def test_interruption(folders, tool, number, message):
         assert process.stderr.read().rpartition("error: ")[2].strip() == message
 
 
+def test_interruption_while_a_pipe_of_sam_is_idle(folders):
+    with start(READ_TOOLS[0], folders, "-o", "result", stdin=subprocess.PIPE) as process:
+        process.stdin.write(pysam.view("-h", str(BAM)))
+        process.stdin.flush()
+        process.terminate()
+        assert process.wait(60) == 128 + signal.SIGTERM
+
+
 @each(TOOLS)
 def test_closed_pipe_ends_quietly(folders, tool):
     with start(tool, folders, tool.input, "--summary", "result", stdout=subprocess.PIPE) as process:

@@ -1,6 +1,8 @@
 """Read SAM, BAM or CRAM, from a file or a pipe, as chunks of uncompressed BAM records."""
 
+import codecs
 import io
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -22,6 +24,7 @@ from miscall.formats.streams import Source, StrPath, decompressed, open_input
 
 _SORT_MEMORY = "160M"
 _CRAM_END_SIZE = 38
+_EMPTY_LINES = re.compile(rb"\n[\r\n]+")
 
 
 @contextmanager
@@ -86,7 +89,7 @@ class AlignmentReader(ExitStack):
             yield read_header(source.stream, self.name), source.stream
             return
         with self._view(["-"]) as child:
-            child.feed(partial(_copy_checking_the_end, source))
+            child.feed(partial(_copy_cram if source.kind == "CRAM" else _copy_sam, source))
             yield self._output_of(child)
 
     @contextmanager
@@ -137,11 +140,17 @@ class AlignmentReader(ExitStack):
                     yield from read_chunks(self._output_of(child)[1], self.header, self.name)
 
 
-def _copy_checking_the_end(source: Source, pipe: IO[bytes]) -> None:
+def _copy_sam(source: Source, pipe: IO[bytes]) -> None:
+    """htslib would take a byte-order mark or an empty line for a bad record."""
+    while piece := source.stream.read(1 << 16) + source.stream.readline():
+        pipe.write(_EMPTY_LINES.sub(b"\n", piece.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")))
+
+
+def _copy_cram(source: Source, pipe: IO[bytes]) -> None:
     """htslib doesn't fail on a CRAM that was cut between two containers."""
     tail = b""
     while piece := source.stream.read(1 << 16):
         pipe.write(piece)
         tail = (tail + piece[-_CRAM_END_SIZE:])[-_CRAM_END_SIZE:]
-    if source.kind == "CRAM" and b"\xe0EOF" not in tail:
+    if b"\xe0EOF" not in tail:
         raise DataError(f"{source.name} is truncated; copy or make it again")

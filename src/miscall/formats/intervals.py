@@ -21,8 +21,19 @@ class BedRow:
     contig: str
     start: int  # from 0
     end: int
-    strand: str  # "+", "-" or "."
     row: Row
+
+    @property
+    def strand(self) -> str:
+        """One of + - and . ; column 6 is checked only by those who ask."""
+        row = self.row
+        strand = row.get("strand") or (row.fields[5] if len(row.fields) > 5 else ".")
+        strand = strand.replace("−", "-").replace("*", ".").lstrip("'") or "."
+        if strand in ("+", "-", "."):
+            return strand
+        if row.header and "strand" not in row.header:
+            return "."
+        raise row.error(f"the strand (column 6) must be +, - or ., not {strand[:40]!r}")
 
 
 def read_bed(source: Source) -> Iterator[BedRow]:
@@ -45,13 +56,7 @@ def bed_row(row: Row) -> BedRow:
         )
     if end > MAX_POSITION:
         raise row.error(f"the end ({end:,}) is past the limit of {MAX_POSITION:,}")
-    strand = row.get("strand") or (row.fields[5] if len(row.fields) > 5 else ".")
-    strand = strand.replace("−", "-").lstrip("'") or "."
-    if strand not in ("+", "-", "."):
-        if "strand" in row.header or not row.header:
-            raise row.error(f"the strand (column 6) must be +, - or ., not {strand[:40]!r}")
-        strand = "."
-    return BedRow(row.fields[0], start, end, strand, row)
+    return BedRow(row.fields[0], start, end, row)
 
 
 def read_intervals(paths: Iterable[StrPath]) -> dict[str, NDArray[np.int64]]:

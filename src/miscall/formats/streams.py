@@ -28,7 +28,7 @@ _SIGNATURES = {
     "zip": rb"PK(\x03\x04|\x05\x06)",
     "tar": rb"(?s).{257}ustar",
     "VCF": rb"(\xef\xbb\xbf)?\s*##fileformat=VCF",
-    "SAM": rb"@(HD|SQ|RG|PG|CO)\t|[^\t\n]+\t\d+\t[^\t\n]+\t\d+\t\d+\t(\*|\d+[MIDNSHP=X])",
+    "SAM": rb"(\xef\xbb\xbf)?\s*@(HD|SQ|RG|PG|CO)\t|[^\t\n]+\t\d+\t[^\t\n]+\t\d+\t\d+\t(\*|\d+[MIDNSHP=X])",
     "FASTQ": rb"(\xef\xbb\xbf)?\s*@",
     "FASTA": rb"(\xef\xbb\xbf)?\s*>",
     "UTF-16 text": rb"\xff\xfe|\xfe\xff",
@@ -71,7 +71,8 @@ def open_input(path: StrPath, *, rewindable: bool = False) -> Iterator[Source]:
     name = display_name(path)
     is_file = path != STDIO and os.path.isfile(path)
     with ExitStack() as stack:
-        raw = stack.enter_context(open(0 if path == STDIO else path, "rb", closefd=path != STDIO))
+        # Unbuffered: closing a buffer would wait for a thread that is stuck on an idle pipe.
+        raw = stack.enter_context(io.FileIO(0 if path == STDIO else path, closefd=path != STDIO))
         if rewindable and not is_file:
             copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="miscall-"))
             shutil.copyfileobj(raw, copy)
@@ -115,7 +116,9 @@ class _Watched(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size: int = self._raw.readinto(buffer)
+        buffer, size = memoryview(buffer), 0
+        while size < len(buffer) and (added := self._raw.readinto(buffer[size:])):
+            size += added
         keep = len(bgzf.END_MARKER)
         self.tail = (self.tail + bytes(buffer[max(size - keep, 0) : size]))[-keep:]
         self._advance(size)

@@ -34,7 +34,7 @@ def new_figure(width: float = 8, height: float = 3.2) -> Figure:
 
 def plain_text(text: str) -> str:
     """Users' text for a label: Matplotlib would read a pair of "$" as mathematics."""
-    return text.replace("$", r"\$")
+    return text.encode(errors="replace").decode().replace("$", r"\$")
 
 
 def save_figure(figure: Figure, stream: BinaryIO, file_format: str, dpi: int = 150) -> None:

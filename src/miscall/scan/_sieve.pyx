@@ -31,12 +31,17 @@ cdef double AGREEING_SHARE = 0.2
 # ... or, where pairs don't tell, if this share of the calls in each direction are that base.
 cdef double VARIANT_SHARE = 0.05
 cdef int MIN_WRONG_CALLS = 2
+# Where each direction has this many calls for a pair, the strand test may see what pairs can't ...
+cdef int CALLS_PER_PAIR = 3
+# ... unless they should have shown this many of its errors, and show none.
+cdef int TELLING_PAIRS = 5
 
 cdef struct Evidence:
     int reference
     int alleles  # a bit for the reference base and for each base that mates agree on
     int variants  # likewise, and for the bases that both directions show
     int32_t mismatches[2][4]  # by direction and base
+    int32_t disagreeing[4]  # pairs in which only one mate shows the base
     int32_t snp_pairs
     int32_t error_pairs
     int32_t left_out  # pairs of two different non-reference calls
@@ -56,12 +61,11 @@ cdef struct Candidate:
 
 cdef void weigh(const Site* site, const Call* calls, Evidence* evidence) noexcept nogil:
     cdef int32_t agreeing[4]
-    cdef int32_t disagreeing[4]
+    cdef int32_t* disagreeing = evidence.disagreeing
     cdef int index, base
     cdef const Call* call
     memset(evidence, 0, sizeof(Evidence))
     memset(agreeing, 0, sizeof(agreeing))
-    memset(disagreeing, 0, sizeof(disagreeing))
     evidence.reference = reference_base(site)
     for index in range(site.listed):
         call = &calls[index]
@@ -96,7 +100,7 @@ cdef class Sieve:
     cdef double log_alpha, min_fold, min_rate
     cdef double chance_of[256]
     cdef readonly object totals
-    cdef int64_t[::1] tests, pair_kinds, proportions, quality_errors
+    cdef int64_t[::1] tests, second_tests, pair_kinds, proportions, quality_errors
     cdef int64_t[:, ::1] sites, calls, trials, failures, cycle_errors
     cdef int64_t[:, :, ::1] errors
     cdef Buffer candidates, wrong_calls, depths, work
@@ -115,7 +119,7 @@ cdef class Sieve:
         self.sites, self.calls, self.errors = totals.sites, totals.calls, totals.errors
         self.trials, self.failures = totals.trials, totals.failures
         self.proportions, self.cycle_errors = totals.proportions, totals.cycle_errors
-        self.quality_errors = totals.quality_errors
+        self.quality_errors, self.second_tests = totals.quality_errors, totals.second_tests
 
     def __dealloc__(self):
         PyMem_RawFree(self.candidates.data)
@@ -177,7 +181,13 @@ cdef class Sieve:
         cdef int32_t pairs = site.pairs if self.mode == AUTO else observed
         # The paper's rate comes from the tested sites. In auto mode there may be too few of them.
         cdef bint sets_rate = self.mode == AUTO or test == PAIR_TEST or test == REFERENCE_TEST
+        cdef bint also_by_strand = (
+            self.mode == AUTO
+            and test == PAIR_TEST
+            and min(site.calls[0], site.calls[1]) >= max(CALLS_PER_PAIR * pairs, self.min_calls)
+        )
         self.tests[test] += 1
+        self.second_tests[0] += also_by_strand
         self.pair_kinds[0] += observed
         for direction in range(2):
             self.sites[site.context, direction] += test != UNTESTED
@@ -193,6 +203,8 @@ cdef class Sieve:
             self.add_errors(site, calls, &evidence, sets_rate)
             if test != UNTESTED:
                 self.try_site(site, calls, &evidence, test, trials)
+            if also_by_strand:
+                self.try_site(site, calls, &evidence, FISHER_TEST, trials)
         return 0
 
     cdef void add_errors(
@@ -275,6 +287,7 @@ cdef class Sieve:
         if found.test == FISHER_TEST:
             if (
                 evidence.variants >> found.base & 1
+                or (not evidence.disagreeing[found.base] and k1 * site.pairs >= TELLING_PAIRS * n1)
                 or k1 < self.min_rate * n1
                 or k1 * n2 < self.min_fold * k2 * n1
             ):

@@ -6,20 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.scan import contexts, wrong_calls
-from miscall.scan.counts import NO_QUALITY, TABLE_CYCLES, Block, ReadTotals
+from miscall.alignments.regions import Ranges
+from miscall.scan import contexts
+from miscall.scan.counts import TABLE_CYCLES, ReadTotals
 from miscall.scan.settings import ScanSettings
-from miscall.scan.totals import FISHER_TEST, PAIR_TEST, SiteTotals
+from miscall.scan.totals import PAIR_TEST, SiteTotals
 
-CONFIDENT_QUALITY = 30
-_QUALITY_MARGIN = 3  # above the run's errors, or the qualities tell nothing
-_NEARLY_ALL = 0.9
+# A few short regions may hold nothing but bad sites, so auto mode caps the rate learned from them.
+NARROW_REGION = 300
+MAX_NARROW_RATE = 0.01
 BAD_CYCLE_FOLD = 3
 _ENOUGH_ERRORS = 10
 
 
 def ratio(part: float, whole: float) -> float:
     return float(part / whole) if whole else math.nan
+
+
+def are_narrow(ranges: Ranges) -> bool:
+    return 2 * int((ranges[:, 1] - ranges[:, 0] < NARROW_REGION).sum()) > len(ranges)
 
 
 def erring(rows: NDArray[np.void], column: str) -> NDArray[np.int32]:
@@ -36,6 +41,7 @@ class Background:
     settings: ScanSettings
     reads: ReadTotals
     sites: SiteTotals
+    is_narrow: bool
 
     @property
     def error_rate(self) -> float:
@@ -43,11 +49,15 @@ class Background:
         if self.settings.error_rate is not None:
             return self.settings.error_rate
         trials = self.sites.trials if self.settings.mode == "reference" else self.sites.trials[:, 0]
-        return ratio(self.sites.failures.sum(), trials.sum())
+        return min(ratio(self.sites.failures.sum(), trials.sum()), 2 * self._cap)
 
     @property
     def call_error_rate(self) -> float:
-        return ratio(self.sites.errors.sum(), self.sites.calls.sum())
+        return min(ratio(self.sites.errors.sum(), self.sites.calls.sum()), self._cap)
+
+    @property
+    def _cap(self) -> float:
+        return MAX_NARROW_RATE if self.is_narrow and self.settings.mode == "auto" else 1
 
     @property
     def calls_by_cycle(self) -> NDArray[np.int64]:
@@ -61,7 +71,7 @@ class Background:
         # A context with N has too few sites for a rate of its own.
         own = contexts.WITHOUT_N & (trials > 0)
         rates = np.where(own, failures / trials.clip(1), ratio(failures.sum(), trials.sum()))
-        return np.asarray(rates[contexts.AS_READ])
+        return np.asarray(rates[contexts.AS_READ].clip(max=self._cap))
 
     def fold(self, rows: NDArray[np.void]) -> NDArray[np.float64]:
         """The erring direction's rate over that of an average call."""
@@ -69,20 +79,6 @@ class Background:
         expected = np.where(rows["test"] == PAIR_TEST, self.error_rate / 2, per_call)
         with np.errstate(divide="ignore"):
             return np.divide(erring_rate(rows), expected)
-
-    def may_be_real(self, block: Block) -> NDArray[np.bool_]:
-        """Strand-tested sites that look like a true allele in the reads of one amplicon.
-
-        The other direction then shows a primer, or other molecules. Such calls are confident,
-        unlike the run's errors, and come from one read start or from nearly every read.
-        """
-        by_quality = self.sites.quality_errors[:NO_QUALITY]
-        usual = ratio((by_quality * np.arange(NO_QUALITY)).sum(), by_quality.sum())
-        confident = wrong_calls.mean_quality(block) >= max(
-            CONFIDENT_QUALITY, usual + _QUALITY_MARGIN
-        )
-        alike = wrong_calls.commonest_cycles(block)[1] | (erring_rate(block.sites) >= _NEARLY_ALL)
-        return np.asarray((block.sites["test"] == FISHER_TEST) & confident & alike)
 
     def is_sound_cycle(
         self, rows: NDArray[np.void], cycles: NDArray[np.int64]

@@ -1,6 +1,6 @@
 """Find the significant sites: sift the counts, learn the error rate, then test and correct."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from miscall.alignments.regions import NOTHING, Ranges
 from miscall.errors import DataError
 from miscall.formats.intervals import covers
+from miscall.scan import sparing
 from miscall.scan._sieve import Sieve
-from miscall.scan.background import Background
+from miscall.scan.background import Background, are_narrow
 from miscall.scan.counting import Counting
 from miscall.scan.counts import Block, ReadTotals, keys_of
 from miscall.scan.samples import SampleCounts
@@ -28,21 +29,25 @@ class Scan:
 
     sample: str
     contigs: Sequence[str]
-    settings: ScanSettings
-    read_totals: ReadTotals
-    site_totals: SiteTotals
+    background: Background
     log_cutoff: float
     _hits: Spool = field(repr=False)
 
     @property
-    def background(self) -> Background:
-        return Background(self.settings, self.read_totals, self.site_totals)
+    def settings(self) -> ScanSettings:
+        return self.background.settings
+
+    @property
+    def site_totals(self) -> SiteTotals:
+        return self.background.sites
 
     def significant(self) -> Iterator[Block]:
         """Blocks of CANDIDATE rows, with their wrong calls, in coordinate order."""
         for block in self._hits:
-            if (keep := block.sites["log_p"] <= self.log_cutoff).any():
-                yield block.select(keep)
+            block = block.select(block.sites["log_p"] <= self.log_cutoff)
+            if len(block.sites):
+                # Of a site's two tests, the pair test comes first.
+                yield block.select(np.diff(keys_of(block.sites), prepend=-1) > 0)
 
 
 def without(block: Block, excluded: Ranges) -> Block:
@@ -70,7 +75,9 @@ def scan_reads(counting: Counting, settings: ScanSettings, excluded: Ranges = NO
     totals, siftings = zip(*counting.map_parts(sift), strict=True)
     header = counting.reader.header
     sample = ",".join(header.samples)
-    return _conclude(sample, header.contigs, settings, sum(totals, ReadTotals()), siftings)
+    return _conclude(
+        sample, header.contigs, settings, counting.ranges, sum(totals, ReadTotals()), siftings
+    )
 
 
 def scan_counts(counts: SampleCounts, settings: ScanSettings, excluded: Ranges = NOTHING) -> Scan:
@@ -83,36 +90,44 @@ def scan_counts(counts: SampleCounts, settings: ScanSettings, excluded: Ranges =
     sifting = _Sifting(settings, excluded)
     for block in counts.blocks():
         sifting.add(block)
-    return _conclude(origin.sample, origin.header.contigs, settings, counts.totals, [sifting])
+    return _conclude(
+        origin.sample, origin.header.contigs, settings, origin.ranges, counts.totals, [sifting]
+    )
 
 
 def _conclude(
     sample: str,
     contigs: Sequence[str],
     settings: ScanSettings,
+    ranges: Ranges,
     read_totals: ReadTotals,
     siftings: Sequence[_Sifting],
 ) -> Scan:
     totals = sum((sifting.sieve.totals for sifting in siftings), SiteTotals())
-    background = Background(settings, read_totals, totals)
-    by_context = background.by_context() if settings.null == "motif" else None
+    background = Background(settings, read_totals, totals, are_narrow(ranges))
+    tests = totals.tested + int(totals.second_tests[0])
     uses_bonferroni = settings.correction == "bonferroni"
-    cutoff = multiple_testing.bonferroni(settings.alpha, totals.tested if uses_bonferroni else 1)
-    hits, error_rate = Spool(), background.error_rate
-    for block in chain.from_iterable(sifting.candidates for sifting in siftings):
+    cutoff = multiple_testing.bonferroni(settings.alpha, tests if uses_bonferroni else 1)
+    candidates = chain.from_iterable(sifting.candidates for sifting in siftings)
+    hits = Spool(_tested(candidates, background, cutoff))
+    if settings.mode == "auto":
+        hits = Spool(sparing.without_likely_variants(hits, background))
+    if not uses_bonferroni:
+        cutoff = multiple_testing.benjamini_hochberg(
+            settings.alpha, tests, lambda: (block.sites["log_p"] for block in hits)
+        )
+    return Scan(sample, contigs, background, cutoff, hits)
+
+
+def _tested(candidates: Iterable[Block], background: Background, cutoff: float) -> Iterator[Block]:
+    """The candidates whose log p is at most `cutoff`."""
+    error_rate = background.error_rate
+    by_context = background.by_context() if background.settings.null == "motif" else None
+    for block in candidates:
         rows = block.sites
         waiting = np.isnan(rows["log_p"])
         rows["log_p"][waiting] = _binomial_test(rows[waiting], error_rate, by_context)
-        block = block.select(rows["log_p"] <= cutoff)
-        if settings.mode == "auto" and len(block.sites):
-            is_large = background.fold(block.sites) >= settings.min_fold
-            block = block.select(is_large & ~background.may_be_real(block))
-        hits.append(block)
-    if not uses_bonferroni:
-        cutoff = multiple_testing.benjamini_hochberg(
-            settings.alpha, totals.tested, lambda: (block.sites["log_p"] for block in hits)
-        )
-    return Scan(sample, contigs, settings, read_totals, totals, cutoff, hits)
+        yield block.select(rows["log_p"] <= cutoff)
 
 
 def _binomial_test(

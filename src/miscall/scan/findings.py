@@ -87,7 +87,7 @@ class Digest:
 
     def _summary(self) -> dict[str, Any]:
         scan, totals = self.scan, self.scan.site_totals
-        *skipped, used = scan.read_totals.reads.tolist()
+        *skipped, used = scan.background.reads.reads.tolist()
         pairs, snp_pairs, error_pairs = totals.pair_kinds.tolist()
         low = known = 0
         for block in scan.significant():

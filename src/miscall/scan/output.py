@@ -21,12 +21,11 @@ SIDE_TABLES: dict[str, tuple[Sequence[str], Callable[[SideTables], Rows]]] = {
 }
 
 
-def name_scans(scans: Iterable[Scan]) -> dict[str, Scan]:
-    """By sample name, numbered where one occurs again."""
+def name_scans(names: Iterable[str], scans: Iterable[Scan]) -> dict[str, Scan]:
+    """A name that occurs again is numbered."""
     named: dict[str, Scan] = {}
-    for scan in scans:
-        name = stem = scan.sample or "unnamed"
-        number = 1
+    for stem, scan in zip(names, scans, strict=True):
+        name, number = stem, 1
         while name in named:
             number += 1
             name = f"{stem} ({number})"

@@ -3,7 +3,7 @@
 import struct
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -16,10 +16,12 @@ _SIZES = struct.Struct("qq")
 class Spool:
     """Blocks of candidates. It can be read many times, and vanishes with this object."""
 
-    def __init__(self) -> None:
+    def __init__(self, blocks: Iterable[Block] = ()) -> None:
         self._file = tempfile.SpooledTemporaryFile(1 << 18, prefix="miscall-")  # noqa: SIM115
         self._size = 0
         weakref.finalize(self, self._file.close)
+        for block in blocks:
+            self.append(block)
 
     def append(self, block: Block) -> None:
         if len(block.sites):

@@ -14,7 +14,8 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from types import SimpleNamespace
+from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,7 +71,9 @@ class Origin:
 
 class CountsWriter:
     def __init__(self, stream: IO[bytes]) -> None:
-        self._zip = zipfile.ZipFile(stream, "w")
+        # Able to seek, zipfile would write other bytes than to a pipe, and garble an appended file.
+        without_seek = SimpleNamespace(write=stream.write, flush=stream.flush)
+        self._zip = zipfile.ZipFile(cast(IO[bytes], without_seek), "w")
         self._blocks = 0
 
     def add(self, block: Block) -> None:

@@ -33,8 +33,10 @@ def _zeros(*shape: int) -> Callable[[], NDArray[np.int64]]:
 
 @dataclass(frozen=True)
 class SiteTotals:
-    # Covered sites by their test; the paper's pairs, SNP-pairs and error-pairs.
+    # Covered sites by their test, and those that get the exact strand test as a second one.
     tests: NDArray[np.int64] = field(default_factory=_zeros(len(TESTS)))
+    second_tests: NDArray[np.int64] = field(default_factory=_zeros(1))
+    # The paper's pairs, SNP-pairs and error-pairs.
     pair_kinds: NDArray[np.int64] = field(default_factory=_zeros(3))
     # By a site's context and the reads' direction: tested sites; calls, and the errors among them
     # by wrong base; the trials that set the binomial tests' rate, and the failures among them.

@@ -31,5 +31,12 @@ def commonest_cycles(block: Block) -> tuple[NDArray[np.int64], NDArray[np.bool_]
     return np.maximum.reduceat(counted, starts) & mask, in_span >= SAME_CYCLES_SHARE * listed
 
 
+def mostly_outside(block: Block, first: int, last: int) -> NDArray[np.bool_]:
+    """For each site, whether its wrong calls come from before one cycle or after another."""
+    outside = (block.calls["cycle"] < first) | (block.calls["cycle"] > max(last, 0))
+    counts = np.bincount(_owners(block), outside, len(block.sites))
+    return np.asarray(counts >= SAME_CYCLES_SHARE * block.sites["listed"])
+
+
 def _owners(block: Block) -> NDArray[np.int64]:
     return np.repeat(np.arange(len(block.sites)), block.sites["listed"])
