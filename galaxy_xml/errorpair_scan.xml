@@ -113,9 +113,9 @@
                 <param argument="--min-samples" type="integer" value="1" min="1" label="List a site if at least this many samples show it"/>
             </when>
         </conditional>
-        <expand macro="optional_reference" help="The genome that the reads were aligned to. Only saved counts can do without"/>
+        <expand macro="optional_reference" help="The genome that the reads were aligned to. Not needed to merge saved counts"/>
         <param argument="--mode" type="select" label="How to tell an error from a true variant">
-            <option value="auto" selected="true">Automatic: right for any sample</option>
+            <option value="auto" selected="true">Automatic (recommended)</option>
             <option value="pairs">Overlapping mates disagree (the SysCall paper's test)</option>
             <option value="strand">The two read directions differ (the SysCall paper's test)</option>
             <option value="reference">Every mismatch is an error (a control, such as PhiX)</option>

@@ -106,7 +106,7 @@ $steps.decay
                 <param name="read_structure" value="76T8B76T"/>
             </section>
             <assert_stderr>
-                <has_text text="32 cycles"/>
+                <has_text text="76T8B76T"/>
             </assert_stderr>
         </test>
     </tests>

@@ -169,14 +169,30 @@ $read_filter.keep_duplicates
         <param argument="--seed" type="integer" value="0" min="0" max="2147483647" label="Seed for random choices"/>
     </xml>
 
+    <!-- In full, because Galaxy would look a bare DOI up over the network. -->
     <xml name="cite_syscall">
-        <citation type="doi">10.1186/1471-2105-12-451</citation>
+        <citation type="bibtex">@article{syscall,
+            author = {Meacham, Frazer and others},
+            title = {Identification and correction of systematic error in high-throughput sequence data},
+            journal = {BMC Bioinformatics}, year = {2011}, volume = {12}, pages = {451},
+            doi = {10.1186/1471-2105-12-451}
+        }</citation>
     </xml>
     <xml name="cite_rolexa">
-        <citation type="doi">10.1186/1471-2105-9-431</citation>
+        <citation type="bibtex">@article{rolexa,
+            author = {Rougemont, Jacques and others},
+            title = {Probabilistic base calling of {Solexa} sequencing data},
+            journal = {BMC Bioinformatics}, year = {2008}, volume = {9}, pages = {431},
+            doi = {10.1186/1471-2105-9-431}
+        }</citation>
     </xml>
     <xml name="cite_ibis">
-        <citation type="doi">10.1186/gb-2009-10-8-r83</citation>
+        <citation type="bibtex">@article{ibis,
+            author = {Kircher, Martin and Stenzel, Udo and Kelso, Janet},
+            title = {Improved base calling for the {Illumina Genome Analyzer} using machine learning strategies},
+            journal = {Genome Biology}, year = {2009}, volume = {10}, pages = {R83},
+            doi = {10.1186/gb-2009-10-8-r83}
+        }</citation>
     </xml>
 
     <xml name="test_reference" token_fasta="ref.fa">

@@ -33,7 +33,7 @@ $advanced.no_correction
     ]]></command>
     <inputs>
         <param name="sites" type="data" format="bed,fasta" label="Sites" help="The sites of errorpair-scan or any BED file; or sequences of one length as FASTA"/>
-        <expand macro="optional_reference" help="The genome that the sites lie on. Only FASTA sequences can do without"/>
+        <expand macro="optional_reference" help="The genome that the sites lie on. Not needed if the sites are FASTA sequences"/>
         <param argument="--contexts" type="data" format="tabular" optional="true" label="Contexts table of errorpair-scan" help="With it, chance is worked out from the sites that the scan could test. Without it, from the whole reference"/>
         <param argument="--logo" type="select" label="Kind of logo">
             <option value="information" selected="true">Information: how much the sites agree</option>

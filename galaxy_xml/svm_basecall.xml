@@ -71,7 +71,7 @@ svm-basecall
             </when>
         </conditional>
         <param argument="--format" type="select" label="Output format">
-            <option value="fastq.gz" selected="true">FASTQ; any mates alternate</option>
+            <option value="fastq.gz" selected="true">One FASTQ file (mates interleaved)</option>
             <option value="paired">A pair of FASTQ files</option>
             <option value="bam">Unaligned BAM</option>
         </param>

@@ -97,7 +97,6 @@ $advanced.with_features
         <param argument="--panel" type="data" format="bed" optional="true" label="Known error sites of this instrument" help="A panel that errorpair-scan built from other samples"/>
         <param argument="--format" type="select" label="Output format">
             <option value="vcf" selected="true">VCF</option>
-            <option value="vcf.gz">Compressed VCF</option>
             <option value="tsv">Table</option>
             <option value="bed">BED</option>
         </param>
@@ -118,7 +117,6 @@ $advanced.with_features
     <outputs>
         <data name="judged" format="vcf" label="${tool.name} on ${on_string}: judged variants">
             <change_format>
-                <when input="format" value="vcf.gz" format="vcf_bgzip"/>
                 <when input="format" value="tsv" format="tabular"/>
                 <when input="format" value="bed" format="bed"/>
             </change_format>
