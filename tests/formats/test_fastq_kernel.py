@@ -28,7 +28,7 @@ def plain_parse(text):
             title, bases, qualities = lines.pop(), b"", b""
             if not title.strip(b" "):
                 continue
-            assert title.startswith(b"@")
+            assert re.fullmatch(rb"@[^\r]*", title)
             while not (line := lines.pop().rstrip(b" \t")).startswith(b"+"):
                 assert re.fullmatch(rb"(?!@)[*-z]*", line)
                 bases += line
@@ -82,6 +82,11 @@ def test_the_shortest_records_fit_the_buffers():
 def test_a_quality_below_the_scale_is_refused():
     with pytest.raises(DataError, match=r"record 3: a quality is outside .* @ to ~"):
         read(GOOD, scale="phred64")
+
+
+def test_old_macintosh_line_endings_are_named():
+    with pytest.raises(DataError, match="record 1: lines end in a bare carriage return"):
+        read(GOOD.replace(b"\n", b"\r"))
 
 
 def test_an_endless_record_is_refused(monkeypatch):

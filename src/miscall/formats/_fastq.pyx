@@ -67,6 +67,8 @@ cdef class _Parser:
                 break
         if self.line[0] != b"@":
             self.refuse("expected a title line that starts with '@'")
+        if memchr(self.line, b"\r", self.width):
+            self.refuse("lines end in a bare carriage return; save it with Unix line endings")
         fields[0] = self.written
         self.write(self.line, self.width)
         self.write(b"\n", 1)
