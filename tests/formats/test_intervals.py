@@ -49,6 +49,7 @@ def test_bed_as_people_save_it(tmp_path, content):
         ("chr1\t-1\t10\n", "line 1: the start"),
         ("chr1\tx\t10\n" + CLEAN, "line 1: the start"),
         (CLEAN + "chr2\t1.2E+07\t12000001\n", "line 4: the start"),
+        ("chr2\tNaN\tNaN\n" + CLEAN, "line 1: the start"),
         (CLEAN + "total\n", "line 4"),
         ("some notes\nand more\n", "found no position"),
         (CLEAN.encode("utf-16"), "UTF-16"),

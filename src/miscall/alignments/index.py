@@ -4,7 +4,9 @@ import gzip
 import os
 import struct
 from array import array
+from bisect import bisect_right
 from dataclasses import dataclass
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from miscall.formats.streams import open_input
 
 _BAI_WINDOW_SHIFT = 14
 _BAI_DEPTH = 5
+_MAX_FIELD_SIZE = 1 << 26
 # What may follow a CRAM's last slice: its container's header, and the closing container.
 _CRAM_SLACK = 1024
 
@@ -60,52 +63,46 @@ def stale_index(index_path: str, name: str) -> DataError:
 
 def read_bam_index(path: str, name: str) -> BamIndex:
     with open_input(path) as source:
-        data = source.stream.read()
-    try:
-        return _parse(data)
-    except (struct.error, ValueError, OverflowError):
-        raise stale_index(path, name) from None
+        try:
+            return _parse(source.stream)
+        except (struct.error, ValueError, OverflowError):
+            raise stale_index(path, name) from None
 
 
-def _parse(data: bytes) -> BamIndex:
-    is_csi = data.startswith(b"CSI\1")
-    if not is_csi and not data.startswith(b"BAI\1"):
-        raise ValueError
-    shift, depth, extra = struct.unpack_from("<IIi", data, 4) if is_csi else (0, _BAI_DEPTH, -12)
-    if depth > 10 or shift > 31:
+def _parse(stream: IO[bytes]) -> BamIndex:
+    def take(layout: str) -> tuple[int, ...]:
+        if (size := struct.calcsize("<" + layout)) > _MAX_FIELD_SIZE:
+            raise ValueError
+        return struct.unpack("<" + layout, stream.read(size))
+
+    is_csi = (magic := stream.read(4)) == b"CSI\1"
+    shift, depth, extra = take("III") if is_csi else (_BAI_WINDOW_SHIFT, _BAI_DEPTH, 0)
+    if not (is_csi or magic == b"BAI\1") or depth > 10 or shift > 31:
         raise ValueError
     level_starts = [(8**level - 1) // 7 for level in range(depth + 2)]
-    (contigs,) = struct.unpack_from("<I", data, 16 + extra)
-    at, end_offset = 20 + extra, 0
-    keys, offsets = array("q"), array("q")
-    bin_head = struct.Struct("<IQI" if is_csi else "<II")
+    (contigs,) = take(f"{extra}xI")
+    keys, offsets, end_offset = array("q"), array("q"), 0
     for contig in range(contigs):
-        (bins,) = struct.unpack_from("<I", data, at)
-        at += 4
         marks = []
-        for _ in range(bins):
-            number, *overlapping, chunks = bin_head.unpack_from(data, at)
-            at += bin_head.size
-            bounds = struct.unpack_from(f"<{2 * chunks}q", data, at)
-            at += 16 * chunks
+        for _ in range(*take("I")):
+            number, *overlapping, chunks = take("IqI" if is_csi else "II")
+            bounds = take(f"{2 * chunks}q")
             if number >= level_starts[-1] or not chunks:  # a pseudo-bin of counts
                 continue
-            end_offset = max(end_offset, max(bounds))
+            end_offset = max(end_offset, *bounds)
             marks.append((0, min(bounds)))
-            if is_csi and overlapping[0]:
-                level = sum(start <= number for start in level_starts) - 1
+            if any(overlapping):
+                level = bisect_right(level_starts, number) - 1
                 start = (number - level_starts[level]) << (shift + 3 * (depth - level))
                 marks.append((start, overlapping[0]))
         if not is_csi:
-            (windows,) = struct.unpack_from("<I", data, at)
-            linear = struct.unpack_from(f"<{windows}q", data, at + 4)
-            at += 4 + 8 * windows
-            marks += [(i << _BAI_WINDOW_SHIFT, offset) for i, offset in enumerate(linear) if offset]
+            windows = enumerate(take(f"{take('I')[0]}q"))
+            marks += [(window << shift, offset) for window, offset in windows if offset]
         # Going backward leaves each position with its smallest offset.
         for position, offset in reversed(dict(sorted(marks, reverse=True)).items()):
             keys.append((contig << CONTIG_SHIFT) + position)
             offsets.append(offset)
-    return BamIndex(np.array(keys), np.array(offsets), end_offset, contigs)
+    return BamIndex(np.asarray(keys), np.asarray(offsets), end_offset, contigs)
 
 
 def check_cram_index(path: str, file: str, name: str) -> None:

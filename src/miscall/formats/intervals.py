@@ -8,12 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.errors import DataError
+from miscall.formats import vcf
 from miscall.formats.streams import Source, StrPath, open_input
-from miscall.formats.tables import Row, read_rows
-
-Span = tuple[str, int, int]
-MAX_POSITION = 2**31 - 1
+from miscall.formats.tables import MAX_POSITION, Row, read_rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,39 +83,11 @@ def covers(intervals: NDArray[np.int64], points: NDArray[np.integer]) -> NDArray
     return (np.searchsorted(intervals.ravel(), points, side="right") & 1).astype(bool)
 
 
-def _spans(source: Source) -> Iterator[Span]:
-    if source.kind == "BCF":
-        yield from _bcf_spans(source)
-    elif source.kind == "VCF":
-        yield from _vcf_spans(source)
+def _spans(source: Source) -> Iterator[tuple[str, int, int]]:
+    if source.kind in ("VCF", "BCF"):
+        for record in vcf.read_vcf(source, with_meta=False)[1]:
+            start = max(int(record.fields[vcf.POS]) - 1, 0)
+            yield record.fields[vcf.CHROM], start, start + len(record.fields[vcf.REF])
     else:
         rows = map(bed_row, read_rows(source, "BED, VCF or BCF"))
         yield from ((bed.contig, bed.start, bed.end) for bed in rows)
-
-
-def _vcf_spans(source: Source) -> Iterator[Span]:
-    for number, line in enumerate(source.stream, 1):
-        fields = line.split(None, 5)
-        if not fields or fields[0].startswith((b"#", b"\xef\xbb\xbf")):
-            continue
-        if len(fields) < 5 or not fields[1].isdigit() or int(fields[1][:12]) > MAX_POSITION:
-            raise DataError(f"{source.name}, line {number}: not a VCF record")
-        start = max(int(fields[1]) - 1, 0)
-        yield fields[0].decode(errors="replace"), start, start + len(fields[3])
-
-
-def _bcf_spans(source: Source) -> Iterator[Span]:
-    import shutil
-    import tempfile
-
-    import pysam
-
-    pysam.set_verbosity(0)
-    with tempfile.NamedTemporaryFile(prefix="miscall-") as copy:
-        shutil.copyfileobj(source.stream, copy)
-        copy.flush()
-        try:
-            with pysam.VariantFile(copy.name, drop_samples=True) as records:
-                yield from ((r.chrom, r.start, r.start + len(r.ref or "N")) for r in records)
-        except (OSError, ValueError) as error:
-            raise DataError(f"{source.name} is not valid BCF ({error})") from None

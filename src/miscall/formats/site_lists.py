@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from miscall.formats.intervals import MAX_POSITION, bed_row
+from miscall.formats.intervals import bed_row
 from miscall.formats.streams import Source
-from miscall.formats.tables import Row, read_rows
+from miscall.formats.tables import MAX_POSITION, Row, read_rows
 from miscall.formats.vcf import MISSING, VcfRecord
 
 MAX_INTERVAL = 1_000_000

@@ -19,6 +19,7 @@ StrPath = str | os.PathLike[str]
 STDIO = "-"
 _HEAD_SIZE = 1 << 14
 
+_START = rb"(\xef\xbb\xbf)?\s*"
 # The first match wins: a SAM header also starts with the "@" of FASTQ.
 _SIGNATURES = {
     "empty": rb"\Z",
@@ -27,10 +28,10 @@ _SIGNATURES = {
     "BCF": rb"BCF[\x02\x04]",
     "zip": rb"PK(\x03\x04|\x05\x06)",
     "tar": rb"(?s).{257}ustar",
-    "VCF": rb"(\xef\xbb\xbf)?\s*##fileformat=VCF",
-    "SAM": rb"(\xef\xbb\xbf)?\s*@(HD|SQ|RG|PG|CO)\t|[^\t\n]+\t\d+\t[^\t\n]+\t\d+\t\d+\t(\*|\d+[MIDNSHP=X])",
-    "FASTQ": rb"(\xef\xbb\xbf)?\s*@",
-    "FASTA": rb"(\xef\xbb\xbf)?\s*>",
+    "VCF": _START + rb"##fileformat=VCF",
+    "SAM": _START + rb"@(HD|SQ|RG|PG|CO)\t|[^\t\n]+\t\d+\t[^\t\n]+\t\d+\t\d+\t(\*|\d+[MIDNSHP=X])",
+    "FASTQ": _START + rb"@",
+    "FASTA": _START + rb">",
     "UTF-16 text": rb"\xff\xfe|\xfe\xff",
     "binary": rb"[^\0]*\0",
     "text": rb"",

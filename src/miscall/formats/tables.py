@@ -11,6 +11,7 @@ from miscall.errors import DataError
 from miscall.formats.streams import Source
 
 MAX_LINE = 1 << 20
+MAX_POSITION = 2**31 - 1  # as in BAM
 _MAX_TITLE_LINES = 10
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,15})(\.0)?|([0-9]{1,3}(,[0-9]{3}){1,4})")
@@ -83,12 +84,12 @@ def _read_top(lines: Iterator[_Line], name: str, expected: str) -> tuple[list[st
             top.append(line)
             if len(top) > _MAX_TITLE_LINES:
                 break
-    rows = list(dropwhile(lambda line: not _holds_position(line.fields), top))
-    if top and header:
+    if header or not top:
         return header, top
-    if top and not rows:
+    data = [line.fields for line in top if _holds_position(line.fields)]
+    if not data:
         raise DataError(f"{name}, line {top[0].number}: expected {expected}, but found no position")
-    return header, rows
+    return header, list(dropwhile(lambda line: _is_title(line.fields, data), top))
 
 
 def write_table(stream: IO[str], columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -131,21 +132,17 @@ def _split(line: str) -> list[str]:
 
 
 def _holds_position(fields: list[str]) -> bool:
-    """Whether this is meant as data, even faulty data, rather than as a title or a header."""
-    return bool(
-        re.fullmatch(r"\S+:\d[\d,-]*", fields[0])
-        or (len(fields) > 1 and re.match(r"[-+]?\d", fields[1]) and not _is_date(fields[1]))
-        or (len(fields) > 2 and " " not in fields[0] and _all_numbers_after_one_slip(fields))
+    if re.fullmatch(r"\S+:\d[\d,-]*", fields[0]):
+        return True
+    return len(fields) > 1 and bool(re.match(r"[-+]?\d(?!\d*[-/]\d+[-/]\d)", fields[1]))  # no date
+
+
+def _is_title(fields: list[str], data: list[list[str]]) -> bool:
+    """A first row with a mistyped position, as in "chr1 x 200", is an error and no title."""
+    like_data = any(fields[0] == row[0] for row in data) or (
+        len(fields) == len(data[0]) and any(map(_NUMBER.fullmatch, fields[2:]))
     )
-
-
-def _is_date(field: str) -> bool:
-    return bool(re.match(r"\d+[-/]\d+[-/]\d+", field))
-
-
-def _all_numbers_after_one_slip(fields: list[str]) -> bool:
-    """A first row with a mistyped start, as in "chr1 x 200", is an error and not a title."""
-    return bool(_NUMBER.fullmatch(fields[2])) and (len(fields) == 3 or len(fields) > 5)
+    return not like_data and not _holds_position(fields)
 
 
 def _column_names(fields: list[str]) -> list[str] | None:

@@ -11,8 +11,8 @@ from typing import TextIO
 import pysam
 
 from miscall.errors import DataError
-from miscall.formats.intervals import MAX_POSITION
 from miscall.formats.streams import Source
+from miscall.formats.tables import MAX_POSITION
 
 COLUMNS = ("#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO")
 CHROM, POS, ID, REF, ALT, QUAL, FILTER, INFO, FORMAT, FIRST_SAMPLE = range(10)
