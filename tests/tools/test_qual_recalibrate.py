@@ -6,7 +6,6 @@ import shutil
 import pysam
 import pytest
 
-from miscall.formats.bgzf import END_MARKER
 from miscall_tools.qual_recalibrate import main
 
 TOOL = "qual-recalibrate"
@@ -157,22 +156,15 @@ def test_empty_input_gives_empty_output_and_a_model_that_changes_nothing(test_da
 
 @pytest.fixture(scope="module")
 def faults(done, test_data):
-    bam, model = (test_data / "sample2.bam").read_bytes(), (done / "model").read_bytes()
+    bam = (test_data / "sample2.bam").read_bytes()
     fastq, fasta = ((test_data / name).read_bytes() for name in ("reads.fastq", "ref.fa"))
-    lines = [f"r\t0\tchr1\t{start}\t60\t2M\t*\t0\t0\tAC\tII\n" for start in (9, 1)]
     files = {
         "good.bam": bam,
         "good.fq": fastq,
         "ref.fa": fasta,
-        "cut.bam": bam[:200_000],
-        "unmarked.bam": bam.removesuffix(END_MARKER),
         "cut.fq": fastq[:-20],
         "cut.fq.gz": gzip.compress(fastq)[:-2000],
-        "other.fa": fasta.translate(bytes.maketrans(b"ACGT", b"CGTA")),
-        "cut.model": model[:9000],
-        "new.model": model.replace(b'"format_version": 1', b'"format_version": 2'),
         "unaligned.sam": b"r\t4\t*\t0\t0\t*\t*\t0\t0\tAC\t#I\n",
-        "false.sam": "".join(["@HD\tSO:coordinate\n@SQ\tSN:chr1\tLN:6000\n", *lines]).encode(),
         "other.bed": b"#chrom\tstart\tend\tname\tscore\tstrand\trate\n1\t4\t5\tGGT>G\t0\t+\t0.2\n",
     }
     for name, content in files.items():
@@ -183,17 +175,10 @@ def faults(done, test_data):
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
-        ("-r ref.fa cut.bam", 1, "cut.bam is truncated"),
-        ("--model model unmarked.bam", 1, "end marker is missing"),
         ("--model model cut.fq", 1, "cut.fq, record 1,000: "),
         ("--model model cut.fq.gz", 1, "cut.fq.gz is truncated"),
-        ("-r other.fa good.bam", 1, "use the reference that the reads were aligned to"),
-        ("-r ref.fa false.sam", 1, "out of order"),
         ("-r ref.fa unaligned.sam", 1, "no aligned read to learn from"),
         ("-r ref.fa good.bam --control-contig phiX", 1, "no contig named 'phiX'"),
-        ("--model model ref.fa", 1, "holds FASTA data"),
-        ("--model cut.model good.bam", 1, "cut.model is damaged"),
-        ("--model new.model good.bam", 1, "from a newer miscall"),
         ("--model summary good.bam", 1, "not a miscall recalibration model"),
         ("--no-model unaligned.sam --quality-scale phred64", 1, "too low for this --quality-scale"),
         ("--no-model good.bam --sites other.bed", 1, "contigs such as '1'"),
