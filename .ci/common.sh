@@ -24,6 +24,15 @@ quietly() {
     "$@" > "$log" 2>&1 || { tail -n 100 "$log" >&2; fail "failed: $*"; }
 }
 
+# wait_for_all PID...: fails if any of them does, but only once all have ended.
+wait_for_all() {
+    local job failed=0
+    for job; do
+        wait "$job" || failed=1
+    done
+    ((failed == 0)) || fail "some tests failed"
+}
+
 # cached NAME COMMAND...: have COMMAND fill the folder $CACHE/NAME, unless an earlier run did.
 cached() {
     local folder=$CACHE/$1
@@ -47,7 +56,8 @@ build_sdist() {
 
 # check_installed PREFIX: all six tools of that environment do real work, outside the checkout.
 check_installed() {
-    (cd "$(mktemp -d -p "$SCRATCH")" && PATH=$1/bin:/usr/bin:/bin quietly bash "$ROOT/recipes/miscall/run_test.sh")
+    quietly env -C "$(mktemp -d -p "$SCRATCH")" -u PYTHONDONTWRITEBYTECODE "PATH=$1/bin:/usr/bin:/bin" \
+        bash "$ROOT/recipes/miscall/run_test.sh"
 }
 
 [[ -x $UV ]] || fail "the development environment is missing; run this through make"
