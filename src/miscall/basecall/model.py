@@ -87,7 +87,7 @@ class Model:
                 f"the model is for the cycles {self.structure}, but {tile.name} has "
                 f"{tile.structure}; train on a lane of the same run"
             )
-        sample = tile_sample(tile.values[self.structure.mates[0].cycles])
+        sample = sample_clusters(tile.values[self.structure.mates[0].cycles], _TILE_SAMPLE[0])
         corrected = looks_corrected(sample)
         if corrected is not None and corrected != self.corrected_input:
             cure = "pipe it through" if self.corrected_input else "leave out"
