@@ -68,3 +68,16 @@ def test_without_labels_the_bundled_model_is_saved(scene, options):
     saved = load_model(scene.folder / "model")
     assert np.array_equal(saved.coefficients, bundled_model().coefficients)
     assert saved.trained_on["cross_validated_accuracy"] is None
+
+
+@pytest.mark.parametrize(
+    ("features", "mate", "unscored"),
+    [("default", "G", "errors_removed"), ("paper", None, "variants_kept")],
+)
+def test_labels_of_one_class_leave_the_bundled_model(scene, features, mate, unscored):
+    for position in range(300, 2400, 300):
+        scene.pairs(position, 10, "G", mate).pairs(position, 15)
+    scene.run("--train", "--features", features, "--save-model", scene.folder / "model")
+    history = load_model(scene.folder / "model").trained_on
+    assert history["variants"] + history["errors"] == 7
+    assert history["trained"][unscored] is None and not history["adopted"]

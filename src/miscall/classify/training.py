@@ -21,8 +21,11 @@ class Score:
     """Shares of held-out examples that are judged rightly, over all depths, one mate hidden."""
 
     accuracy: float  # on the labelled sites
-    variants_kept: float  # planted ones too
-    errors_removed: float  # labelled ones
+    variants_kept: float  # planted ones too; NaN if there are none
+    errors_removed: float  # labelled ones; likewise
+
+    def summary(self) -> dict[str, float | None]:
+        return {name: None if np.isnan(share) else share for name, share in asdict(self).items()}
 
     def beats(self, other: "Score") -> bool:
         """Most runs label errors alone, where a model could gain by filtering everything."""
@@ -48,8 +51,8 @@ class Training:
             "errors": self.errors,
             "adopted": self.is_adopted,
             "cross_validated_accuracy": returned and returned.accuracy,
-            "trained": self.trained and asdict(self.trained),
-            "bundled": self.bundled and asdict(self.bundled),
+            "trained": self.trained and self.trained.summary(),
+            "bundled": self.bundled and self.bundled.summary(),
         }
 
 
