@@ -47,7 +47,8 @@ def test_training_learns_an_unfamiliar_instrument(tmp_path):
         tmp_path / "b",
     )
     model, summary = tmp_path / "model.json", tmp_path / "summary.json"
-    classify(own.bam, own.reference, "--train", "--save-model", model, "--summary", summary)
+    rows = classify(own.bam, own.reference, "--train", "--save-model", model, "--summary", summary)
+    assert classify(own.bam, own.reference, "--model", model) == rows
     training = json.loads(summary.read_text())["training"]
     assert training["adopted"] and training["errors"] > 100
     assert training["cross_validated_accuracy"] > training["bundled"]["accuracy"]

@@ -93,7 +93,7 @@ def fit_model(rows: Records, feature_set: FeatureSet, start: Model | None = None
         pull = _PRIOR_SITES / max(sites, 1) if start else 0
         centre = start.coefficients[index] if start else np.zeros(len(feature_set.terms))
         coefficients.append(fit(here, centre, pull) if sites else centre)
-    return Model(feature_set, np.array(feature_set.depths), np.array(coefficients), {})
+    return Model(feature_set, np.array(feature_set.depths), np.round(coefficients, 4), {})
 
 
 def balanced_weights(is_variant: Mask) -> Floats:

@@ -62,7 +62,7 @@ class Model:
     def dumps(self) -> str:
         terms = self.feature_set.terms
         models = [
-            {"depth": depth, "coefficients": dict(zip(terms, row.round(4).tolist(), strict=True))}
+            {"depth": depth, "coefficients": dict(zip(terms, row.tolist(), strict=True))}
             for depth, row in zip(self.depths.tolist(), self.coefficients, strict=True)
         ]
         return MODEL_FORMAT.dumps(
