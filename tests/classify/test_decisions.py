@@ -89,3 +89,14 @@ def test_a_new_verdict_replaces_the_old_one(scene):
     first = scene.pile(300, (3, 9), (0, 9), quality=POOR).run(sites=vcf_text(["300 T G"]))
     *_, record = scene.variant(300).variant(300).run(sites=first).splitlines()
     assert record.split("\t")[6] == "PASS" and record.count("SYSCALL") == 1
+
+
+def test_without_genotypes_the_samples_that_show_an_allele_judge_it(scene):
+    scene.error(300, sample="tumour").pile(300, (0, 20), (0, 20), sample="normal")
+    scene.error(600, sample="tumour").variant(600, sample="normal")
+    scene.pile(900, (0, 20), (0, 20), sample="normal")
+    lines = [f"{position} T G 40 40" for position in (300, 600, 900)]
+    text = scene.run(sites=vcf_text(lines, ["normal", "tumour"]).replace("\tGT\t", "\tDP\t"))
+    records = [line.split("\t") for line in text.splitlines()[-3:]]
+    assert [record[6] for record in records] == [FILTERED, ".", "."]
+    assert records[2][7] == "SYSCALL_UNDECIDED;SYSCALL_REASON=no_alt_calls"

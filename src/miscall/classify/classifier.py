@@ -83,7 +83,7 @@ class Classifier(ExitStack):
                     decisions.append(None)
                     continue
                 samples = [across_bases(list(islice(rows, len(bases)))) for rows in by_sample]
-                carries = [genotype is None or number in genotype for genotype in genotypes]
+                carries = [number in genotype for genotype in genotypes if genotype is not None]
                 decisions.append(across_samples(samples, carries))
             _name_commonest(site, decisions)
             yield judge_site(site, decisions)

@@ -41,7 +41,13 @@ def across_bases(bases: Sequence[Decision]) -> Decision:
 
 
 def across_samples(samples: Sequence[Decision], carries: Sequence[bool]) -> Decision:
-    """An allele is as good as in its best carrier. Other samples can't make it an error."""
+    """An allele is as good as in its best carrier. Other samples can't make it an error.
+
+    `carries` is empty for a record without genotypes, where whoever shows the allele carries it.
+    """
+    if not carries:
+        shows = [not math.isnan(sample.posterior) for sample in samples]
+        carries = shows if any(shows) else [True] * len(samples)
     carriers = [sample for sample, is_carrier in zip(samples, carries, strict=True) if is_carrier]
     if len(carriers) == 1:
         return carriers[0]
