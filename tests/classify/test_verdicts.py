@@ -111,3 +111,15 @@ def test_panel(scene, forward, reverse, listed, expected):
     scene.pile(300, forward, reverse)
     assert verdict(scene.row()) != "error"
     assert verdict(scene.row("--panel", panel)) == expected
+
+
+def test_a_lone_poor_call_among_poor_reads_is_not_called_real(scene):
+    scene.pile(300, (1, 10), (0, 10))
+    scene.reads = [replace(read, qualities=chr(33 + 15) * 100) for read in scene.reads]
+    assert verdict(scene.row()) == "single_call"
+
+
+def test_a_low_threshold_does_not_make_one_direction_real(scene):
+    scene.pile(300, (10, 20), (0, 0), quality=15)
+    assert verdict(scene.row()) == "error"
+    assert verdict(scene.row("--threshold", 1e-9)) == "one_direction"

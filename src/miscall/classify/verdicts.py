@@ -80,9 +80,9 @@ class Judge:
         verdict = judged["verdict"]
         verdict[is_real] = Verdict.REAL
         is_one_way = ~is_two_way & (judged["mates"] <= 0)
-        verdict[is_one_way & ((odds >= 0) | is_homozygous)] = Verdict.ONE_DIRECTION
-        is_good = evidence["quality"] >= GOOD_QUALITY
-        verdict[(count == 1) & is_good & is_uncontested] = Verdict.SINGLE_CALL
+        verdict[is_one_way & ((odds >= 0) | is_real)] = Verdict.ONE_DIRECTION
+        is_good = (evidence["quality"] >= GOOD_QUALITY) & is_uncontested
+        verdict[(count == 1) & (is_good | is_real)] = Verdict.SINGLE_CALL
 
 
 def _mate_shift(evidence: Records) -> Floats:
