@@ -100,3 +100,11 @@ def test_without_genotypes_the_samples_that_show_an_allele_judge_it(scene):
     records = [line.split("\t") for line in text.splitlines()[-3:]]
     assert [record[6] for record in records] == [FILTERED, ".", "."]
     assert records[2][7] == "SYSCALL_UNDECIDED;SYSCALL_REASON=no_alt_calls"
+
+
+def test_a_table_keeps_the_contig_name_in_a_breakend(scene):
+    rows = scene.error(300).table(sites=vcf_text(["300 t g,T[chr1:5["]))
+    assert [(row["alt"], row["verdict"]) for row in rows] == [
+        ("G", "error"),
+        ("T[chr1:5[", "not_judged"),
+    ]

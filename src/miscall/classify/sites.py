@@ -54,6 +54,7 @@ def found_sites(queries: Integers, header: Header) -> Sites:
 
 def _site(record: vcf.VcfRecord) -> Site:
     fields = record.fields
-    alts = [] if fields[vcf.ALT] == vcf.MISSING else fields[vcf.ALT].upper().split(",")
+    written = [] if fields[vcf.ALT] == vcf.MISSING else fields[vcf.ALT].split(",")
+    alts = [alt.upper() if alt.isalpha() else alt for alt in written]  # others may hold a name
     position = int(fields[vcf.POS]) - 1
     return Site(fields[vcf.CHROM], position, fields[vcf.REF].upper(), alts, record.line, record)
