@@ -20,6 +20,9 @@ def verdict(row):
         ((15, 15), (15, 15), 5, "real"),  # homozygous, however poor
         ((10, 20), (0, 20), POOR, "error"),
         ((12, 20), (0, 20), GOOD, "error"),
+        ((7, 17), (0, 18), GOOD, "error"),  # these three are the limits that the manual gives
+        ((15, 150), (0, 150), GOOD, "error"),
+        ((20, 500), (0, 500), GOOD, "error"),
         ((4, 40), (4, 40), POOR, "error"),
         ((10, 20), (0, 0), POOR, "error"),
         ((1, 5), (0, 5), 2, "error"),
