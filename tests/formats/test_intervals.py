@@ -33,6 +33,7 @@ def intervals_of(folder, content):
         '"chr1","10","20"\n,,\n"chr1","1,000","1,001"\n"chr2","0","5"\n',
         'browser position chr1:1-100\ntrack name="a, b" useScore=1\n# note\n\n' + CLEAN + "\t\t\n",
         "Table 1\n# position of each site\n# chrom start end\n" + CLEAN,
+        CLEAN.replace("\n", "\n#chrom\tstart\tend\tname\n", 1),
         "Targets for run 7\nExported 2024-05-01\n\nChrom\tStart\tEnd\n" + CLEAN,
     ],
 )

@@ -142,7 +142,7 @@ class _Gunzipped(io.RawIOBase):
             size: int = self._gzip.readinto(buffer)
         except EOFError:
             raise DataError(f"{self._name} is truncated; copy or make it again") from None
-        except (igzip.BadGzipFile, isal_zlib.IsalError) as error:
+        except (igzip.BadGzipFile, isal_zlib.IsalError) as error:  # type: ignore[misc]
             raise DataError(f"{self._name} is damaged ({error}); copy or make it again") from None
         # BGZF cut between two blocks is still valid gzip.
         if size == 0 and self._is_bgzf and self._watched.tail != bgzf.END_MARKER:

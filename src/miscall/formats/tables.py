@@ -75,10 +75,8 @@ def _read_top(lines: Iterator[_Line], name: str, expected: str) -> tuple[list[st
     header: list[str] = []
     top: list[_Line] = []
     for line in lines:
-        # A title such as "Table 1" looks like data until a header of another width follows.
-        data = [above for above in top if _holds_position(above.fields)]
         names = _column_names(line.fields)
-        if names and all(len(above.fields) != len(names) for above in data):
+        if names and not any(_is_row_above_header(above.fields, names) for above in top):
             header, top = names, []
         elif not line.is_comment:
             top.append(line)
@@ -135,6 +133,12 @@ def _holds_position(fields: list[str]) -> bool:
     if re.fullmatch(r"\S+:\d[\d,-]*", fields[0]):
         return True
     return len(fields) > 1 and bool(re.match(r"[-+]?\d(?!\d*[-/]\d+[-/]\d)", fields[1]))  # no date
+
+
+def _is_row_above_header(fields: list[str], names: list[str]) -> bool:
+    """A title such as "Table 1" holds a number too, but not two, nor is it as wide as the table."""
+    has_end = any(map(_NUMBER.fullmatch, fields[2:3]))
+    return _holds_position(fields) and (has_end or len(fields) == len(names))
 
 
 def _is_title(fields: list[str], data: list[list[str]]) -> bool:
