@@ -111,13 +111,18 @@ class _Table:
 def _sweep(
     terms: list[_Term], groups: Indices, cells: Indices, sums: list[Floats], change: Floats
 ) -> None:
-    """Add each term's step to `change`. The sums are extrapolated between the steps."""
+    """Add each term's step to `change`. The sums are extrapolated between the steps.
+
+    A step scales only its part of the odds. Where that part is small, a log-linear guess would
+    hide the step's effect, and every later term would take the same step again.
+    """
     observed, expected, information = sums
     response = information / np.maximum(expected, 1e-30)
     for term in terms:
-        growth = np.exp(change * response)
-        places = term.places(groups, cells)
-        change += term.improve(places, observed - expected * growth, information * growth)
+        factor = np.exp(change)
+        share = factor / (1 + response * (factor - 1))
+        gradient = observed * share - expected * factor
+        change += term.improve(term.places(groups, cells), gradient, information * factor * share)
 
 
 def _new_term(names: list[str], axes: dict[str, Indices], groups: int) -> _Term:
