@@ -134,6 +134,7 @@ def test_unmeasured_cycles_get_a_base_and_the_lowest_quality():
     assert ((qualities == 2) == ~tile.values.any(axis=1).T).all()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("method", METHODS)
 def test_degenerate_tiles_are_called_or_refused(method):

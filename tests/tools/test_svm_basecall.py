@@ -79,9 +79,11 @@ def test_placed_reads_are_a_sound_bam_that_can_label_a_run(basecall, data):
     pysam.index("placed.bam")
     sequence = "".join(genome.read_text().split()[1:])
     with pysam.AlignmentFile("placed.bam") as bam:
-        reads = list(bam.fetch("control"))
+        every = list(bam.fetch("control"))
+        reads = [read for read in every if read.is_mapped]
         assert bam.header["RG"][0]["SM"] == "a_b"
     assert len(reads) == summary["placed_bam_reads"] > 1100
+    assert len(reads) < len(every) == 2 * len({read.query_name for read in every})
     for read in reads:
         expected = sequence[read.reference_start : read.reference_end]
         assert sum(map(str.__ne__, read.query_sequence, expected)) == read.get_tag("NM") <= 5

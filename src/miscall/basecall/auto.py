@@ -44,7 +44,7 @@ class AutoCaller:
         noise = stored["noise"]
         carry, covariance = (stored_array(noise[k], cycles, 4, 4) for k in ("carry", "covariance"))
         floor, growth = stored_array([noise["floor"], noise["growth"]], 2).tolist()
-        if min(floor, growth, np.linalg.eigvalsh(covariance).min()) <= 0 or carry[0].any():
+        if min(floor, growth, np.linalg.eigvalsh(covariance).min()) < 1e-60 or carry[0].any():
             raise ValueError("the noise is impossible")
         offsets = stored_array(noise["offset_covariance"], 4, 4)
         return cls(

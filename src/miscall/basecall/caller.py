@@ -40,7 +40,7 @@ def exposure(sample: Signal) -> float:
 
 
 def stored_exposure(value: Any) -> float:
-    if not (level := float(stored_array(value))) > 0:
+    if (level := float(stored_array(value))) < 1e-7:
         raise ValueError("the exposure is impossible")
     return level
 

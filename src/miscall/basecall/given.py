@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ RECORD = struct.Struct("<IiiBBHHHIiii")
 _MIN_MAPQ = 20
 _NOT_PRIMARY_OR_UNMAPPED = 0x904
 _REVERSE, _SECOND_MATE = 0x10, 0x80
-_MATCH_OPERATIONS, _READ_ONLY, _REFERENCE_ONLY = (0, 7, 8), (1, 4, 5), (2, 3)
+_MATCHES, _CLIPS, _INSERTION, _REFERENCE_ONLY = (0, 7, 8), (4, 5), 1, (2, 3)
 
 
 def read_given_calls(
@@ -83,14 +84,18 @@ def _primary_records(reader: AlignmentReader) -> Iterator[tuple[str, int, int, i
 def _reference_bases(
     reference: Reference, contig: str, position: int, cigar: Sequence[int]
 ) -> NDArray[np.uint8]:
-    """The reference's base under each base of the read; N under insertions and clips."""
+    """The reference's base under each base of the read; N under insertions.
+
+    Clipped ends count as aligned: an aligner clips the worst calls, which would flatter the rest.
+    """
     parts = [np.empty(0, np.uint8)]
+    position -= sum(item >> 4 for item in takewhile(lambda item: item & 15 in _CLIPS, cigar))
     for item in cigar:
         length, operation = divmod(item, 16)
-        if operation in _MATCH_OPERATIONS:
+        if operation in _MATCHES + _CLIPS:
             parts.append(reference.codes(contig, position, position + length))
-        elif operation in _READ_ONLY:
+        elif operation == _INSERTION:
             parts.append(np.full(length, N, np.uint8))
-        if operation in _MATCH_OPERATIONS + _REFERENCE_ONLY:
+        if operation in _MATCHES + _CLIPS + _REFERENCE_ONLY:
             position += length
     return np.concatenate(parts)

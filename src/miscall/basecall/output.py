@@ -112,7 +112,7 @@ def _tags(batch: Batch, reads: Reads) -> list[bytes]:
 
 
 class PlacedReads:
-    """Gathers the whole reads that have a place in a temporary file, to be sorted at the end."""
+    """Gathers the reads that have a place, and their mates, in a temporary file to sort."""
 
     def __init__(self, placer: Placer, mismatches: int, spool: IO[bytes]) -> None:
         self.count = 0
@@ -130,28 +130,44 @@ class PlacedReads:
         places = [
             self._placer.locate(at.start, size) for at, size in zip(found, sizes, strict=True)
         ]
+        wanted = np.flatnonzero(np.any([place[0] >= 0 for place in places], axis=0)).tolist()
         for number, mate in enumerate(batch.mates):
-            contig, position, reverse = places[number]
-            flags, pairing = _flags(batch, number) | _REVERSE * reverse, np.array([[-1], [-1], [0]])
-            if len(places) > 1:
-                more, pairing = _pairing(places[number], places[1 - number], sizes, number)
-                flags |= more
-            mapq = np.where(found[number].tied, 0, _UNIQUE_MAPQ)
-            bins = _bins(position, position + sizes[number] - 1)
-            columns = (contig, position, mapq, bins, 1, flags, sizes[number], *pairing)
-            rows = np.column_stack(np.broadcast_arrays(*columns)).tolist()
+            rows = _fixed_fields(places, sizes, number, _flags(batch, number), found[number].tied)
             cigar = struct.pack("<I", sizes[number] << 4)
-            bodies, tags = _sequences(_on_forward_strand(mate, reverse)), _tags(batch, mate)
-            for at in np.flatnonzero(contig >= 0).tolist():
-                edits = b"NMS" + struct.pack("<H", found[number].mismatches[at])
-                rest = cigar + bodies[at][1] + tags[at] + edits
+            bodies = _sequences(_on_forward_strand(mate, places[number][2]))
+            tags = _tags(batch, mate)
+            for at in wanted:
+                rest = bodies[at][1] + tags[at]
+                if places[number][0, at] >= 0:
+                    rest = cigar + rest + b"NMS" + struct.pack("<H", found[number].mismatches[at])
+                    self.count += 1
                 self._spool.write(_record(tuple(rows[at]), batch.names[at], rest))
-                self.count += 1
 
     def write(self, stream: IO[bytes], header: Header, threads: int) -> None:
         self._spool.flush()
         with open_alignments(self._spool.name) as reader:
             write_alignments(stream, header, reader.sorted_chunks(), threads=threads)
+
+
+def _fixed_fields(
+    places: Sequence[NDArray[np.int64]],
+    sizes: Sequence[int],
+    number: int,
+    flags: NDArray[np.int64],
+    tied: NDArray[np.int32],
+) -> list[list[int]]:
+    """For `_record`. A read without a place lies beside its mate, as the SAM standard advises."""
+    own, other = places[number], places[-1 - number]
+    mapped, pairing = own[0] >= 0, np.array([[-1], [-1], [0]])
+    flags = flags | np.where(mapped, _REVERSE * own[2], _UNMAPPED)
+    if len(places) > 1:
+        more, pairing = _pairing(own, other, sizes, number)
+        flags |= more
+    contig, position = np.where(mapped, own[:2], other[:2])
+    mapq = np.where(mapped & (tied == 0), _UNIQUE_MAPQ, 0)
+    bins = _bins(position, position + (sizes[number] - 1) * mapped)
+    columns = (contig, position, mapq, bins, mapped, flags, sizes[number], *pairing)
+    return list(np.column_stack(np.broadcast_arrays(*columns)).tolist())
 
 
 def _on_forward_strand(reads: Reads, reverse: NDArray[np.int64]) -> Reads:

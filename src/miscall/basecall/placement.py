@@ -83,4 +83,4 @@ class Placer:
         contig = np.searchsorted(self._offsets[1:-1], leftmost, side="right")
         position = leftmost - self._offsets[contig]
         inside = (start >= 0) & (position + cycles <= self.lengths[contig])
-        return np.array([np.where(inside, contig, -1), position, reverse], np.int64)
+        return np.array([np.where(inside, contig, -1), position, reverse & inside], np.int64)

@@ -96,7 +96,8 @@ def call_tile(model: Model, tile: Tile, shaping: Shaping, mapper: Mapper = map) 
 def _shape(calls: Calls, table: quality.Table, shaping: Shaping) -> Reads:
     spans = np.broadcast_to(np.array([0, calls.bases.shape[1]]), (len(calls.bases), 2))
     masks = np.uint8(1) << calls.bases
-    reads = Reads(calls.bases, masks, table.take(calls.scores), spans, None)
+    qualities = np.frombuffer(calls.scores.tobytes().translate(table.tobytes()), np.uint8)
+    reads = Reads(calls.bases, masks, qualities.reshape(masks.shape), spans, None)
     if calls.probabilities is None:
         return reads
     bits = entropy.entropy(calls.probabilities)
