@@ -42,3 +42,9 @@ def test_grossly_overstated_qualities_converge(stated, true):
     # Large factors that cancel would be cut off in the stored tables.
     for name in ("cycle", "context", "neighbours", "surroundings"):
         assert np.abs(tables[name]).max() < 2, name
+
+
+def test_terms_that_explain_nothing_add_little_spread():
+    """Some 400 errors, as in a small genome at low depth."""
+    spreads = [fitted(uniform_sample(35, 30, 25_000, seed))[0].std() for seed in range(4)]
+    assert np.mean(spreads) < 0.7

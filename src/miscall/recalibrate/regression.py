@@ -34,6 +34,8 @@ _TERMS = {
     FLOOR: "|base|mate base|group|group mate base",
 }
 _FIRST_PENALTY = 10.0
+# The estimate of a penalty counts a tenth of a cell with a spread of 0.1, so it stays finite.
+_PRIOR_CELLS, _PRIOR_VARIANCE = 0.1, 0.01
 _INTERCEPT_PENALTY = 4.0  # few errors say little about the floor, so it stays near its start
 
 
@@ -63,7 +65,8 @@ class _Term:
         if len(self.values) > 1:
             # MacKay's update: the cells that the data determine, over their spread.
             determined = (known / (known + self.penalty)).sum()
-            self.penalty = (determined + 1) / (self.values @ self.values + 1 / _FIRST_PENALTY)
+            squares = self.values @ self.values + _PRIOR_CELLS * _PRIOR_VARIANCE
+            self.penalty = (determined + _PRIOR_CELLS) / squares
         return np.asarray(step[places])
 
 
