@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from miscall.recalibrate.apply import Changes
-from miscall.recalibrate.assessment import CONTEXTS, Assessment, Calibration
+from miscall.recalibrate.assessment import CONTEXTS, MIN_ERRORS, Assessment, Calibration
 from miscall.recalibrate.model import Model, Training
 from miscall.report.findings import Findings, Metric, Plot, Table
 
@@ -66,13 +66,14 @@ def _about_model(model: Model, training: Training, learned: bool) -> Iterator[st
     if len(kept) == len(model.read_groups):
         reason = (
             "too few errors were seen to judge them"
-            if math.isnan(before.deviation)
+            if math.isnan(before.deviation) or not model.qualities
             else f"they deviate by {before.deviation:.1f} Phred, and no model did clearly better "
             "on held-out calls"
         )
         yield f"The model leaves the stated qualities alone: {reason}."
     else:
         yield from _improvement(before, after, learned)
+        yield from _about_deviation(after, model.ceiling)
         if kept:
             groups = len(model.read_groups)
             yield f"{len(kept):,} of {groups:,} read groups gain nothing, and are left alone."
@@ -107,6 +108,23 @@ def _improvement(before: Calibration, after: Calibration, learned: bool) -> Iter
         "The new qualities tell wrong calls from right ones better: the log loss on held-out "
         f"calls goes from {before.log_loss:.1f} to {after.log_loss:.1f} bits per 1,000."
     )
+
+
+def _about_deviation(after: Calibration, ceiling: int) -> Iterator[str]:
+    """What a reader must know so as not to take the deviation for more than it is."""
+    shares = after.calls / max(after.calls.sum(), 1)
+    observed = dict(zip(after.measured, after.observed, strict=True))
+    if 0 < (measured := shares[after.measured].sum()) < 0.5:
+        yield (
+            f"The misses in Phred describe only the {measured:.0%} of the calls whose quality has "
+            f"{MIN_ERRORS} errors or more; the others have too few to be measured."
+        )
+    if observed.get(ceiling, 0) >= ceiling + _WORTH_SAYING:
+        yield (
+            f"{shares[ceiling]:.0%} of the calls are held at quality {ceiling}, though they "
+            f"measure {observed[ceiling]:.1f}, and that counts as a miss. The model promises "
+            "only what would hold if the sample's rare alleles were errors too."
+        )
 
 
 def _rewritten(figures: dict[str, Any]) -> str:
