@@ -1,13 +1,46 @@
 """What pyproject.toml can't say: the two package roots and the compiled kernels."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+}
+
+
+# One copy of Cython's memoryview code for all kernels, rather than one in each.
+SHARED = Extension("miscall._cython_shared", [])
+
+
+class BuildKernels(build_ext):
+    """Runs Cython only for a build, not for metadata or a source archive."""
+
+    def build_extensions(self) -> None:
+        translated = cythonize(
+            self.extensions,
+            build_dir="build/cython",
+            include_path=["src"],
+            compiler_directives=DIRECTIVES,
+            shared_utility_qualified_name=SHARED.name,
+        )
+        sources = {kernel.name: kernel.sources for kernel in translated}
+        for kernel in self.extensions:
+            kernel.sources = sources[kernel.name]
+        self.parallel = os.cpu_count()
+        super().build_extensions()
+
 
 kernels = [
     Extension(
-        ".".join(source.with_suffix("").parts[1:]), [str(source)], extra_compile_args=["-O3", "-g1"]
+        ".".join(source.with_suffix("").parts[1:]), [str(source)], extra_compile_args=["-O3", "-g0"]
     )
     for source in sorted(Path("src").rglob("*.pyx"))
 ]
@@ -15,17 +48,6 @@ kernels = [
 setup(
     packages=[*find_packages("src"), "miscall_tools"],
     package_dir={"": "src", "miscall_tools": "tools"},
-    ext_modules=cythonize(
-        kernels,
-        build_dir="build/cython",
-        include_path=["src"],
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": False,
-            "wraparound": False,
-            "cdivision": True,
-            "initializedcheck": False,
-        },
-    ),
-    options={"build_ext": {"parallel": 2}},
+    ext_modules=[SHARED, *kernels],
+    cmdclass={"build_ext": BuildKernels},
 )

@@ -33,7 +33,7 @@ requirements:
     - python
     - pip
     - setuptools >=77
-    - cython >=3.0.11
+    - cython >=3.1
   run:
     - python
     - biopython >=1.83
