@@ -226,13 +226,12 @@ def _learn(
     args: argparse.Namespace, job: Job, reader: AlignmentReader, reference: Reference | None
 ) -> Model:
     from miscall.alignments import ReadFilter
-    from miscall.formats.intervals import read_intervals
     from miscall.recalibrate import LearnSettings, learn
 
     assert reference
     settings = LearnSettings(
         read_filter=ReadFilter(args.min_mapq, args.min_baseq, args.keep_duplicates),
-        known_sites=read_intervals(args.known_sites or ()),
+        known_sites=args.known_sites or (),
         control=args.control,
         control_contigs=args.control_contig or (),
         quality_scale=args.quality_scale,

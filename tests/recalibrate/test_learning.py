@@ -9,7 +9,6 @@ import pytest
 from benchmarks import recalibration_accuracy as accuracy
 from miscall.alignments import open_alignments
 from miscall.errors import DataError
-from miscall.formats.intervals import read_intervals
 from miscall.formats.reference import open_reference
 from miscall.recalibrate import LearnSettings, Recalibrator, evidence, learn
 from miscall.simulate import ReadSettings, simulate_reads
@@ -59,9 +58,10 @@ def test_shallow_single_reads_need_known_sites_for_this_reference(tmp_path):
     run = simulate_reads(SHALLOW, tmp_path)
     with pytest.raises(DataError, match="Give --known-sites, or --control"):
         learned(run)
+    (tmp_path / "other.bed").write_text("1\t1\t2\n")
     with pytest.raises(DataError, match="contigs such as '1'"):
-        learned(run, known_sites={"1": np.array([[1, 2]])})
-    model = learned(run, known_sites=read_intervals([run.variants_vcf]))
+        learned(run, known_sites=[tmp_path / "other.bed"])
+    model = learned(run, known_sites=[run.variants_vcf])
     assert shifts(model, run.bam, tmp_path)[0].mean() == pytest.approx(5, abs=0.4)
 
 

@@ -1,6 +1,6 @@
 """One pass over aligned reads, which yields a sample of calls known to be right or wrong."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from miscall.alignments import AlignmentReader, ReadFilter
 from miscall.alignments._window import ReferenceWindow
-from miscall.alignments.regions import CONTIG_SHIFT, END_KEY, NOTHING, key_ranges
+from miscall.alignments.regions import END_KEY
 from miscall.errors import DataError
-from miscall.formats.intervals import covers
 from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import Reference
+from miscall.formats.streams import StrPath
 from miscall.recalibrate import history
 from miscall.recalibrate._collect import Collector
+from miscall.recalibrate.known_sites import KnownSites
 from miscall.recalibrate.sample import CAPACITY, USABLE, Calls, Reservoir, Sample, Verdict
 from miscall.recalibrate.sites import Witnesses, judge
 
@@ -26,7 +27,7 @@ _BATCH_ROWS = 100_000
 @dataclass(frozen=True, kw_only=True)
 class LearnSettings:
     read_filter: ReadFilter = field(default_factory=ReadFilter)
-    known_sites: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
+    known_sites: Sequence[StrPath] = ()  # VCF, BCF or BED files
     control: bool = False  # every mismatch is an error
     control_contigs: Sequence[str] = ()  # the same, and only these contigs are used
     quality_scale: str = "phred33"
@@ -59,7 +60,8 @@ def gather_evidence(
         controls,
         settings.seed,
     )
-    queue = _Queue(reservoir, _KnownSites(reader, settings.known_sites), controls is not None)
+    known = KnownSites(settings.known_sites, reader.header, reader.name)
+    queue = _Queue(reservoir, known, controls is not None)
     sample_of = {line.get("ID"): line.get("SM", "") for line in reader.header.lines("RG")}
 
     def names() -> list[str]:
@@ -79,27 +81,10 @@ def gather_evidence(
     return evidence
 
 
-class _KnownSites:
-    def __init__(self, reader: AlignmentReader, sites: Mapping[str, NDArray[np.int64]]) -> None:
-        self._ranges = key_ranges(sites, reader.header, skip_unknown=True) if sites else NOTHING
-        self._listed = np.array([contig in sites for contig in reader.header.contigs], bool)
-        if sites and not self._listed.any():
-            raise DataError(
-                f"the known sites are on contigs such as {next(iter(sites))!r}, none of which "
-                f"{reader.name} has; use sites for the same reference"
-            )
-
-    def revise(self, sites: NDArray[np.int64], verdicts: NDArray[np.uint8]) -> None:
-        """On the contigs that the list covers, an unlisted site needs no further proof."""
-        listed = self._listed[sites >> CONTIG_SHIFT]
-        verdicts[listed & (verdicts == Verdict.UNDECIDED)] = Verdict.TRUSTED
-        verdicts[covers(self._ranges, sites)] = Verdict.KNOWN_SITE
-
-
 class _Queue:
     """Holds calls until every read over their site has come."""
 
-    def __init__(self, reservoir: Reservoir, known: _KnownSites, is_control: bool) -> None:
+    def __init__(self, reservoir: Reservoir, known: KnownSites, is_control: bool) -> None:
         self._reservoir = reservoir
         self._known = known
         self._is_control = is_control
