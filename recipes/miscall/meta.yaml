@@ -36,11 +36,11 @@ requirements:
     - cython >=3.1
   run:
     - python
-    - biopython >=1.83
     - jinja2 >=3.1
     - logomaker >=0.8.6
     - matplotlib-base >=3.8
     - numpy >=2.0
+    - pandas >=2.2
     - pysam >=0.23
     - python-isal >=1.6
     - python-zlib-ng >=0.5

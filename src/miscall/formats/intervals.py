@@ -56,13 +56,18 @@ def bed_row(row: Row) -> BedRow:
     return BedRow(row.fields[0], start, end, row)
 
 
+def read_spans(paths: Iterable[StrPath]) -> Iterator[tuple[str, int, int]]:
+    """The contig, start (from 0) and end of each row or record, as the files list them."""
+    for path in paths:
+        with open_input(path) as source:
+            yield from _spans(source)
+
+
 def read_intervals(paths: Iterable[StrPath]) -> dict[str, NDArray[np.int64]]:
     """For each contig, sorted disjoint rows of start (from 0) and end, over all the files."""
     bounds: dict[str, array[int]] = defaultdict(lambda: array("q"))
-    for path in paths:
-        with open_input(path) as source:
-            for contig, start, end in _spans(source):
-                bounds[contig].extend((start, end))
+    for contig, start, end in read_spans(paths):
+        bounds[contig].extend((start, end))
     return {
         contig: merge_intervals(np.frombuffer(values, dtype=np.int64).reshape(-1, 2))
         for contig, values in bounds.items()

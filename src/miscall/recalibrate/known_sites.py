@@ -1,6 +1,6 @@
 """The sites of known variants, in memory that does not grow with their number."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from miscall.alignments import Header
 from miscall.alignments.regions import CONTIG_SHIFT
 from miscall.errors import DataError
-from miscall.formats.intervals import _spans
-from miscall.formats.streams import StrPath, open_input
+from miscall.formats.intervals import read_spans
+from miscall.formats.streams import StrPath
 from miscall.recalibrate.sample import Verdict
 
 
@@ -20,7 +20,7 @@ class KnownSites:
         self._first_bytes = np.full(len(header.contigs), -1, np.int64)
         self._bits = bytearray()
         elsewhere = None
-        for contig, start, end in _read(paths):
+        for contig, start, end in read_spans(paths):
             if (index := header.contig_index.get(contig)) is None:
                 elsewhere = elsewhere or contig
                 continue
@@ -52,9 +52,3 @@ class KnownSites:
             marked = ((1 << end - start) - 1) << (start & 7)
             marked |= int.from_bytes(self._bits[low:high], "little")
             self._bits[low:high] = marked.to_bytes(high - low, "little")
-
-
-def _read(paths: Iterable[StrPath]) -> Iterator[tuple[str, int, int]]:
-    for path in paths:
-        with open_input(path) as source:
-            yield from _spans(source)
