@@ -123,3 +123,11 @@ def test_a_real_tile_comes_out_flat(shared):
     for measure in (np.max, np.sum):
         rings = brightness_by_ring(corrected, measure)
         assert rings.min() > 0.9 * rings.max()
+
+
+@pytest.mark.parametrize("background", [(2000, 2000, 2000, 2000), (300, 2500, 900, 4000)])
+def test_a_background_that_was_never_subtracted_costs_no_calls(background):
+    tile, truth = make_tile(clusters=500)
+    plain = (truth != correct_tile(tile, Recipe())[0].values.argmax(axis=1).T).mean()
+    tile.values[:] += np.array(background, tile.values.dtype)[:, None]
+    assert (truth != correct_tile(tile, Recipe())[0].values.argmax(axis=1).T).mean() < 1.2 * plain

@@ -41,6 +41,7 @@ _RARE = 0.06
 _HOLD = 50  # how firmly a dye stays put where the neighbouring cycles lack its base too
 _CLEAR = 0.35  # the largest residual of a clear call, as a share of the cluster's brightness
 _WIDEST_POOL = 12
+_PLAIN_BACKGROUND = 0.1  # as a share of the signal; the fit finds a lower one by itself
 
 
 def shows_rates(signal: Signal) -> bool:
@@ -52,8 +53,9 @@ def shows_rates(signal: Signal) -> bool:
 def fit_chemistry(signal: Signal) -> Chemistry:
     """Alternate between calling the bases and fitting the model to those calls."""
     cycles, _, clusters = signal.shape
-    angles, lengths = early_arms(signal)
-    chemistry = Chemistry((dye_matrix(angles) * lengths)[None], np.zeros((1, 4)), Rates())
+    dark = _dark_level(signal)
+    angles, lengths = early_arms((signal - dark[:, None]) * measured(signal)[:, None])
+    chemistry = Chemistry((dye_matrix(angles) * lengths)[None], dark[None].astype(float), Rates())
     fit_rates = shows_rates(signal)
     few = np.ascontiguousarray(signal[:, :, :: max(1, clusters // _FEW_CLUSTERS)])
     reach = EARLY_CYCLES + int(measured(few).any(axis=1).argmax())
@@ -65,6 +67,15 @@ def fit_chemistry(signal: Signal) -> Chemistry:
     for turn in range(_FREE_ROUNDS):
         chemistry = _Round(chemistry, signal if turn else few).refit(fit_rates, rigid=False)
     return chemistry
+
+
+def _dark_level(signal: Signal) -> NDArray[np.float32]:
+    """Each channel's background, where it is plain that none was subtracted; else zeros."""
+    points = signal.transpose(1, 0, 2)[:, measured(signal)]
+    darkest, dark, lit = np.quantile(points, [0.02, 0.1, 0.9], axis=1).astype(np.float32)
+    weaker, stronger = np.sort((lit - dark).reshape(2, 2).max(axis=1))
+    # Where only one pair of dyes lights up, as in some indexes, its channels are never dark.
+    return np.asarray(dark * (darkest > _PLAIN_BACKGROUND * weaker) * (3 * weaker > stronger))
 
 
 def refine(chemistry: Chemistry, signal: Signal, bases: NDArray[np.uint8]) -> Chemistry:
