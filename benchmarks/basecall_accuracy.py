@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.basecall_scores import Score, fewest_mismatches, parse_fastq, read_truth
+from benchmarks.basecall_scores import Score, best_mismatches, parse_fastq, read_truth
 from benchmarks.timing import quoted
 
 CHEMISTRIES = {
@@ -58,10 +58,17 @@ def simulate(folder: Path, options: str) -> tuple[Path, np.ndarray]:
 
 def real(data: Path, scratch: Path) -> None:
     phix = data / "ref/phix174.fa"
-    found = fewest_mismatches(parse_fastq(pipe(data / "ayb2-int/test100_int.txt"))[0], phix)
+    reads, qualities = parse_fastq(pipe(data / "ayb2-int/test100_int.txt"))
+    wrong = best_mismatches(reads, phix)
+    found = wrong.sum(axis=1)
     print(f"ayb2-int: {(found == 0).sum()} perfect, {(found <= 5).sum()} within 5 mismatches")
+    for low, high in ((2, 9), (10, 19), (20, 29), (30, 40)):
+        level = (qualities >= low) & (qualities <= high) & (found <= 11)[:, None]
+        phreds = -10 * np.log10([(10 ** (qualities[level] / -10)).mean(), wrong[level].mean()])
+        print(f"  Q{low} to {high}: {level.sum()} calls, {wrong[level].sum()} wrong;", end=" ")
+        print("stated {:.1f}, observed {:.1f}".format(*phreds))
     reads, _ = parse_fastq(pipe(data / "iolib-ga", both="--read-structure 37T37T"))
-    print(f"iolib-ga: {(fewest_mismatches(reads, phix) == 0).sum()} perfect of {len(reads)}")
+    print(f"iolib-ga: {(~best_mismatches(reads, phix).any(axis=1)).sum()} perfect of {len(reads)}")
     lines = (data / "shortread-ga1/s_1_0001_seq.txt").read_bytes().splitlines()
     bustard = np.array([list(line.split()[4]) for line in lines])
     agreement = (parse_fastq(pipe(data / "shortread-ga1"))[0] == bustard).mean()
@@ -97,6 +104,7 @@ def chemistries(data: Path, scratch: Path) -> None:
         raw, truth = simulate(scratch, f"{options} --clusters 20000 --seed {seed}")
         ours = Score.of(pipe(raw, f"-r {quoted(scratch / 'genome.fa')}"), truth)
         print(f"| {name} | miscall | {ours} |", flush=True)
+        print(f"| | miscall, no `-r` | {Score.of(pipe(raw), truth)} |", flush=True)
         if shutil.which("AYB"):
             print(f"| | AYB2 | {ayb(raw, truth, scratch)} |", flush=True)
 

@@ -45,8 +45,8 @@ class Score:
         return f"{self.perfect:.1f}% | {self.wrong:.2f}% | {self.quality_rmse:.1f}"
 
 
-def fewest_mismatches(reads: np.ndarray, fasta: Path) -> np.ndarray:
-    """Over every ungapped placement on both strands of a small circular genome."""
+def best_mismatches(reads: np.ndarray, fasta: Path) -> np.ndarray:
+    """[read, cycle], at the best of every ungapped place on a small circular genome."""
     genome = b"".join(fasta.read_bytes().splitlines()[1:]).upper()
     genome += genome[: reads.shape[1]]
     strands = (genome, genome.translate(bytes.maketrans(b"ACGT", b"TGCA"))[::-1])
@@ -58,4 +58,4 @@ def fewest_mismatches(reads: np.ndarray, fasta: Path) -> np.ndarray:
             for strand in strands
         ]
     )
-    return np.array([(windows != read).sum(axis=1).min() for read in reads])
+    return np.array([windows[(windows != read).sum(axis=1).argmin()] != read for read in reads])

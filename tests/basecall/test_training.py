@@ -152,3 +152,16 @@ def test_degenerate_tiles_are_called_or_refused(method):
             else:
                 assert bases.shape == (clusters, cycles)
                 assert saved_text(calling.model)
+
+
+@pytest.mark.parametrize("spikes", [0, 0.03], ids=["Gaussian", "heavy tails"])
+def test_qualities_without_a_reference_follow_the_noise(spikes):
+    tile, truth = make_tile(clusters=4000, noise=90)
+    rng = np.random.default_rng(3)
+    hit = rng.random((30, 1, 4000)) < spikes
+    tile.values[:] += (hit * rng.normal(0, 400, tile.values.shape)).astype(tile.values.dtype)
+    _, bases, qualities = call([tile])
+    for low, high in ((2, 10), (10, 18), (18, 41)):
+        level = (qualities >= low) & (qualities < high)
+        stated = (10 ** (qualities[level] / -10)).mean()
+        assert abs(10 * np.log10(stated / (bases != truth)[level].mean())) < 2.5

@@ -5,7 +5,7 @@ import numpy as np
 import pysam
 import pytest
 
-from benchmarks.basecall_scores import Score, fewest_mismatches, parse_fastq, read_truth
+from benchmarks.basecall_scores import Score, best_mismatches, parse_fastq, read_truth
 from miscall_tools import intensity_correct
 from miscall_tools.svm_basecall import main
 
@@ -164,11 +164,11 @@ def real(request, shared, basecall):
 
 def test_real_tiles_without_a_reference(real, shared):
     phix = shared / "intensities/ref/phix174.fa"
-    found = fewest_mismatches(parse_fastq(real("ayb2-int/test100_int.txt"))[0], phix)
+    found = best_mismatches(parse_fastq(real("ayb2-int/test100_int.txt"))[0], phix).sum(axis=1)
     assert (found == 0).sum() >= 34
     assert (found <= 5).sum() >= 59
     reads, _ = parse_fastq(real("iolib-ga", "--read-structure", "37T37T"))
-    assert (fewest_mismatches(reads, phix) == 0).sum() >= 33
+    assert (~best_mismatches(reads, phix).any(axis=1)).sum() >= 33
     bustard = (shared / "intensities/shortread-ga1/s_1_0001_seq.txt").read_bytes().split()[4::5]
     assert (
         parse_fastq(real("shortread-ga1"))[0] == np.array(list(map(list, bustard)))

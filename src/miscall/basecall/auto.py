@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from miscall.basecall import quality
 from miscall.basecall.caller import Calls, stored_array
-from miscall.basecall.quality import to_scores
 from miscall.basecall.trellis import Noise, fit_noise
-from miscall.intensity.chemistry import Chemistry
+from miscall.intensity.chemistry import Chemistry, measured
 from miscall.intensity.fitting import adapt, fit_chemistry, refine
-from miscall.intensity.phasing import Rates, Signal
+from miscall.intensity.phasing import Rates, Signal, one_hot
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,21 @@ class AutoCaller:
 
     def call(self, signal: Signal) -> Calls:
         decoded = self.noise.decode(self.chemistry.correct(signal))
-        return Calls(decoded.bases, to_scores(decoded.margins))
+        return Calls(decoded.bases, quality.to_scores(decoded.margins))
+
+    def estimate_qualities(self, sample: Signal) -> quality.Table:
+        """Qualities with no truth: plant other bases under each cluster's own noise, and call them.
+
+        A call's own base is never planted, since its noise is known to favour that base.
+        """
+        corrected = self.chemistry.correct(sample)
+        called = self.noise.decode(corrected)
+        shifts = np.random.default_rng(0).integers(1, 4, called.bases.shape, np.uint8)
+        planted = (called.bases + shifts) % 4
+        change = called.brightness * (one_hot(planted.T) - one_hot(called.bases.T))
+        found, seen = self.noise.decode(corrected + change), measured(sample).T
+        scores, wrong = quality.to_scores(found.margins), found.bases != planted
+        return quality.planted_table(scores[seen], wrong[seen])
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any], cycles: int) -> Self:

@@ -22,16 +22,12 @@ _TAIL = 5.0
 # A score weighs the call against its closest rival only; the others add a little.
 _RIVALS = 1.25
 _FEWEST_ERRORS = 100
+_FEWEST_PLANTED = 30_000  # calls; fewer can't show the rare errors of the best ones
 _ERRORS_PER_LEVEL = (10, 60)
 
 
 def to_scores(log_odds: NDArray[np.floating]) -> NDArray[np.uint8]:
     return np.asarray((log_odds * np.float32(_SCORE_PER_NAT)).clip(1, SCORES - 1), np.uint8)
-
-
-def _unchecked_errors() -> NDArray[np.float64]:
-    log_odds = _TAIL * np.log1p((np.arange(SCORES) + 0.5) / _SCORE_PER_NAT / _TAIL)
-    return np.asarray(1 / (1 + np.exp(log_odds) / _RIVALS))
 
 
 def phred(error: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -45,13 +41,20 @@ def _table(errors: NDArray[np.float64], highest: int) -> Table:
 
 
 def unchecked_table() -> Table:
-    """For calls that no reference has checked."""
-    return _table(_unchecked_errors(), UNCHECKED_HIGHEST)
+    """For a sample too small, or too clean, to show its own errors."""
+    log_odds = _TAIL * np.log1p((np.arange(SCORES) + 0.5) / _SCORE_PER_NAT / _TAIL)
+    return _table(1 / (1 + np.exp(log_odds) / _RIVALS), UNCHECKED_HIGHEST)
 
 
-def expected_errors(calls: Calls, better: Calls) -> NDArray[np.float64]:
+def planted_table(scores: NDArray[np.uint8], wrong: NDArray[np.bool_]) -> Table:
+    """From calls of planted bases. Capped, as errors made before sequencing don't show."""
+    table = fit_table(scores, wrong) if len(scores) >= _FEWEST_PLANTED else None
+    return unchecked_table() if table is None else table.clip(LOWEST, UNCHECKED_HIGHEST)
+
+
+def expected_errors(calls: Calls, better: Calls, table: Table) -> NDArray[np.float64]:
     """The chance that each call is wrong, judged by a better caller where there is no truth."""
-    doubt = np.maximum(_unchecked_errors()[better.scores], 10 ** (-UNCHECKED_HIGHEST / 10))
+    doubt = (10 ** (table / -10))[better.scores]
     return np.where(calls.bases == better.bases, doubt, 1 - doubt / 2)
 
 

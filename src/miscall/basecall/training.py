@@ -6,7 +6,7 @@ import numpy as np
 
 from miscall.basecall import quality
 from miscall.basecall.auto import AutoCaller
-from miscall.basecall.caller import Caller
+from miscall.basecall.caller import Caller, Calls
 from miscall.basecall.evaluation import Evaluation, evaluate
 from miscall.basecall.mixture import MixtureCaller
 from miscall.basecall.model import Model, ReadModel, call_clusters, tile_sample
@@ -42,11 +42,15 @@ def train(survey: Survey, method: Method) -> tuple[Model, list[Evaluation]]:
     for segment in structure.segments:
         sample = _first_clusters(survey, segment)
         first_pass = AutoCaller.train(sample)
-        read = ReadModel("auto", first_pass, quality.unchecked_table(), calibrated=False)
+        read = ReadModel(
+            "auto", first_pass, first_pass.estimate_qualities(sample), calibrated=False
+        )
         surveyed = max(surveyed, sample.shape[2])
         if not segment.is_index and (checked or method.name != "auto"):
             clusters = survey.gather(segment, first_pass)
-            read, held_out = _train_mate(clusters, first_pass, corrected, method, survey)
+            read, held_out = _train_mate(
+                clusters, first_pass, read.qualities, corrected, method, survey
+            )
             surveyed = max(surveyed, len(clusters))
             labelled += int(clusters.placed.sum())
             if checked and len(held_out):
@@ -85,7 +89,12 @@ def _first_clusters(survey: Survey, segment: Segment) -> Signal:
 
 
 def _train_mate(
-    clusters: Clusters, first_pass: AutoCaller, corrected: bool, method: Method, survey: Survey
+    clusters: Clusters,
+    first_pass: AutoCaller,
+    estimates: quality.Table,
+    corrected: bool,
+    method: Method,
+    survey: Survey,
 ) -> tuple[ReadModel, Clusters]:
     """Half the clusters train. Returns the model and the clusters that took no part in it."""
     turn = np.random.default_rng(method.seed).permutation(len(clusters)) % 4
@@ -99,14 +108,11 @@ def _train_mate(
         sample = sample_clusters(clusters[trains].signal, _MIXTURE_CLUSTERS)
         chemistry = None if corrected else first_pass.chemistry
         caller = MixtureCaller.train(sample, chemistry, method.full_em)
-    has_reference = survey.settings.reference is not None
-    table = _fit_qualities(caller, clusters[trains], has_reference)
-    calibrated = has_reference and table is not None
-    if table is None and method.name != "auto":
-        table = _fit_qualities(caller, clusters, against_labels=False)
-    read = ReadModel(
-        method.name, caller, quality.unchecked_table() if table is None else table, calibrated
-    )
+    table = _measure_qualities(caller, clusters[trains]) if survey.settings.reference else None
+    calibrated = table is not None
+    if table is None:
+        table = _borrow_qualities(caller, clusters, estimates)
+    read = ReadModel(method.name, caller, table, calibrated)
     return read, clusters[held_out & clusters.fair]
 
 
@@ -122,18 +128,25 @@ def _train_svm(training: Clusters, testing: Clusters, method: Method, survey: Su
     return caller.calibrate(testing.signal, testing.labels)
 
 
-def _fit_qualities(
-    caller: Caller, clusters: Clusters, against_labels: bool
-) -> quality.Table | None:
+def _calls(caller: Caller, clusters: Clusters) -> Calls:
     if isinstance(caller, AutoCaller):
-        if not against_labels:
-            return None
-        calls = clusters.first_calls
-    else:
-        signal = clusters.signal
-        calls = call_clusters(caller.for_tile(tile_sample(signal)), signal)
-    if against_labels:
-        known = clusters.labels != N
-        return quality.fit_table(calls.scores[known], (calls.bases != clusters.labels)[known])
-    wrong = quality.expected_errors(calls, clusters.first_calls)
-    return quality.fit_table(calls.scores.ravel(), wrong.ravel())
+        return clusters.first_calls
+    signal = clusters.signal
+    return call_clusters(caller.for_tile(tile_sample(signal)), signal)
+
+
+def _measure_qualities(caller: Caller, clusters: Clusters) -> quality.Table | None:
+    calls, known = _calls(caller, clusters), clusters.labels != N
+    return quality.fit_table(calls.scores[known], (calls.bases != clusters.labels)[known])
+
+
+def _borrow_qualities(
+    caller: Caller, clusters: Clusters, estimates: quality.Table
+) -> quality.Table:
+    """With no truth, the first pass and its estimated qualities judge the calls."""
+    if isinstance(caller, AutoCaller):
+        return estimates
+    calls = _calls(caller, clusters)
+    wrong = quality.expected_errors(calls, clusters.first_calls, estimates)
+    table = quality.fit_table(calls.scores.ravel(), wrong.ravel())
+    return quality.unchecked_table() if table is None else table
