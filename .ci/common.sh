@@ -1,4 +1,4 @@
-# Sourced by .ci/galaxy, .ci/conda and .ci/installs.
+# Sourced by the other scripts in this folder.
 set -euo pipefail
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)

@@ -17,6 +17,11 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes make unreadable names, and gzip's clock would give each worker another one."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data beside the checkout."""

@@ -25,7 +25,16 @@ def folder(tmp_path, test_data):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/errorpair-scan.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/tutorial.md",
+        "docs/errorpair-scan.md",
+        "docs/intensity-correct.md",
+        "docs/svm-basecall.md",
+    ],
+)
 def test_commands_run(folder, page):
     script = SETUP.sub("", "".join(blocks(page, "sh")))
     if "bcftools" in script and not shutil.which("bcftools"):

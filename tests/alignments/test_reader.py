@@ -74,8 +74,9 @@ def test_an_index_gives_each_overlapping_record_once_and_skips_most_others(run, 
         found = names_in(reader.sorted_chunks(parse_regions(regions, reader.header)))
     file = pysam.AlignmentFile(run.bam)
     wanted = {name for region in regions for name in pysam_names(file.fetch(region=region))}
-    assert wanted <= set(found)
-    assert found == [name for name in pysam_names(file.fetch()) if name in set(found)]
+    distinct = set(found)
+    assert wanted <= distinct
+    assert found == [name for name in pysam_names(file.fetch()) if name in distinct]
     assert len(found) < file.mapped / 5
 
 

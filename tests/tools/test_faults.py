@@ -17,6 +17,8 @@ import pytest
 from miscall import __version__
 from tests.sam_files import random_bases, write_fasta
 
+pytestmark = pytest.mark.slow  # each case starts a command
+
 DATA = Path(__file__).resolve().parents[2] / "test-data"
 REFERENCE, BAM = DATA / "ref.fa", DATA / "sample2.bam"
 TILE = DATA / "intensities" / "s_1_0001_int.txt"
