@@ -165,3 +165,11 @@ def test_qualities_without_a_reference_follow_the_noise(spikes):
         level = (qualities >= low) & (qualities < high)
         stated = (10 ** (qualities[level] / -10)).mean()
         assert abs(10 * np.log10(stated / (bases != truth)[level].mean())) < 2.5
+
+
+@pytest.mark.slow
+def test_correction_costs_little_under_heavy_phasing():
+    tile, truth = make_tile("36T", 3000, phasing=0.04, prephasing=0.01, accumulation=0, noise=30)
+    corrected = correct_tile(tile, Recipe(position=False))[0]
+    raw, piped = ((call([source])[1] != truth).mean() for source in (tile, corrected))
+    assert piped < 1.15 * raw

@@ -12,6 +12,9 @@ from miscall.intensity.chemistry import Chemistry, measured
 from miscall.intensity.fitting import adapt, fit_chemistry, refine
 from miscall.intensity.phasing import Rates, Signal, one_hot
 
+# The first fit follows the brightest channel, which heavy phasing misleads; a third gains little.
+_REFITS = 2
+
 
 @dataclass(frozen=True)
 class AutoCaller:
@@ -23,8 +26,9 @@ class AutoCaller:
     @classmethod
     def train(cls, signal: Signal) -> Self:
         chemistry = fit_chemistry(signal)
-        corrected = chemistry.correct(signal)
-        chemistry = refine(chemistry, signal, fit_noise(corrected).decode(corrected).bases.T)
+        for _ in range(_REFITS):
+            corrected = chemistry.correct(signal)
+            chemistry = refine(chemistry, signal, fit_noise(corrected).decode(corrected).bases.T)
         return cls(chemistry, fit_noise(chemistry.correct(signal)))
 
     def for_tile(self, sample: Signal) -> Self:
