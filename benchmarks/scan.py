@@ -4,6 +4,7 @@ Usage: python -m benchmarks.scan FOLDER [peers|scale]. The reads are made in FOL
 """
 
 import argparse
+import shlex
 import shutil
 import subprocess
 from dataclasses import replace
@@ -42,6 +43,7 @@ def beside_peers(folder: Path) -> None:
         costs = {
             "`samtools view -c`": measure(f"samtools view -c {bam}"),
             "`errorpair-scan`": measure(scan),
+            "`errorpair-scan -t 2`": measure(f"{scan} -t 2"),
             "`errorpair-scan --save-counts`": measure(f"{scan} --save-counts /dev/null"),
             "`samtools stats`": measure(f"samtools stats {bam}"),
             "`bcftools mpileup`": measure(f"bcftools mpileup -Ou -f {ref} {bam}", 1),
@@ -57,8 +59,8 @@ def _picard(folder: Path, ref: str, bam: str) -> str:
     """Picard needs a dictionary, and an indexed VCF of known variants."""
     known = quoted(folder / "known.vcf.gz")
     subprocess.run(
-        f"samtools dict {ref} > $(dirname {ref})/ref.dict && "
-        f"bcftools view -Oz -o {known} $(dirname {ref})/true-variants.vcf && "
+        f'samtools dict {ref} > "$(dirname {ref})"/ref.dict && '
+        f'bcftools view -Oz -o {known} "$(dirname {ref})"/true-variants.vcf && '
         f"bcftools index -f -t {known}",
         shell=True,
         check=True,
@@ -72,7 +74,7 @@ def _picard(folder: Path, ref: str, bam: str) -> str:
 def at_scale(folder: Path) -> None:
     for name, settings in SCALES.items():
         ref, bam = simulated(folder, name, settings)
-        sites = quoted(Path(bam.strip("'")).with_name("true-errors.bed"))
+        sites = quoted(Path(shlex.split(bam)[0]).with_name("true-errors.bed"))
         costs = {
             "`samtools stats`": measure(f"samtools stats {bam}", 1),
             "`errorpair-scan`": measure(f"errorpair-scan -r {ref} {bam}", 2),

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ from miscall.formats.reference import Reference
 from miscall.formats.streams import Source, StrPath, decompressed, open_input
 
 _SORT_MEMORY = "160M"
+# With less data than this for each contig, reading the index takes longer than threads save.
+_BYTES_PER_INDEXED_CONTIG = 2000
 _CRAM_END_SIZE = 38
 _EMPTY_LINES = re.compile(rb"\n[\r\n]+")
 
@@ -80,6 +83,10 @@ class AlignmentReader(ExitStack):
         """Keys, from 0 to END_KEY, that cut the ranges into parts to read side by side."""
         seekable = self._source.kind == "BAM" and self.header.claims_coordinate_order
         if parts == 1 or not seekable or not self._index_path:
+            return [0, END_KEY]
+        if os.path.getsize(str(self._source.file)) < _BYTES_PER_INDEXED_CONTIG * len(
+            self.header.contigs
+        ):
             return [0, END_KEY]
         return self._indexed_bam.index.boundaries(ranges, parts)
 
