@@ -32,7 +32,7 @@ class Header:
             for line in re.findall(rf"\n@{kind}\t([^\r\n]*)", "\n" + self.text)
         ]
 
-    @property
+    @cached_property
     def claims_coordinate_order(self) -> bool:
         return any(line.get("SO") == "coordinate" for line in self.lines("HD"))
 

@@ -16,7 +16,7 @@ from miscall.alignments import index as indexes
 from miscall.alignments.chunks import read_chunks
 from miscall.alignments.header import Header, read_header
 from miscall.alignments.htslib import Samtools, samtools
-from miscall.alignments.regions import CONTIG_SHIFT, END_KEY, POSITION_MASK, Ranges
+from miscall.alignments.regions import CONTIG_SHIFT, END_KEY, EVERYTHING, POSITION_MASK, Ranges
 from miscall.alignments.seek import WORTH_A_SEEK, IndexedBam
 from miscall.errors import DataError
 from miscall.formats.intervals import merge_intervals
@@ -71,7 +71,7 @@ class AlignmentReader(ExitStack):
         """
         if not self.header.claims_coordinate_order:
             return self._sort()
-        if ranges is None or np.array_equal(ranges, [[0, END_KEY]]) or not self._index_path:
+        if ranges is None or np.array_equal(ranges, EVERYTHING) or not self._index_path:
             return self.chunks()
         return (
             self._indexed_bam.chunks(ranges)
@@ -140,7 +140,8 @@ class AlignmentReader(ExitStack):
                 for contig in range(start >> CONTIG_SHIFT, last + 1):
                     first = contig << CONTIG_SHIFT
                     span = max(start - first, 0), min(end - first, POSITION_MASK >> 1)
-                    print(self.header.contigs[contig], *span, sep="\t", file=bed, flush=True)
+                    print(self.header.contigs[contig], *span, sep="\t", file=bed)
+            bed.flush()
             queries = [["-M", "-L", bed.name, *files]] if len(ranges) else []
             for query in queries + [[*files, "*"]] * (END_KEY in ranges[-1:]):
                 with self._view(query) as child:
