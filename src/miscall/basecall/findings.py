@@ -14,6 +14,7 @@ from miscall.basecall.model import Model
 from miscall.basecall.reads import Batch
 from miscall.formats.bases import BASES
 from miscall.report.findings import Findings, Metric, Plot, Table
+from miscall.stats.phred import phred
 
 _FEWEST_ERRORS = 10
 """A stated quality is compared with the observed one if this many errors are seen or expected."""
@@ -124,7 +125,7 @@ def _by_quality(counts: Counts) -> list[dict[str, Any]]:
     rows = []
     for stated, (calls, wrong) in enumerate(counts.tolist()):
         measurable = max(wrong, calls * 10 ** (-stated / 10)) >= _FEWEST_ERRORS
-        observed = float(quality.phred(np.array(max(wrong, 0.5) / calls))) if measurable else None
+        observed = float(phred(np.array(max(wrong, 0.5) / calls))) if measurable else None
         if calls:
             rows.append({"stated": stated, "calls": calls, "wrong": wrong, "observed": observed})
     return rows

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.basecall.caller import Calls
+from miscall.stats.phred import phred
 
 Table = NDArray[np.uint8]
 """The quality of each score."""
@@ -28,10 +29,6 @@ _ERRORS_PER_LEVEL = (10, 60)
 
 def to_scores(log_odds: NDArray[np.floating]) -> NDArray[np.uint8]:
     return np.asarray((log_odds * np.float32(_SCORE_PER_NAT)).clip(1, SCORES - 1), np.uint8)
-
-
-def phred(error: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.asarray(-10 * np.log10(error))
 
 
 def _table(errors: NDArray[np.float64], highest: int) -> Table:

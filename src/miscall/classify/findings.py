@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from miscall.classify.census import Census
 from miscall.classify.classifier import Classifier
 from miscall.classify.verdicts import GOOD_QUALITY, Verdict
-from miscall.report.findings import Findings, Metric, Plot, Table
+from miscall.report.findings import Findings, Metric, Plot, Table, counted
 
 if TYPE_CHECKING:
     from miscall.classify.training import Training
@@ -51,7 +51,7 @@ def describe(
 def _headline(classifier: Classifier, census: Census) -> str:
     sites = census.sites
     noun = "candidate site" if classifier.sites.layout == "candidates" else "site"
-    total = _count(sites.total(), noun)
+    total = counted(sites.total(), noun)
     if not sites.total():
         return f"No {noun}s to judge."
     if not sites["filtered"] and not sites["real"]:
@@ -78,9 +78,9 @@ def _details(classifier: Classifier, census: Census) -> Iterator[str]:
     if reasons:
         yield f"Undecided alleles, which are not filtered: {'; '.join(reasons)}."
     if unjudged := census.sites["not_judged"]:
-        yield f"{_count(unjudged, 'record')} without a substitution passed through."
+        yield f"{counted(unjudged, 'record')} without a substitution passed through."
     if lacking := classifier.query_maker.off_reference:
-        yield f"The reference lacks the contigs of {_count(lacking, 'site')}."
+        yield f"The reference lacks the contigs of {counted(lacking, 'site')}."
     used, low = classifier.read_counts["used"], classifier.read_counts["low_mapq"]
     if low > used:
         yield f"Most reads ({low:,}) were skipped for low mapping quality; see --min-mapq."
@@ -90,8 +90,8 @@ def _details(classifier: Classifier, census: Census) -> Iterator[str]:
 
 def _training_result(training: Training) -> str:
     labels = (
-        f"Overlapping mates labelled {_count(training.variants, 'variant')} and "
-        f"{_count(training.errors, 'error')}"
+        f"Overlapping mates labelled {counted(training.variants, 'variant')} and "
+        f"{counted(training.errors, 'error')}"
     )
     if not training.trained or not training.bundled:
         return f"{labels}, too few to learn from, so the bundled model stays."
@@ -146,7 +146,3 @@ def _metrics(census: Census) -> list[Metric]:
             "sites_undecided", "Undecided", "Sites that the reads can't decide", sites["undecided"]
         ),
     ]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

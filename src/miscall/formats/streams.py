@@ -87,12 +87,6 @@ def open_input(path: StrPath, *, rewindable: bool = False) -> Iterator[Source]:
         yield Source(name, stream, kind, os.path.abspath(path) if is_file else None)
 
 
-@contextmanager
-def open_text(path: StrPath) -> Iterator[TextIO]:
-    with open_input(path) as source, source.text() as text:
-        yield text
-
-
 def decompressed(
     raw: IO[bytes], name: str, advance: Callable[[int], object] = progress.ignore
 ) -> io.BufferedReader:

@@ -8,7 +8,7 @@ from miscall.formats.bases import BASES
 from miscall.logo.motif import Motif
 from miscall.logo.plots import draw_logos
 from miscall.logo.scores import SIGNIFICANCE, Kmer, information
-from miscall.report.findings import Findings, Metric, Plot, Table
+from miscall.report.findings import Findings, Metric, Plot, Table, counted
 
 _LISTED_KMERS = 10
 _BACKGROUNDS = {
@@ -48,7 +48,7 @@ def _headline(motif: Motif) -> str:
     sites = motif.counts.sites()
     if sites == 0:
         return "No sites, so the logo is empty."
-    count = f"{sites:,} site{'s' * (sites != 1)}"
+    count = counted(sites, "site")
     if not _enriched(motif):
         return f"{count}; no {motif.counts.kmers.ndim}-mer ends there more often than by chance."
     top = motif.kmers[0]

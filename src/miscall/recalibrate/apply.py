@@ -18,10 +18,11 @@ from miscall.formats.reference import Reference
 from miscall.formats.streams import Source
 from miscall.recalibrate import history
 from miscall.recalibrate._rewrite import Rewriter
-from miscall.recalibrate.assessment import ERROR_RATES, phred
+from miscall.recalibrate.assessment import ERROR_RATES
 from miscall.recalibrate.bins import UNBINNED, Binning
 from miscall.recalibrate.history import State
 from miscall.recalibrate.model import Model
+from miscall.stats.phred import phred
 
 
 @dataclass(frozen=True)

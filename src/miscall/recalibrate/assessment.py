@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from miscall.formats.bases import BASES
 from miscall.recalibrate import layout
 from miscall.recalibrate.sample import Sample
+from miscall.stats.phred import phred
 
 Floats = NDArray[np.float64]
 
@@ -99,7 +100,3 @@ def assess(sample: Sample, qualities: NDArray[np.integer]) -> Assessment:
 def loss(rates: Floats, wrong: bool | NDArray[np.bool_]) -> Floats:
     """The surprise in bits at each outcome, given its predicted error rate."""
     return np.asarray(-np.log2(np.where(wrong, rates, 1 - rates)))
-
-
-def phred(rates: Floats) -> Floats:
-    return np.asarray(-10 * np.log10(rates))

@@ -50,6 +50,10 @@ class Findings:
     metrics_by_sample: Mapping[str, Sequence[Metric]] | None = None
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def sample_from_path(path: str) -> str:
     """A sample's name when the data give none: the file's name without its suffixes."""
     if path == "-":

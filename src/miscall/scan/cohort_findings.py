@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from miscall.report.findings import Findings, Plot, Table
-from miscall.scan.findings import TOP_SITES, counted
+from miscall.report.findings import Findings, Plot, Table, counted
+from miscall.scan.findings import TOP_SITES
 from miscall.scan.panel import Panel
 
 

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from miscall.alignments import SKIP_REASONS
-from miscall.report.findings import Findings, Metric, Plot, Table
+from miscall.report.findings import Findings, Metric, Plot, Table, counted
 from miscall.scan import contexts
 from miscall.scan.background import ratio
 from miscall.scan.concordance import Concordance, Overlap
@@ -227,10 +227,6 @@ class Digest:
             yield plots.by_cycle(list(tables.cycles()))
             if proportions := list(tables.proportions()):
                 yield plots.by_proportion(proportions)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _overlap_in_words(subject: str, overlap: Overlap) -> str:
