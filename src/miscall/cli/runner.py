@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from types import FrameType
 
 from miscall.cli.arguments import InputPath, OutputPath
-from miscall.cli.outputs import Outputs
 from miscall.cli.paths import check_paths, paths_of
 from miscall.errors import DataError, UsageError
 from miscall.formats import progress
+from miscall.formats.outputs import Outputs
 from miscall.report import machine_readable
 from miscall.report.findings import Findings
 

@@ -5,8 +5,8 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, TextIO
 
 from miscall.errors import UsageError
@@ -115,3 +115,17 @@ class Outputs:
         for draft in self._drafts.values():
             with suppress(OSError):
                 os.unlink(draft)
+
+
+@contextmanager
+def staged(outputs: Outputs | None) -> Iterator[Outputs]:
+    """A caller's own outputs, which it commits when it has added its part, or else new ones."""
+    if outputs:
+        yield outputs
+        return
+    outputs = Outputs()
+    try:
+        yield outputs
+        outputs.commit()
+    finally:
+        outputs.discard()
