@@ -1,14 +1,13 @@
 """Calls that the user gives for training: the vendor's, or reads aligned to a large genome."""
 
 import os
-import struct
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.alignments import AlignmentReader
+from miscall.alignments import AlignmentReader, codec
 from miscall.errors import UsageError
 from miscall.formats.bases import COMPLEMENT, N
 from miscall.formats.illumina.calls import VendorCalls, parse_name
@@ -17,13 +16,11 @@ from miscall.formats.illumina.tile import MAX_CYCLES
 from miscall.formats.reference import Reference
 from miscall.formats.streams import open_input
 
-RECORD = struct.Struct("<IiiBBHHHIiii")
-"""The fixed part of a BAM record, from its size to the template length."""
-
-_MIN_MAPQ = 20
-_NOT_PRIMARY_OR_UNMAPPED = 0x904
-_REVERSE, _SECOND_MATE = 0x10, 0x80
-_MATCHES, _CLIPS, _INSERTION, _REFERENCE_ONLY = (0, 7, 8), (4, 5), 1, (2, 3)
+_MIN_MAPQ = 20  # as in the BAM tools
+_NOT_PRIMARY_OR_UNMAPPED = codec.SECONDARY | codec.SUPPLEMENTARY | codec.UNMAPPED
+_MATCHES = (codec.MATCH, codec.EQUAL, codec.DIFFERENT)
+_CLIPS = (codec.SOFT_CLIP, codec.HARD_CLIP)
+_REFERENCE_ONLY = (codec.DELETION, codec.SKIP)
 
 
 def read_given_calls(
@@ -53,32 +50,23 @@ def read_given_calls(
 
 def _add_aligned(calls: VendorCalls, reader: AlignmentReader, reference: Reference) -> None:
     header = reader.header
-    for name, contig, position, flag, cigar in _primary_records(reader):
+    for name, flag, contig, position, _, cigar in _primary_records(reader):
         cluster = parse_name(name)
         if cluster and cluster[0] in calls.wanted:
             reference.require(header.contigs[contig], reader.name, header.lengths[contig])
             bases = _reference_bases(reference, header.contigs[contig], position, cigar)
-            bases = COMPLEMENT[bases[::-1]] if flag & _REVERSE else bases
-            calls.add(cluster[0], 2 if flag & _SECOND_MATE else 1, cluster[1], bases)
+            bases = COMPLEMENT[bases[::-1]] if flag & codec.REVERSE else bases
+            calls.add(cluster[0], 2 if flag & codec.SECOND else 1, cluster[1], bases)
 
 
-def _primary_records(reader: AlignmentReader) -> Iterator[tuple[str, int, int, int, Sequence[int]]]:
+def _primary_records(reader: AlignmentReader) -> Iterator[codec.Placement]:
     for chunk in reader.chunks():
-        at = 0
-        while at < len(chunk):
-            size, contig, position, name_size, mapq, _, operations, flag, *_ = RECORD.unpack_from(
-                chunk, at
-            )
-            if mapq >= _MIN_MAPQ and contig >= 0 and not flag & _NOT_PRIMARY_OR_UNMAPPED:
-                name_end = at + RECORD.size + name_size
-                name = chunk[at + RECORD.size : name_end - 1].decode("latin-1")
-                cigar = struct.unpack_from(f"<{operations}I", chunk, name_end)
-                if (
-                    sum(item >> 4 for item in cigar if item & 15 not in _REFERENCE_ONLY)
-                    <= MAX_CYCLES
-                ):
-                    yield name, contig, position, flag, cigar
-            at += 4 + size
+        for read in codec.placements(chunk):
+            if read.mapq < _MIN_MAPQ or read.contig < 0 or read.flag & _NOT_PRIMARY_OR_UNMAPPED:
+                continue
+            cycles = sum(item >> 4 for item in read.cigar if item & 15 not in _REFERENCE_ONLY)
+            if cycles <= MAX_CYCLES:
+                yield read
 
 
 def _reference_bases(
@@ -94,7 +82,7 @@ def _reference_bases(
         length, operation = divmod(item, 16)
         if operation in _MATCHES + _CLIPS:
             parts.append(reference.codes(contig, position, position + length))
-        elif operation == _INSERTION:
+        elif operation == codec.INSERTION:
             parts.append(np.full(length, N, np.uint8))
         if operation in _MATCHES + _CLIPS + _REFERENCE_ONLY:
             position += length

@@ -1,23 +1,18 @@
 """Reads as FASTQ, as unaligned BAM, and as BAM records placed on the reference."""
 
-import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from miscall.alignments import Header, open_alignments, write_alignments
-from miscall.basecall.given import RECORD
+from miscall.alignments import Header, codec, open_alignments, write_alignments
 from miscall.basecall.placement import Placer
 from miscall.basecall.reads import Batch, Reads
 from miscall.formats.bases import COMPLEMENT
 
-_PAIRED, _PROPER, _UNMAPPED, _MATE_UNMAPPED, _REVERSE, _MATE_REVERSE = 1, 2, 4, 8, 16, 32
-_FIRST, _FAILED = 64, 512
-_UNPLACED_BIN = 4680
 _UNIQUE_MAPQ = 60
 _LONGEST_INSERT = 2000
 _GROUP = "1"
@@ -63,52 +58,49 @@ def bam_header(sample: str, order: str, placer: Placer | None = None) -> Header:
 
 
 def unaligned_records(batch: Batch) -> bytes:
-    records = []
-    for number, mate in enumerate(batch.mates):
-        flags = _flags(batch, number) | _UNMAPPED | _MATE_UNMAPPED * (len(batch.mates) - 1)
-        columns = (batch.names, flags.tolist(), _sequences(mate), _tags(batch, mate))
-        records.append(
-            [
-                _record((-1, -1, 0, _UNPLACED_BIN, 0, flag, size, -1, -1, 0), name, body + tags)
-                for name, flag, (size, body), tags in zip(*columns, strict=True)
-            ]
-        )
-    return b"".join(chain.from_iterable(zip(*records, strict=True)))
+    unmapped = codec.UNMAPPED | codec.MATE_UNMAPPED * (len(batch.mates) - 1)
+    return _interleaved(
+        [
+            _encode(batch, mate, [], flag=_flags(batch, number) | unmapped)
+            for number, mate in enumerate(batch.mates)
+        ]
+    )
+
+
+def _interleaved(mates: Sequence[codec.Rows]) -> bytes:
+    return codec.Rows.side_by_side(mates).to_bytes()
 
 
 def _flags(batch: Batch, number: int) -> NDArray[np.int64]:
-    pairing = _PAIRED | _FIRST << number if len(batch.mates) > 1 else 0
-    return np.where(batch.passed, pairing, pairing | _FAILED)
+    pairing = codec.PAIRED | codec.FIRST << number if len(batch.mates) > 1 else 0
+    return np.where(batch.passed, pairing, pairing | codec.FAILED)
 
 
-def _record(fields: tuple[int, ...], name: bytes, rest: bytes) -> bytes:
-    size = RECORD.size - 4 + len(name) + 1 + len(rest)
-    return RECORD.pack(size, *fields[:2], len(name) + 1, *fields[2:]) + name + b"\0" + rest
+def _encode(batch: Batch, reads: Reads, more_tags: list[codec.Rows], **fields: Any) -> codec.Rows:
+    masks, qualities, cycles = reads.masks, reads.qualities, reads.masks.shape[1]
+    if reads.spans[:, 0].any():
+        source = np.minimum(reads.spans[:, :1] + np.arange(cycles), cycles - 1)
+        masks, qualities = (np.take_along_axis(part, source, 1) for part in (masks, qualities))
+    tags = codec.Rows.side_by_side(_tags(batch, reads) + more_tags)
+    names, lengths = codec.Rows.of_strings(batch.names), np.diff(reads.spans)[:, 0]
+    return codec.encode(names, masks, qualities, tags, lengths=lengths, **fields)
 
 
-def _sequences(reads: Reads) -> list[tuple[int, bytes]]:
-    """Each read's length, and its bases and qualities as BAM stores them."""
-    lengths = np.diff(reads.spans)[:, 0]
-    cycles = reads.masks.shape[1]
-    at = np.arange(cycles + cycles % 2)
-    source = np.minimum(reads.spans[:, :1] + at, cycles - 1)
-    masks = np.take_along_axis(reads.masks, source, axis=1) * (at < lengths[:, None])
-    packed = (masks[:, ::2] << 4 | masks[:, 1::2]).tobytes()
-    qualities = np.take_along_axis(reads.qualities, source, axis=1).tobytes()
-    return [
-        (size, packed[start // 2 : (start + size + 1) // 2] + qualities[start : start + size])
-        for start, size in zip(range(0, len(qualities), len(at)), lengths.tolist(), strict=True)
-    ]
-
-
-def _tags(batch: Batch, reads: Reads) -> list[bytes]:
-    columns = [[b"RGZ%s\0" % _GROUP.encode()] * len(batch.names)]
+def _tags(batch: Batch, reads: Reads) -> list[codec.Rows]:
+    texts = [[b"RGZ%s\0" % _GROUP.encode()] * len(batch.names)]
     if batch.indexes:
-        columns.append([b"BCZ%s\0" % text for text in batch.barcodes(b"-")])
-        columns.append([b"QTZ%s\0" % text for text in batch.barcodes(b" ", qualities=True)])
+        texts.append([b"BCZ%s\0" % text for text in batch.barcodes(b"-")])
+        texts.append([b"QTZ%s\0" % text for text in batch.barcodes(b" ", qualities=True)])
+    tags = [codec.Rows.of_strings(column) for column in texts]
     if reads.entropy is not None:
-        columns.append([b"XHf" + struct.pack("<f", bits) for bits in reads.entropy.tolist()])
-    return list(map(b"".join, zip(*columns, strict=True)))
+        tags.append(_number_tag(b"XHf", reads.entropy.astype("<f4")))
+    return tags
+
+
+def _number_tag(label: bytes, values: NDArray[Any], present: ArrayLike = True) -> codec.Rows:
+    tags = np.empty(len(values), [("label", "S3"), ("value", values.dtype)])
+    tags["label"], tags["value"] = label, values
+    return codec.Rows.of(tags[:, None], np.where(present, np.full(len(tags), tags.itemsize), 0))
 
 
 class PlacedReads:
@@ -130,18 +122,22 @@ class PlacedReads:
         places = [
             self._placer.locate(at.start, size) for at, size in zip(found, sizes, strict=True)
         ]
-        wanted = np.flatnonzero(np.any([place[0] >= 0 for place in places], axis=0)).tolist()
+        wanted = np.any([place[0] >= 0 for place in places], axis=0)
+        records = []
         for number, mate in enumerate(batch.mates):
-            rows = _fixed_fields(places, sizes, number, _flags(batch, number), found[number].tied)
-            cigar = struct.pack("<I", sizes[number] << 4)
-            bodies = _sequences(_on_forward_strand(mate, places[number][2]))
-            tags = _tags(batch, mate)
-            for at in wanted:
-                rest = bodies[at][1] + tags[at]
-                if places[number][0, at] >= 0:
-                    rest = cigar + rest + b"NMS" + struct.pack("<H", found[number].mismatches[at])
-                    self.count += 1
-                self._spool.write(_record(tuple(rows[at]), batch.names[at], rest))
+            mapped = places[number][0] >= 0
+            fields = _placed_fields(places, sizes, number, _flags(batch, number))
+            rows = _encode(
+                batch,
+                _on_forward_strand(mate, places[number][2]),
+                [_number_tag(b"NMS", found[number].mismatches.astype("<u2"), mapped)],
+                cigars=(mapped * (sizes[number] << 4 | codec.MATCH))[:, None],
+                mapq=np.where(mapped & (found[number].tied == 0), _UNIQUE_MAPQ, 0),
+                **fields,
+            )
+            records.append(rows[wanted])
+            self.count += int(mapped.sum())
+        self._spool.writelines(rows.to_bytes() for rows in records)
 
     def write(self, stream: IO[bytes], header: Header, threads: int) -> None:
         self._spool.flush()
@@ -149,25 +145,18 @@ class PlacedReads:
             write_alignments(stream, header, reader.sorted_chunks(), threads=threads)
 
 
-def _fixed_fields(
-    places: Sequence[NDArray[np.int64]],
-    sizes: Sequence[int],
-    number: int,
-    flags: NDArray[np.int64],
-    tied: NDArray[np.int32],
-) -> list[list[int]]:
-    """For `_record`. A read without a place lies beside its mate, as the SAM standard advises."""
+def _placed_fields(
+    places: Sequence[NDArray[np.int64]], sizes: Sequence[int], number: int, flags: NDArray[np.int64]
+) -> dict[str, Any]:
+    """A read without a place lies beside its mate, as the SAM standard advises."""
     own, other = places[number], places[-1 - number]
     mapped, pairing = own[0] >= 0, np.array([[-1], [-1], [0]])
-    flags = flags | np.where(mapped, _REVERSE * own[2], _UNMAPPED)
+    flags = flags | np.where(mapped, codec.REVERSE * own[2], codec.UNMAPPED)
     if len(places) > 1:
         more, pairing = _pairing(own, other, sizes, number)
         flags |= more
-    contig, position = np.where(mapped, own[:2], other[:2])
-    mapq = np.where(mapped & (tied == 0), _UNIQUE_MAPQ, 0)
-    bins = _bins(position, position + (sizes[number] - 1) * mapped)
-    columns = (contig, position, mapq, bins, mapped, flags, sizes[number], *pairing)
-    return list(np.column_stack(np.broadcast_arrays(*columns)).tolist())
+    place = tuple(np.where(mapped, own[:2], other[:2]))
+    return {"flag": flags, "place": place, "mate_place": pairing[:2], "template_length": pairing[2]}
 
 
 def _on_forward_strand(reads: Reads, reverse: NDArray[np.int64]) -> Reads:
@@ -188,17 +177,8 @@ def _pairing(
     leftmost = (own[1] < other[1]) | ((own[1] == other[1]) & (number == 0))
     facing = (own[2] != other[2]) & ((own[1] == other[1]) | (leftmost == (own[2] == 0)))
     proper = together & facing & (span <= _LONGEST_INSERT)
-    flags = np.where(mapped, _MATE_REVERSE * other[2] | _PROPER * proper, _MATE_UNMAPPED)
+    flags = np.where(
+        mapped, codec.MATE_REVERSE * other[2] | codec.PROPER * proper, codec.MATE_UNMAPPED
+    )
     length = np.where(leftmost, span, -span) * together
     return flags, np.vstack([np.where(mapped, other[:2], own[:2]), length])
-
-
-def _bins(first: NDArray[np.int64], last: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The smallest bin of the BAM index that holds each read."""
-    bins = np.zeros_like(first)
-    for level in range(1, 6):
-        shift = 29 - 3 * level
-        bins = np.where(
-            first >> shift == last >> shift, (8**level - 1) // 7 + (first >> shift), bins
-        )
-    return bins
