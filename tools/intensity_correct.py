@@ -3,9 +3,8 @@
 import argparse
 from collections.abc import Sequence
 
-from miscall.cli import Findings, Job, OutputPath, add_output, new_parser, output_format, run_tool
-from miscall.intensity.arguments import add_intensity_input, tile_reader
-from miscall.report.findings import sample_from_path
+from miscall.cli import Findings, Job, OutputPath, add_output, new_parser, run_tool
+from miscall.intensity.arguments import add_intensity_input, input_options
 
 _STEPS = {
     "crosstalk": "keep the overlap between the dyes",
@@ -54,23 +53,11 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def run(args: argparse.Namespace, job: Job) -> Findings:
-    from miscall.formats.illumina.packed import write_packed
-    from miscall.formats.illumina.text import write_firecrest
-    from miscall.intensity.correct import Recipe, correct_tiles
-    from miscall.intensity.findings import PARAMETERS, CorrectionLog
+    from miscall.intensity.workflow import intensity_correct
 
-    recipe = Recipe(args.model, **{step: getattr(args, step) for step in _STEPS})
-    reader, log = tile_reader(args), CorrectionLog(recipe)
-    tiles = log.watch(correct_tiles(reader, recipe, args.threads))
-    if output_format(args.output, args.format, {".bin": "binary"}, "tsv") == "binary":
-        write_packed(job.outputs.binary(args.output), tiles)
-    else:
-        stream = job.outputs.bytes(args.output)
-        for tile in tiles:
-            write_firecrest(stream, tile)
-    if args.save_parameters:
-        PARAMETERS.save(log.parameters(), job.outputs.text(args.save_parameters))
-    return log.findings(sample_from_path(args.inputs[0]), reader.left_out)
+    names = ("output", "format", "save_parameters", "model", "threads", *_STEPS)
+    options = {name: getattr(args, name) for name in names}
+    return intensity_correct(**input_options(args), **options, outputs=job.outputs).findings
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,12 +1,7 @@
 """svm-basecall: call bases, with honest qualities, from raw or corrected intensities."""
 
-from __future__ import annotations
-
 import argparse
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from miscall.cli import (
     Findings,
@@ -17,24 +12,15 @@ from miscall.cli import (
     add_reference,
     bounded,
     new_parser,
-    output_format,
     run_tool,
 )
-from miscall.errors import DataError, UsageError
-from miscall.intensity.arguments import add_intensity_input, tile_reader
-from miscall.report.findings import sample_from_path
+from miscall.intensity.arguments import add_intensity_input, input_options
 
-if TYPE_CHECKING:
-    from miscall.basecall.model import Model
-    from miscall.basecall.reads import Batch
-
-_METHOD_OF_OPTION = {
-    "degree": "svm",
-    "full_em": "mixture",
-    "iupac": "mixture",
-    "trim": "mixture",
-    "rank": "mixture",
-}
+_OPTIONS = (
+    *("output", "reference", "format", "output2", "index_output", "placed_bam", "save_model"),
+    *("method", "model", "calls", "max_mismatches", "train_clusters", "train_tiles"),
+    *("degree", "full_em", "iupac", "trim", "rank", "label", "seed", "threads"),
+)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -124,89 +110,10 @@ def _add_methods(group: argparse._ArgumentGroup) -> None:
 
 
 def run(args: argparse.Namespace, job: Job) -> Findings:
-    from miscall.basecall import findings, output
-    from miscall.basecall.model import Model
-    from miscall.basecall.pipeline import BaseCalling
-    from miscall.basecall.placement import Placer
-    from miscall.basecall.reads import Shaping
-    from miscall.basecall.survey import SurveySettings
-    from miscall.basecall.training import Method
-    from miscall.formats.reference import open_reference
+    from miscall.basecall.workflow import svm_basecall
 
-    saved = Model.load(args.model) if args.model else None
-    method = Method(_check_options(args, saved), args.degree or 1, args.full_em, args.seed)
-    sample = args.label or sample_from_path(args.inputs[0])
-    reader = tile_reader(args)
-    with ExitStack() as stack:
-        reference = stack.enter_context(open_reference(args.reference)) if args.reference else None
-        settings = SurveySettings(
-            reference, args.calls, args.max_mismatches, args.train_clusters, args.train_tiles
-        )
-        calling = stack.enter_context(BaseCalling(reader, settings, saved or method))
-        if args.save_model:
-            if calling.model is None:
-                raise DataError("the input has no clusters, so there is no model to save")
-            calling.model.save(job.outputs.text(args.save_model))
-        batches = calling.batches(Shaping(args.iupac, args.trim, args.rank), args.threads)
-        if reference and args.placed_bam:
-            spool = stack.enter_context(tempfile.NamedTemporaryFile(prefix="miscall-"))
-            placer = calling.placer or Placer(reference, 1)
-            placed = output.PlacedReads(placer, args.max_mismatches, spool)
-            _write_reads(args, job, sample, calling.model, placed.watch(batches))
-            header = output.bam_header(sample, "SO:coordinate", placer)
-            header = header.with_program(job.program, job.arguments)
-            placed.write(job.outputs.binary(args.placed_bam), header, args.threads)
-            calling.tally.placed = placed.count
-        else:
-            _write_reads(args, job, sample, calling.model, batches)
-        genome = sum(map(reference.length, reference.contigs)) if reference else 0
-    calling.tally.failed_filter = reader.left_out
-    return findings.describe(sample, calling.model, calling.tally, calling.evaluations, genome)
-
-
-def _format(args: argparse.Namespace) -> str:
-    return output_format(args.output, args.format, {".bam": "bam"}, "fastq")
-
-
-def _check_options(args: argparse.Namespace, saved: Model | None) -> str:
-    """Returns the method."""
-    method: str = saved.method if saved else args.method or "auto"
-    if saved and (args.method not in (None, method) or args.degree or args.full_em):
-        raise UsageError(f"the model is already trained, with --method {method}")
-    for option, owner in _METHOD_OF_OPTION.items():
-        if getattr(args, option) and method != owner:
-            raise UsageError(f"--{option.replace('_', '-')} needs --method {owner}")
-    if args.placed_bam and not args.reference:
-        raise UsageError("--placed-bam needs --reference")
-    if args.output2 and _format(args) == "bam":
-        raise UsageError("a BAM holds both mates; leave out --output2")
-    return method
-
-
-def _write_reads(
-    args: argparse.Namespace, job: Job, sample: str, model: Model | None, batches: Iterator[Batch]
-) -> None:
-    from miscall.alignments import write_alignments
-    from miscall.basecall import output
-
-    if model and args.output2 and len(model.structure.mates) < 2:
-        raise UsageError("--output2 needs two mates; give --read-structure, as in 76T76T")
-    if model and args.index_output and not model.structure.indexes:
-        raise UsageError("--index-output needs an index read; give --read-structure, as in 76T8B")
-    compress = {"fastq": False, "fastq.gz": True}.get(args.format)
-    if args.index_output:
-        stream = job.outputs.bytes(args.index_output, compress=compress)
-        batches = output.writing_indexes(batches, stream)
-    if _format(args) == "bam":
-        header = output.bam_header(sample, "SO:unsorted\tGO:query")
-        header = header.with_program(job.program, job.arguments)
-        records = map(output.unaligned_records, batches)
-        write_alignments(job.outputs.binary(args.output), header, records, threads=args.threads)
-        return
-    paths = filter(None, (args.output, args.output2))
-    streams = [job.outputs.bytes(path, compress=compress) for path in paths]
-    for batch in batches:
-        output.write_fastq(batch, batch.mates, streams)
+    options = input_options(args) | {name: getattr(args, name) for name in _OPTIONS}
+    return svm_basecall(**options, arguments=job.arguments, outputs=job.outputs).findings
 
 
 def main(argv: Sequence[str] | None = None) -> int:

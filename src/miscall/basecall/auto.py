@@ -7,7 +7,7 @@ import numpy as np
 
 from miscall.basecall import quality
 from miscall.basecall.caller import Calls, stored_array
-from miscall.basecall.trellis import Noise, fit_noise
+from miscall.basecall.decoder import Noise, fit_noise
 from miscall.intensity.chemistry import Chemistry, measured
 from miscall.intensity.fitting import adapt, fit_chemistry, refine
 from miscall.intensity.phasing import Rates, Signal, one_hot

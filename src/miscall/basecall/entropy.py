@@ -19,7 +19,7 @@ IT: dict[str, Callable[[int], float]] = {
 }
 """The paper's cut-offs for the total entropy of a tag of n bases."""
 
-SHORTEST_TAG = 10
+SHORTEST_TAG = 10  # as in the Rolexa paper
 
 
 def entropy(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:

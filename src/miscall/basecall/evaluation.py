@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from miscall.basecall import entropy, quality
 from miscall.basecall.caller import Bases, Calls
 from miscall.basecall.model import ReadModel, call_clusters, tile_sample
-from miscall.basecall.survey import Clusters, Survey
+from miscall.basecall.training_set import TrainingSet, TrainingSource
 from miscall.formats.bases import N
 
-_RANK_GROUPS = 10
+_RANK_GROUPS = 10  # tenths
 
 Counts = NDArray[np.int64]
 
@@ -42,12 +42,12 @@ class Evaluation:
     tags: TagFigures | None
 
 
-def evaluate(read: ReadModel, clusters: Clusters, survey: Survey) -> Evaluation:
+def evaluate(read: ReadModel, clusters: TrainingSet, source: TrainingSource) -> Evaluation:
     signal = clusters.signal
     calls = call_clusters(read.caller.for_tile(tile_sample(signal)), signal)
-    mismatches = _mismatches(calls.bases, clusters, survey)
-    mapped = mismatches <= survey.settings.mismatches
-    has_reference = survey.settings.reference is not None
+    mismatches = _mismatches(calls.bases, clusters, source)
+    mapped = mismatches <= source.settings.mismatches
+    has_reference = source.settings.reference is not None
     known = (clusters.labels != N) & has_reference
     cycles = np.arange(len(signal))
     cells = (16 * cycles + 4 * clusters.labels + calls.bases)[known]
@@ -61,15 +61,15 @@ def evaluate(read: ReadModel, clusters: Clusters, survey: Survey) -> Evaluation:
         np.bincount(cells, minlength=16 * len(cycles)).reshape(-1, 4, 4),
         np.bincount((4 * cycles + calls.bases).ravel(), minlength=4 * len(cycles)).reshape(-1, 4),
         np.column_stack([np.bincount(part, minlength=levels) for part in (stated, stated[wrong])]),
-        np.array([(clusters.given != N).sum(), (clusters.given == calls.bases).sum()]),
+        np.array([(clusters.user_calls != N).sum(), (clusters.user_calls == calls.bases).sum()]),
         _tag_figures(calls, clusters.reference, mapped) if has_reference else None,
     )
 
 
-def _mismatches(bases: Bases, clusters: Clusters, survey: Survey) -> NDArray[np.float64]:
+def _mismatches(bases: Bases, clusters: TrainingSet, source: TrainingSource) -> NDArray[np.float64]:
     """For each read; infinite without a place."""
-    if survey.placer:
-        found = survey.placer.place(bases, survey.settings.mismatches)
+    if source.placer:
+        found = source.placer.place(bases, source.settings.mismatches)
         return np.where(found.placed, found.mismatches, np.inf)
     return np.where(clusters.placed, (bases != clusters.reference).sum(axis=1), np.inf)
 

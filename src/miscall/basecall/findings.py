@@ -1,17 +1,15 @@
 """The summary and the report of svm-basecall."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import permutations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.basecall import quality
 from miscall.basecall.evaluation import Counts, Evaluation, TagFigures
 from miscall.basecall.model import Model
-from miscall.basecall.reads import Batch
+from miscall.basecall.totals import ReadTotals
 from miscall.formats.bases import BASES
 from miscall.report.findings import Findings, Metric, Plot, Table
 from miscall.stats.phred import phred
@@ -20,53 +18,36 @@ _FEWEST_ERRORS = 10
 """A stated quality is compared with the observed one if this many errors are seen or expected."""
 
 
-@dataclass
-class Tally:
-    """Counts over everything that was called."""
-
-    tiles: int = 0
-    clusters: int = 0
-    written: int = 0
-    failed_filter: int = 0
-    placed: int | None = None
-    qualities: Counts = field(default_factory=lambda: np.zeros(quality.HIGHEST + 1, np.int64))
-    quality_sums: dict[int, Counts] = field(default_factory=dict)
-    """For each mate, by cycle."""
-
-    def add(self, batch: Batch) -> None:
-        self.written += len(batch.names)
-        for number, mate in enumerate(batch.mates):
-            self.qualities += np.bincount(mate.qualities.ravel(), minlength=len(self.qualities))
-            summed = mate.qualities.sum(axis=0, dtype=np.int64)
-            self.quality_sums[number] = summed + self.quality_sums.get(number, 0)
-
-
 def describe(
-    sample: str, model: Model | None, tally: Tally, evaluations: Sequence[Evaluation], genome: int
+    sample: str,
+    model: Model | None,
+    totals: ReadTotals,
+    evaluations: Sequence[Evaluation],
+    genome: int,
+    failed_filter: int,
+    placed: int | None,
 ) -> Findings:
     """`genome` is the length of the reference, or 0 without one."""
-    bases = tally.qualities.sum()
-    stated_errors = tally.qualities @ 10 ** (-np.arange(len(tally.qualities)) / 10)
+    bases = totals.qualities.sum()
+    stated_errors = totals.qualities @ 10 ** (-np.arange(len(totals.qualities)) / 10)
     agreement = sum((part.agreement for part in evaluations), np.zeros(2, np.int64))
     summary: dict[str, Any] = {
         "method": model and model.method,
         "read_structure": model and str(model.structure),
         "trained_on": model and model.trained_on,
         "qualities_calibrated": bool(model and all(mate.calibrated for mate in model.mates)),
-        "tiles": tally.tiles,
-        "clusters": tally.clusters,
-        "reads": tally.written * len(tally.quality_sums),
+        "tiles": totals.tiles,
+        "clusters": totals.clusters,
+        "reads": totals.written * len(totals.quality_sums),
         "skipped": {
-            "failed_filter": tally.failed_filter,
-            "too_short": tally.clusters - tally.written,
+            "failed_filter": failed_filter,
+            "too_short": totals.clusters - totals.written,
         },
-        "q30_fraction": _share(tally.qualities[30:].sum(), bases),
+        "q30_fraction": _share(totals.qualities[30:].sum(), bases),
         "expected_error_rate": _share(stated_errors, bases),
-        "mean_quality_by_cycle": [
-            sums / max(tally.written, 1) for sums in tally.quality_sums.values()
-        ],
+        "mean_quality_by_cycle": [sums / max(totals.written, 1) for sums in totals.quality_sums],
         "agreement_with_calls": _share(agreement[1], agreement[0]),
-        "placed_bam_reads": tally.placed,
+        "placed_bam_reads": placed,
         "held_out": _held_out(evaluations, genome) if genome and evaluations else None,
     }
 

@@ -12,8 +12,8 @@ from miscall.formats.bases import N
 
 _SURE = 60
 """A score at which a call is wrong about once in a thousand."""
-_SURE_MISMATCHES = 3
-_VARIANT_READS, _VARIANT_SHARE = 2, 0.2
+_SURE_MISMATCHES = 3  # chance gives a read one or two; an indel gives many
+_VARIANT_READS, _VARIANT_SHARE = 2, 0.2  # below a heterozygote, above any error rate
 
 
 @dataclass(frozen=True)

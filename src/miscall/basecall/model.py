@@ -24,7 +24,7 @@ from miscall.intensity.phasing import Signal
 MODEL = StoredFormat("miscall base-calling model", 1)
 CALLERS: dict[str, type[Caller]] = {"auto": AutoCaller, "svm": SvmCaller, "mixture": MixtureCaller}
 
-_TILE_SAMPLE = (300, 2000)
+_TILE_SAMPLE = (300, 2000)  # enough for a cycle's gains; more only cost time
 
 Mapper = Callable[..., Iterator[Any]]
 """`map`, or a thread pool's."""

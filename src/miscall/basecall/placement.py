@@ -12,9 +12,9 @@ from miscall.errors import DataError
 from miscall.formats.bases import COMPLEMENT, N
 from miscall.formats.reference import Reference
 
-MAX_REFERENCE = 50_000_000
+MAX_REFERENCE = 50_000_000  # its index takes 10 bytes a base
 
-_LONGEST_SEED = 12
+_LONGEST_SEED = 12  # the table of seeds then takes 64 MB
 _CHANCE = 1e-5
 """The accepted probability that an unrelated read finds a place."""
 

@@ -14,7 +14,7 @@ Table = NDArray[np.uint8]
 """The quality of each score."""
 
 LOWEST, HIGHEST = 2, 60
-UNCHECKED_HIGHEST = 40
+UNCHECKED_HIGHEST = 40  # errors made in the library are about this common
 SCORES = 256
 
 _SCORE_PER_NAT = 20 / np.log(10)
@@ -22,9 +22,9 @@ _SCORE_PER_NAT = 20 / np.log(10)
 _TAIL = 5.0
 # A score weighs the call against its closest rival only; the others add a little.
 _RIVALS = 1.25
-_FEWEST_ERRORS = 100
+_FEWEST_ERRORS = 100  # two levels' worth
 _FEWEST_PLANTED = 30_000  # calls; fewer can't show the rare errors of the best ones
-_ERRORS_PER_LEVEL = (10, 60)
+_ERRORS_PER_LEVEL = (10, 60)  # these measure a rate to 1.4 and 0.6 Phred
 
 
 def to_scores(log_odds: NDArray[np.floating]) -> NDArray[np.uint8]:

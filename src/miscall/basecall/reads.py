@@ -11,7 +11,7 @@ from miscall.basecall.caller import Bases, Calls
 from miscall.basecall.model import Mapper, Model, call_clusters, tile_sample
 from miscall.formats.illumina.tile import Tile
 
-_BATCH_BASES = 1 << 20
+_BATCH_BASES = 1 << 20  # a few MB, and enough to hide the cost of each NumPy call
 _LETTERS = b"=ACMGRSVTWYHKDBN".ljust(256, b"N")
 _PHRED_33 = bytes((value + 33) % 256 for value in range(256))
 
@@ -23,6 +23,20 @@ class Shaping:
     iupac: bool = False
     trim: str | None = None
     rank: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class CalledRead:
+    name: str
+    mate: int
+    """1 or 2."""
+    sequence: str
+    qualities: str
+    """Phred+33, as in FASTQ."""
+    passed: bool
+    """Whether the cluster passed the vendor's filter."""
+    index: str
+    """The cluster's index reads, joined by "+"."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +72,11 @@ class Reads:
 
 
 @dataclass(frozen=True)
-class Batch:
+class ReadBatch:
+    """The reads of some clusters of one tile."""
+
+    clusters: range
+    """The clusters that were called; trimming may have dropped some."""
     names: list[bytes]
     passed: NDArray[np.bool_]
     mates: list[Reads]
@@ -68,8 +86,21 @@ class Batch:
         parts = [read.quality_letters() if qualities else read.letters() for read in self.indexes]
         return list(map(joint.join, zip(*parts, strict=True)))
 
+    def reads(self) -> Iterator[CalledRead]:
+        """One at a time, with mates interleaved."""
+        indexes = self.barcodes(b"+") or [b""] * len(self.names)
+        mates = [(mate.letters(), mate.quality_letters()) for mate in self.mates]
+        for at, passed in enumerate(self.passed.tolist()):
+            name, index = self.names[at].decode(), indexes[at].decode()
+            for number, (letters, qualities) in enumerate(mates, 1):
+                yield CalledRead(
+                    name, number, letters[at].decode(), qualities[at].decode(), passed, index
+                )
 
-def call_tile(model: Model, tile: Tile, shaping: Shaping, mapper: Mapper = map) -> Iterator[Batch]:
+
+def call_tile(
+    model: Model, tile: Tile, shaping: Shaping, mapper: Mapper = map
+) -> Iterator[ReadBatch]:
     """The tile's reads in order. Only trimming drops any: a cluster with a mate too short."""
     segments = model.structure.segments
     callers = [
@@ -85,12 +116,13 @@ def call_tile(model: Model, tile: Tile, shaping: Shaping, mapper: Mapper = map) 
             values = tile.values[segment.cycles, :, start : start + step]
             reads = _shape(call_clusters(caller, values, mapper), read.qualities, shaping)
             (indexes if segment.is_index else mates).append(reads)
-        rows = np.arange(start, min(start + step, tile.clusters))
+        clusters = range(start, min(start + step, tile.clusters))
+        rows = np.arange(clusters.start, clusters.stop)
         if shaping.trim or shaping.rank:
             kept = _order(mates, shaping)
             mates, indexes = ([reads[kept] for reads in part] for part in (mates, indexes))
             rows = rows[kept]
-        yield Batch(_names(tile, rows, repeats), tile.passed[rows], mates, indexes)
+        yield ReadBatch(clusters, _names(tile, rows, repeats), tile.passed[rows], mates, indexes)
 
 
 def _shape(calls: Calls, table: quality.Table, shaping: Shaping) -> Reads:

@@ -15,10 +15,10 @@ from miscall.errors import DataError
 from miscall.formats.bases import BASES, N
 from miscall.intensity.phasing import Signal, brightest, one_hot
 
-MAX_DEGREE = 3
+MAX_DEGREE = 3  # 455 terms; the next has 1,820
 
-_INPUTS = 12
-_COST = 1.0
+_INPUTS = 12  # four channels of three cycles
+_COST = 1.0  # LIBLINEAR's default, which suits whitened features
 # Neighbouring cycles share one machine until it has this many examples, and some of every base.
 _FEWEST_EXAMPLES = 1000
 _FEWEST_OF_A_BASE = 20

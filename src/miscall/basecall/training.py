@@ -10,8 +10,8 @@ from miscall.basecall.caller import Caller, Calls
 from miscall.basecall.evaluation import Evaluation, evaluate
 from miscall.basecall.mixture import MixtureCaller
 from miscall.basecall.model import Model, ReadModel, call_clusters, tile_sample
-from miscall.basecall.survey import Clusters, Survey
 from miscall.basecall.svm import SvmCaller
+from miscall.basecall.training_set import TrainingSet, TrainingSource
 from miscall.errors import DataError
 from miscall.formats.bases import N
 from miscall.formats.illumina.structure import Segment
@@ -19,9 +19,9 @@ from miscall.intensity.chemistry import sample_clusters
 from miscall.intensity.crosstalk import looks_corrected
 from miscall.intensity.phasing import Signal
 
-_FIT_CLUSTERS = 6000
-_MIXTURE_CLUSTERS = 20_000
-_FEWEST_FOR_SVM = 8
+_FIT_CLUSTERS = 6000  # more hardly improve the chemistry or the noise
+_MIXTURE_CLUSTERS = 20_000  # 5,000 for each Gaussian of a cycle
+_FEWEST_FOR_SVM = 8  # half of them train: one for each base
 
 
 @dataclass(frozen=True)
@@ -32,50 +32,50 @@ class Method:
     seed: int = 0
 
 
-def train(survey: Survey, method: Method) -> tuple[Model, list[Evaluation]]:
+def train(source: TrainingSource, method: Method) -> tuple[Model, list[Evaluation]]:
     """The model, and an evaluation of each mate if there is a reference or given calls."""
-    structure = next(survey.tiles.first(1)).structure
-    corrected = bool(looks_corrected(_first_clusters(survey, structure.mates[0])))
-    settings = survey.settings
+    structure = next(source.tiles.first(1)).structure
+    corrected = bool(looks_corrected(_first_clusters(source, structure.mates[0])))
+    settings = source.settings
     checked = bool(settings.reference or settings.calls)
-    reads, evaluations, surveyed, labelled = [], [], 0, 0
+    reads, evaluations, sampled, labelled = [], [], 0, 0
     for segment in structure.segments:
-        sample = _first_clusters(survey, segment)
+        sample = _first_clusters(source, segment)
         first_pass = AutoCaller.train(sample)
         read = ReadModel(
             "auto", first_pass, first_pass.estimate_qualities(sample), calibrated=False
         )
-        surveyed = max(surveyed, sample.shape[2])
+        sampled = max(sampled, sample.shape[2])
         if not segment.is_index and (checked or method.name != "auto"):
-            clusters = survey.gather(segment, first_pass)
+            clusters = source.gather(segment, first_pass)
             read, held_out = _train_mate(
-                clusters, first_pass, read.qualities, corrected, method, survey
+                clusters, first_pass, read.qualities, corrected, method, source
             )
-            surveyed = max(surveyed, len(clusters))
+            sampled = max(sampled, len(clusters))
             labelled += int(clusters.placed.sum())
             if checked and len(held_out):
-                evaluations.append(evaluate(read, held_out, survey))
+                evaluations.append(evaluate(read, held_out, source))
         reads.append(read)
     trained_on = {
-        "clusters": surveyed,
+        "clusters": sampled,
         "placed_reads": labelled,
         "labels": "reference" if settings.reference else "calls",
     }
     return Model(structure, corrected, reads, trained_on), evaluations
 
 
-def assess(model: Model, survey: Survey) -> list[Evaluation]:
+def assess(model: Model, source: TrainingSource) -> list[Evaluation]:
     """Evaluate a saved model, for which every cluster is new."""
     evaluations = []
     for segment, read in zip(model.structure.mates, model.mates, strict=True):
-        clusters = survey.gather(segment, AutoCaller.train(_first_clusters(survey, segment)))
-        evaluations.append(evaluate(read, clusters[clusters.fair], survey))
+        clusters = source.gather(segment, AutoCaller.train(_first_clusters(source, segment)))
+        evaluations.append(evaluate(read, clusters[clusters.fair], source))
     return evaluations
 
 
-def _first_clusters(survey: Survey, segment: Segment) -> Signal:
+def _first_clusters(source: TrainingSource, segment: Segment) -> Signal:
     samples, wanted = [], _FIT_CLUSTERS
-    for tile in survey.tiles.first(survey.settings.tiles):
+    for tile in source.tiles.first(source.settings.tiles):
         samples.append(sample_clusters(tile.values[segment.cycles], wanted))
         wanted -= samples[-1].shape[2]
         if wanted < _FIT_CLUSTERS // 2:
@@ -89,26 +89,26 @@ def _first_clusters(survey: Survey, segment: Segment) -> Signal:
 
 
 def _train_mate(
-    clusters: Clusters,
+    clusters: TrainingSet,
     first_pass: AutoCaller,
     estimates: quality.Table,
     corrected: bool,
     method: Method,
-    survey: Survey,
-) -> tuple[ReadModel, Clusters]:
+    source: TrainingSource,
+) -> tuple[ReadModel, TrainingSet]:
     """Half the clusters train. Returns the model and the clusters that took no part in it."""
     turn = np.random.default_rng(method.seed).permutation(len(clusters)) % 4
     trains, held_out = turn < 2, turn >= 2
     caller: Caller = first_pass
     if method.name == "svm":
-        caller = _train_svm(clusters[trains], clusters[turn == 2], method, survey)
+        caller = _train_svm(clusters[trains], clusters[turn == 2], method, source)
         # A machine is too sure of its own examples, so others set its qualities.
         trains, held_out = turn == 2, turn == 3
     elif method.name == "mixture":
         sample = sample_clusters(clusters[trains].signal, _MIXTURE_CLUSTERS)
         chemistry = None if corrected else first_pass.chemistry
         caller = MixtureCaller.train(sample, chemistry, method.full_em)
-    table = _measure_qualities(caller, clusters[trains]) if survey.settings.reference else None
+    table = _measure_qualities(caller, clusters[trains]) if source.settings.reference else None
     calibrated = table is not None
     if table is None:
         table = _borrow_qualities(caller, clusters, estimates)
@@ -116,10 +116,12 @@ def _train_mate(
     return read, clusters[held_out & clusters.fair]
 
 
-def _train_svm(training: Clusters, testing: Clusters, method: Method, survey: Survey) -> SvmCaller:
-    if survey.settings.reference:
+def _train_svm(
+    training: TrainingSet, testing: TrainingSet, method: Method, source: TrainingSource
+) -> SvmCaller:
+    if source.settings.reference:
         mismatches = ((training.labels != N) & (training.labels != training.bases)).sum(axis=1)
-        labelled = training[training.placed & (mismatches <= survey.settings.mismatches)]
+        labelled = training[training.placed & (mismatches <= source.settings.mismatches)]
     else:
         labelled = training
     if len(labelled) < _FEWEST_FOR_SVM // 2 or not len(testing):
@@ -128,20 +130,20 @@ def _train_svm(training: Clusters, testing: Clusters, method: Method, survey: Su
     return caller.calibrate(testing.signal, testing.labels)
 
 
-def _calls(caller: Caller, clusters: Clusters) -> Calls:
+def _calls(caller: Caller, clusters: TrainingSet) -> Calls:
     if isinstance(caller, AutoCaller):
         return clusters.first_calls
     signal = clusters.signal
     return call_clusters(caller.for_tile(tile_sample(signal)), signal)
 
 
-def _measure_qualities(caller: Caller, clusters: Clusters) -> quality.Table | None:
+def _measure_qualities(caller: Caller, clusters: TrainingSet) -> quality.Table | None:
     calls, known = _calls(caller, clusters), clusters.labels != N
     return quality.fit_table(calls.scores[known], (calls.bases != clusters.labels)[known])
 
 
 def _borrow_qualities(
-    caller: Caller, clusters: Clusters, estimates: quality.Table
+    caller: Caller, clusters: TrainingSet, estimates: quality.Table
 ) -> quality.Table:
     """With no truth, the first pass and its estimated qualities judge the calls."""
     if isinstance(caller, AutoCaller):

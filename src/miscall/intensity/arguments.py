@@ -5,13 +5,10 @@ from __future__ import annotations
 import argparse
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 from miscall.cli import InputPath
 from miscall.formats.illumina.structure import ReadStructure
-
-if TYPE_CHECKING:
-    from miscall.formats.illumina.source import TileReader
 
 
 @dataclass(frozen=True)
@@ -70,11 +67,7 @@ def add_intensity_input(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def tile_reader(args: argparse.Namespace) -> TileReader:
-    from miscall.formats.illumina.folder import TileChoice
-    from miscall.formats.illumina.source import TileReader
-
-    choice = TileChoice(args.lanes, args.tiles)
-    return TileReader(
-        args.inputs, choice, args.read_structure, args.positions, args.filter, args.passed_only
-    )
+def input_options(args: argparse.Namespace) -> dict[str, Any]:
+    """What `add_intensity_input` parsed, as the keyword arguments of either tool's function."""
+    names = ("inputs", "lanes", "tiles", "read_structure", "positions", "filter", "passed_only")
+    return {name: getattr(args, name) for name in names}

@@ -18,7 +18,7 @@ from miscall.intensity.phasing import (
     sharpen_matrices,
 )
 
-_CHUNK_BASES = 50_000
+_CHUNK_BASES = 50_000  # 800 kB of signal, which fits a level-2 cache
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from miscall.formats.illumina.structure import ReadStructure
 from miscall.formats.illumina.tile import Tile
 from miscall.intensity import fitting, optics, rolexa
 from miscall.intensity.chemistry import Chemistry, chunks, fill_gaps, measured, sample_clusters
 from miscall.intensity.crosstalk import dye_matrix
 from miscall.intensity.phasing import Rates, Signal, across_cycles, sharpen_matrices
 
-_FEWEST_BASES_FOR_DYES = 40
-_SHOWN_CLUSTERS = 3000
+_FEWEST_BASES_FOR_DYES = 40  # ten for each dye
+_SHOWN_CLUSTERS = 3000  # more points would hide each other
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class TileFit:
     lane: int
     tile: int
     clusters: int
+    structure: ReadStructure
     reads: list[Chemistry | None]
     """For each read of the structure; None where there were too few clusters."""
     brightness: Brightness | None
@@ -54,7 +56,7 @@ class TileFit:
 
 
 @dataclass(frozen=True)
-class Example:
+class ClusterSample:
     """Some clusters of one tile, for plots."""
 
     name: str
@@ -62,7 +64,7 @@ class Example:
     after: Signal
 
     @classmethod
-    def of(cls, raw: Tile, corrected: Tile) -> "Example":
+    def of(cls, raw: Tile, corrected: Tile) -> "ClusterSample":
         some = np.s_[:, :, :: max(1, raw.clusters // _SHOWN_CLUSTERS)]
         return cls(raw.name, raw.values[some].astype(np.float32), corrected.values[some].copy())
 
@@ -86,7 +88,15 @@ def correct_tile(tile: Tile, recipe: Recipe) -> tuple[Tile, TileFit]:
         need = f"fewer than {optics.FEWEST_CLUSTERS:,} clusters"
         skipped.append(f"position: {need if tile.has_positions else 'no cluster positions'}")
     values *= seen[:, None, :]
-    fit = TileFit(tile.lane, tile.number, tile.clusters, reads, brightness, sorted(set(skipped)))
+    fit = TileFit(
+        tile.lane,
+        tile.number,
+        tile.clusters,
+        tile.structure,
+        reads,
+        brightness,
+        sorted(set(skipped)),
+    )
     return replace(tile, values=values), fit
 
 

@@ -8,11 +8,11 @@ from miscall.intensity.phasing import Signal
 # Where a pair shows one arm only (a library without C, say), the other is put this far from it.
 # An arm along an axis may be corrected already, and its partner then lies further off.
 _USUAL_GAP, _WIDE_GAP = 0.8, 1.4
-_NARROWEST_GAP = 0.28
-EARLY_CYCLES = 8
+_NARROWEST_GAP = 0.28  # radians; closer arms are the noise of one dye
+EARLY_CYCLES = 8  # phasing has blurred a few percent by then
 # The two dyes of a pair are 0.6 to 1 rad apart in raw data, on average, and 1.57 when corrected.
 _RAW_GAP, _CORRECTED_GAP = 1.2, 1.3
-_FEWEST_POINTS = 40
+_FEWEST_POINTS = 40  # ten for each dye
 
 
 def dye_matrix(angles: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,18 +1,18 @@
 """The summary, the saved parameters and the report of intensity-correct."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import IO, Any
 
 import numpy as np
 
 from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import ReadStructure
-from miscall.formats.illumina.tile import Tile
 from miscall.formats.stored import StoredFormat
 from miscall.intensity.chemistry import Chemistry
-from miscall.intensity.correct import Example, Recipe, TileFit
+from miscall.intensity.correct import ClusterSample, Recipe, TileFit
 from miscall.intensity.crosstalk import dye_angles
 from miscall.intensity.optics import corner_to_centre
 from miscall.report.findings import Findings, Metric, Plot, Table
@@ -25,104 +25,99 @@ _RATES = {
     "t_accumulation": "T accumulation",
     "decay": "Decay",
 }
-_TABLE_ROWS = 50
+_TABLE_ROWS = 50  # a screenful or two
 
 
-@dataclass
-class CorrectionLog:
-    """Gathers what each tile showed while the tiles stream past."""
-
-    recipe: Recipe
-    fits: list[TileFit] = field(default_factory=list)
-    structure: ReadStructure | None = None
-    example: Example | None = None
-
-    def watch(self, results: Iterable[tuple[Tile, Tile, TileFit]]) -> Iterator[Tile]:
-        for raw, corrected, fit in results:
-            self.fits.append(fit)
-            self.structure = raw.structure
-            self.example = self.example or Example.of(raw, corrected)
-            yield corrected
-
-    def parameters(self) -> dict[str, Any]:
-        tiles = [
-            {
-                "lane": fit.lane,
-                "tile": fit.tile,
-                "reads": [read and asdict(read) for read in fit.reads],
-                "brightness": fit.brightness and np.nan_to_num(fit.brightness.before).round(1),
-            }
-            for fit in self.fits
-        ]
-        structure = self.structure and str(self.structure)
-        return {"recipe": asdict(self.recipe), "read_structure": structure, "tiles": tiles}
-
-    def findings(self, sample: str, left_out: int) -> Findings:
-        tiles = [self._describe(fit) for fit in self.fits]
-        first_reads = [tile["reads"][self._first_mate] for tile in tiles]
-        skipped = Counter(reason for fit in self.fits for reason in fit.skipped)
-        summary = {
-            "model": self.recipe.model,
-            "read_structure": self.structure and str(self.structure),
-            "tiles": len(tiles),
-            "clusters": sum(fit.clusters for fit in self.fits),
-            "skipped": {"failed_filter": left_out},
-            **{key: _median(first_reads, key) for key in _RATES},
-            **{key: _median(tiles, key) for key in ("corner_before", "corner_after")},
-            "steps_skipped": dict(skipped),
-            "by_tile": tiles,
-        }
-        details = [
-            f"Skipped {reason} ({count:,} of {len(tiles):,} tiles)."
-            for reason, count in skipped.items()
-        ]
-        if summary["corner_before"] is not None and summary["corner_after"] is not None:
-            before, after = summary["corner_before"], summary["corner_after"]
-            details.insert(
-                0, f"Corners were {before:.0%} as bright as the centre, and are now {after:.0%}."
-            )
-        if left_out:
-            details.append(f"Left out {left_out:,} clusters that failed the filter.")
-        tables = [_tile_table(tiles)]
-        return Findings(
-            sample, _headline(summary), details, summary, _metrics(summary), tables, self._plots
-        )
-
-    @property
-    def _first_mate(self) -> int:
-        assert self.structure
-        return self.structure.segments.index(self.structure.mates[0])
-
-    def _describe(self, fit: TileFit) -> dict[str, Any]:
-        return {
+def save_parameters(recipe: Recipe, fits: Sequence[TileFit], stream: IO[str]) -> None:
+    tiles = [
+        {
             "lane": fit.lane,
             "tile": fit.tile,
-            "clusters": fit.clusters,
-            "corner_before": fit.brightness and corner_to_centre(fit.brightness.before),
-            "corner_after": fit.brightness and corner_to_centre(fit.brightness.after),
-            "reads": [self._describe_read(read) if read else {} for read in fit.reads],
+            "reads": [read and asdict(read) for read in fit.reads],
+            "brightness": fit.brightness and np.nan_to_num(fit.brightness.before).round(1),
         }
+        for fit in fits
+    ]
+    structure = str(fits[0].structure) if fits else None
+    PARAMETERS.save({"recipe": asdict(recipe), "read_structure": structure, "tiles": tiles}, stream)
 
-    def _describe_read(self, read: Chemistry) -> dict[str, Any]:
-        angles = np.median(dye_angles(read.dyes), axis=0)
-        figures = {"angles": dict(zip(BASES, angles, strict=True)), "phasing": read.rates.phasing}
-        if self.recipe.model == "full":
-            figures |= {
-                "prephasing": read.rates.prephasing,
-                "t_accumulation": read.rates.accumulation,
-                "decay": read.decay,
-            }
-        return figures
 
-    def _plots(self) -> Iterator[Plot]:
-        from miscall.intensity import plots
+def describe(
+    sample: str, recipe: Recipe, fits: Sequence[TileFit], shown: ClusterSample | None, left_out: int
+) -> Findings:
+    tiles = [_describe_tile(fit, recipe) for fit in fits]
+    first_reads = [tile["reads"][_first_mate(fits[0].structure)] for tile in tiles]
+    skipped = Counter(reason for fit in fits for reason in fit.skipped)
+    summary = {
+        "model": recipe.model,
+        "read_structure": str(fits[0].structure) if fits else None,
+        "tiles": len(tiles),
+        "clusters": sum(fit.clusters for fit in fits),
+        "skipped": {"failed_filter": left_out},
+        **{key: _median(first_reads, key) for key in _RATES},
+        **{key: _median(tiles, key) for key in ("corner_before", "corner_after")},
+        "steps_skipped": dict(skipped),
+        "by_tile": tiles,
+    }
+    details = [
+        f"Skipped {reason} ({count:,} of {len(tiles):,} tiles)."
+        for reason, count in skipped.items()
+    ]
+    if summary["corner_before"] is not None and summary["corner_after"] is not None:
+        before, after = summary["corner_before"], summary["corner_after"]
+        details.insert(
+            0, f"Corners were {before:.0%} as bright as the centre, and are now {after:.0%}."
+        )
+    if left_out:
+        details.append(f"Left out {left_out:,} clusters that failed the filter.")
+    tables = [_tile_table(tiles)]
+    return Findings(
+        sample,
+        _headline(summary),
+        details,
+        summary,
+        _metrics(summary),
+        tables,
+        partial(_plots, fits, shown),
+    )
 
-        if self.example and self.structure:
-            yield plots.channel_pairs(self.example, self.structure.mates[0])
-            yield plots.percentiles(self.example)
-            yield plots.phasing(self.fits[0], self.structure)
-        if fit := next((fit for fit in self.fits if fit.brightness), None):
-            yield plots.brightness(fit)
+
+def _first_mate(structure: ReadStructure) -> int:
+    return structure.segments.index(structure.mates[0])
+
+
+def _describe_tile(fit: TileFit, recipe: Recipe) -> dict[str, Any]:
+    return {
+        "lane": fit.lane,
+        "tile": fit.tile,
+        "clusters": fit.clusters,
+        "corner_before": fit.brightness and corner_to_centre(fit.brightness.before),
+        "corner_after": fit.brightness and corner_to_centre(fit.brightness.after),
+        "reads": [_describe_read(read, recipe) if read else {} for read in fit.reads],
+    }
+
+
+def _describe_read(read: Chemistry, recipe: Recipe) -> dict[str, Any]:
+    angles = np.median(dye_angles(read.dyes), axis=0)
+    figures = {"angles": dict(zip(BASES, angles, strict=True)), "phasing": read.rates.phasing}
+    if recipe.model == "full":
+        figures |= {
+            "prephasing": read.rates.prephasing,
+            "t_accumulation": read.rates.accumulation,
+            "decay": read.decay,
+        }
+    return figures
+
+
+def _plots(fits: Sequence[TileFit], shown: ClusterSample | None) -> Iterator[Plot]:
+    from miscall.intensity import plots
+
+    if shown:
+        yield plots.channel_pairs(shown, fits[0].structure.mates[0])
+        yield plots.percentiles(shown)
+        yield plots.phasing(fits[0], fits[0].structure)
+    if fit := next((fit for fit in fits if fit.brightness), None):
+        yield plots.brightness(fit)
 
 
 def _median(rows: Iterable[dict[str, Any]], key: str) -> float | None:

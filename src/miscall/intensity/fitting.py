@@ -23,14 +23,16 @@ from miscall.intensity.phasing import (
 
 FIT_CLUSTERS = 4000
 """More clusters than this hardly improve the fit."""
-FEWEST_BASES_FOR_RATES = 200
-FEWEST_CYCLES_FOR_RATES = 3
+FEWEST_BASES_FOR_RATES = 200  # with fewer, the estimate is mostly noise
+FEWEST_CYCLES_FOR_RATES = 3  # a base and both its neighbours
 
-_GROWTH = 1.5
-_FREE_ROUNDS = 3
-_FEW_CLUSTERS = 600
+_GROWTH = 1.5  # a fit predicts half as many cycles again well enough to call them
+_FREE_ROUNDS = 3  # later rounds change almost no call
+_FEW_CLUSTERS = 600  # enough for the rough first rounds
+# Wide bounds, which only stop a fit to noise from running away.
 _LOWEST_RATES = (0.0, 0.0, 0.0, -0.2)
 _HIGHEST_RATES = (0.1, 0.1, 0.2, 0.03)
+# A weak prior: rates within 3% of zero, drift within 0.6%.
 _RATE_PRECISION = np.diag([1e3, 1e3, 1e3, 3e4])
 # A cycle's dyes are pulled toward the neighbouring cycles', or toward a trained model's,
 # as strongly as this many clusters would pull them.
@@ -40,7 +42,7 @@ _MODEL_PULL = 200.0
 _RARE = 0.06
 _HOLD = 50  # how firmly a dye stays put where the neighbouring cycles lack its base too
 _CLEAR = 0.35  # the largest residual of a clear call, as a share of the cluster's brightness
-_WIDEST_POOL = 12
+_WIDEST_POOL = 12  # cycles; the dyes drift little over so many
 _PLAIN_BACKGROUND = 0.1  # as a share of the signal; the fit finds a lower one by itself
 
 
@@ -62,10 +64,10 @@ def fit_chemistry(signal: Signal) -> Chemistry:
     while len(chemistry.dyes) < cycles:
         chemistry = _extend(chemistry, min(reach, cycles))
         for _ in range(2):
-            chemistry = _Round(chemistry, few[:reach]).refit(fit_rates, rigid=True)
+            chemistry = _WeightedCalls(chemistry, few[:reach]).refit(fit_rates, rigid=True)
         reach = int(reach * _GROWTH)
     for turn in range(_FREE_ROUNDS):
-        chemistry = _Round(chemistry, signal if turn else few).refit(fit_rates, rigid=False)
+        chemistry = _WeightedCalls(chemistry, signal if turn else few).refit(fit_rates, rigid=False)
     return chemistry
 
 
@@ -80,7 +82,7 @@ def _dark_level(signal: Signal) -> NDArray[np.float32]:
 
 def refine(chemistry: Chemistry, signal: Signal, bases: NDArray[np.uint8]) -> Chemistry:
     """One more round, on calls [cycle, cluster] that are better than the brightest channel."""
-    return _Round(chemistry, signal, bases).refit(shows_rates(signal), rigid=False)
+    return _WeightedCalls(chemistry, signal, bases).refit(shows_rates(signal), rigid=False)
 
 
 def adapt(
@@ -89,7 +91,7 @@ def adapt(
     """Follow one tile's own exposure and focus in each cycle, starting from a trained model."""
     if signal.shape[2] == 0:
         return chemistry
-    calls = _Round(chemistry, signal, bases)
+    calls = _WeightedCalls(chemistry, signal, bases)
     regression = _CycleRegression(calls, chemistry.rates, rigid=False)
     return regression.chemistry(regression.fit_near(signal, regression.anchor, _MODEL_PULL))
 
@@ -101,7 +103,7 @@ def _extend(chemistry: Chemistry, cycles: int) -> Chemistry:
     return Chemistry(dyes, chemistry.background[last], chemistry.rates)
 
 
-class _Round:
+class _WeightedCalls:
     """The calls of a model, with weights that keep mixed clusters out of the next fit."""
 
     def __init__(
@@ -157,7 +159,7 @@ class _CycleRegression:
     or if one of the bases is rare in it.
     """
 
-    def __init__(self, calls: _Round, rates: Rates, rigid: bool) -> None:
+    def __init__(self, calls: _WeightedCalls, rates: Rates, rigid: bool) -> None:
         cycles, _, clusters = calls.clean.shape
         self._rates = rates
         self._design = np.ones((cycles, 5, clusters), np.float32)
@@ -178,7 +180,7 @@ class _CycleRegression:
     def _moments(self, target: Signal) -> NDArray[np.float64]:
         return (self._weighted @ target.transpose(0, 2, 1)).astype(np.float64)
 
-    def _with_own_gain(self, calls: _Round) -> NDArray[np.float64]:
+    def _with_own_gain(self, calls: _WeightedCalls) -> NDArray[np.float64]:
         """The round's starting model, with each cycle scaled to fit."""
         dyes, background = calls.start.dyes * calls.exposure, calls.start.background
         moments = self._moments(calls.signal)[:, :4] - self._gram[:, :4, 4:] * background[:, None]

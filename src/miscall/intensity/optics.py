@@ -10,10 +10,10 @@ from miscall.intensity.phasing import Signal
 FEWEST_CLUSTERS = 1000
 """With fewer, the surface would mostly follow the clusters' own brightness."""
 
-GRID = 24
-_SPAN = 0.1
+GRID = 24  # cells on a side: finer than any change in the optics
+_SPAN = 0.1  # the share of clusters in each local fit
 _NEIGHBOURS = (500, 3000)  # enough to average over, yet local enough for the edge of a lane
-_ROBUST_ROUNDS = 2
+_ROBUST_ROUNDS = 2  # as Cleveland advised for lowess
 
 
 class TileSurface:

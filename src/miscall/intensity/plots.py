@@ -4,7 +4,7 @@ import numpy as np
 
 from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import ReadStructure, Segment
-from miscall.intensity.correct import Example, TileFit
+from miscall.intensity.correct import ClusterSample, TileFit
 from miscall.intensity.phasing import step_shares
 from miscall.report.figures import BASE_COLOURS, BLUE, GREEN, GREY, ORANGE, new_figure
 from miscall.report.findings import Plot
@@ -12,7 +12,7 @@ from miscall.report.findings import Plot
 _POINTS = 3000
 
 
-def channel_pairs(example: Example, read: Segment) -> Plot:
+def channel_pairs(example: ClusterSample, read: Segment) -> Plot:
     figure = new_figure(9, 4.8)
     width = int(np.clip(_POINTS // example.before.shape[2], 1, max(len(read) // 3, 1)))
     panels = [(start, pair) for start in (read.start, read.stop - width) for pair in (0, 2)]
@@ -30,7 +30,7 @@ def channel_pairs(example: Example, read: Segment) -> Plot:
     return Plot("Channel pairs before and after", caption, figure)
 
 
-def percentiles(example: Example) -> Plot:
+def percentiles(example: ClusterSample) -> Plot:
     figure = new_figure(9)
     cycles = np.arange(1, len(example.before) + 1)
     states = (("Before", example.before), ("After", example.after))

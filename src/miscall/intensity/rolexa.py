@@ -8,9 +8,9 @@ from miscall.intensity.phasing import Rates, Signal, sharpen_matrices
 
 # Zero correlation holds along a whole curve of angle pairs, so the search stays near the arms.
 _NUDGES = np.linspace(-0.04, 0.04, 17)
-_NUDGE_COST = 100.0
-_POINTS_FOR_ARMS = 1000
-_HIGHEST_RATE = 0.1
+_NUDGE_COST = 100.0  # the widest nudge must remove a correlation of 0.4
+_POINTS_FOR_ARMS = 1000  # small tiles pool cycles to reach this
+_HIGHEST_RATE = 0.1  # five times Rolexa's default
 
 
 def fit_angles(signal: Signal) -> NDArray[np.float64]:

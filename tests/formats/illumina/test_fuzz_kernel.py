@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from miscall.errors import DataError
+from miscall.formats.illumina.binary import binary_writer
 from miscall.formats.illumina.calls import VendorCalls
-from miscall.formats.illumina.packed import write_packed
 from miscall.formats.illumina.positions import read_filter, read_positions
 from miscall.formats.illumina.source import TileReader
 from miscall.formats.illumina.text import write_firecrest
@@ -28,7 +28,8 @@ PIECES = [b"\0", b"\xff" * 4, b"\n", b"\t", b"-", b"#", b"9" * 30, b"e99", b"nan
 
 
 def packed():
-    write_packed(stream := io.BytesIO(), [TILE])
+    with binary_writer(stream := io.BytesIO()) as write:
+        write(TILE)
     return stream.getvalue()
 
 

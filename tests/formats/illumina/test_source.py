@@ -10,8 +10,8 @@ import pytest
 
 from miscall.errors import DataError
 from miscall.formats.illumina import folder
+from miscall.formats.illumina.binary import binary_writer
 from miscall.formats.illumina.folder import TileChoice
-from miscall.formats.illumina.packed import write_packed
 from miscall.formats.illumina.source import TileReader
 from miscall.formats.illumina.structure import ReadStructure, read_run_info
 from miscall.simulate.intensities_files import write_rta_tile
@@ -129,7 +129,9 @@ def test_a_run_gives_its_tiles_in_order(read, run, kind):
     top, planted = run
     tiles = list(TileReader([str(top)]))
     if kind == "binary":
-        write_packed(stream := io.BytesIO(), tiles)
+        with binary_writer(stream := io.BytesIO()) as write:
+            for tile in tiles:
+                write(tile)
         tiles = read(stream.getvalue())
     elif kind != "folder":
         tiles = read(archive(kind, contents(top)))
@@ -141,9 +143,11 @@ def test_a_run_gives_its_tiles_in_order(read, run, kind):
 
 
 def test_tiles_and_passing_clusters_can_be_chosen(run):
-    reader = TileReader([str(run[0])], TileChoice(tiles={10}), passed_only=True)
+    reader = TileReader(
+        [str(run[0])], TileChoice(tiles={10}), passed_only=True, on_left_out=(left_out := []).append
+    )
     assert [(tile.number, tile.clusters) for tile in reader] == [(10, 19)]
-    assert reader.left_out == 1
+    assert left_out == [1]
     with pytest.raises(DataError, match="for the chosen lanes"):
         list(TileReader([str(run[0])], TileChoice(lanes={2})))
 

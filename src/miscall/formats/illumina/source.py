@@ -1,14 +1,14 @@
 """Stream tiles from any kind of input, with their positions, pass flags and read structure."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.typing import NDArray
 
 from miscall.errors import DataError, UsageError
-from miscall.formats.illumina import cif, packed, text
+from miscall.formats.illumina import binary, cif, text
 from miscall.formats.illumina.folder import (
     WHOLE_RUN,
     RunFile,
@@ -30,14 +30,14 @@ _INTENSITIES = "intensities (Firecrest or IPAR text, CIF, or a run folder or its
 class TileReader:
     """Iterate once over the tiles of `paths`. Tiles without clusters are passed over."""
 
-    paths: Sequence[str]
+    paths: Sequence[str | Tile]
     choice: TileChoice = field(default_factory=TileChoice)
     structure: ReadStructure | None = None
     positions: str | None = None
     filter: str | None = None
     passed_only: bool = False
-    left_out: int = field(default=0, init=False)
-    """Clusters that `passed_only` has dropped so far."""
+    on_left_out: Callable[[int], None] | None = None
+    """Is told how many clusters `passed_only` drops from a tile."""
 
     def __iter__(self) -> Iterator[Tile]:
         seen: set[TileKey] = set()
@@ -61,13 +61,14 @@ class TileReader:
     def _chosen_tiles(self) -> Iterator[tuple[str, Tile]]:
         for number, path in enumerate(self.paths, 1):
             any_tile = any_chosen = False
-            for tile in self._tiles_of(path, number):
+            name = "the input" if isinstance(path, Tile) else display_name(path)
+            for tile in [path] if isinstance(path, Tile) else self._tiles_of(path, number):
                 any_tile = True
                 if (tile.lane, tile.number) in self.choice:
                     any_chosen = True
-                    yield display_name(path), tile
+                    yield name, tile
             if any_tile and not any_chosen and len(self.paths) == 1:
-                raise DataError(f"{display_name(path)} has none of the chosen lanes and tiles")
+                raise DataError(f"{name} has none of the chosen lanes and tiles")
 
     def _tiles_of(self, path: str, number: int) -> Iterator[Tile]:
         if os.path.isdir(path):
@@ -83,8 +84,8 @@ class TileReader:
     def _file_tiles(self, source: Source, key: TileKey) -> Iterator[Tile]:
         """`key` is the lane and tile for the formats that name neither."""
         head = source.stream.peek()
-        if head.startswith(packed.MAGIC):
-            yield from packed.read_packed(source.stream, source.name)
+        if head.startswith(binary.MAGIC):
+            yield from binary.read_binary(source.stream, source.name)
         elif head.startswith(cif.MAGIC):
             first, values = cif.read_cif(source)
             if first > 1 and len(self.paths) > 1:
@@ -137,7 +138,8 @@ class TileReader:
         if self.structure:
             tile = _with_structure(tile, self.structure, f"{name}: --read-structure")
         if self.passed_only and not tile.passed.all():
-            self.left_out += int((~tile.passed).sum())
+            if self.on_left_out:
+                self.on_left_out(int((~tile.passed).sum()))
             tile = tile.select(tile.passed)
         return tile
 

@@ -1,5 +1,6 @@
 """One tile's intensities, and the limits on their size."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from miscall.errors import DataError
 from miscall.formats.illumina.structure import ReadStructure
 
+# Each limit is several times what any instrument that saves intensities reaches.
 MAX_CYCLES = 1000
 MAX_CLUSTERS = 10_000_000
 MAX_BASES = 1_000_000_000
@@ -55,6 +57,9 @@ class Tile:
     def select(self, keep: NDArray[np.bool_]) -> "Tile":
         values = self.values.compress(keep, axis=2)
         return replace(self, values=values, xy=self.xy[keep], passed=self.passed[keep])
+
+
+TileWriter = Callable[[Tile], None]
 
 
 def check_size(name: str, cycles: int, clusters: int) -> None:

@@ -23,7 +23,7 @@ _CLIPS = (codec.SOFT_CLIP, codec.HARD_CLIP)
 _REFERENCE_ONLY = (codec.DELETION, codec.SKIP)
 
 
-def read_given_calls(
+def read_user_calls(
     paths: Sequence[str], tiles: Sequence[TileKey], reference: Reference | None
 ) -> tuple[VendorCalls, bool]:
     """The calls for some tiles, and whether they are already the reference's bases."""

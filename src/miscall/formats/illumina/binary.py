@@ -5,32 +5,45 @@ pass flags (a byte each) and the values (float32), little-endian. "E" ends the s
 """
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
 
 from miscall.errors import DataError
 from miscall.formats.illumina.structure import ReadStructure
-from miscall.formats.illumina.tile import Tile, check_size, expect_end, in_range, read_array
+from miscall.formats.illumina.tile import (
+    Tile,
+    TileWriter,
+    check_size,
+    expect_end,
+    in_range,
+    read_array,
+)
 
 MAGIC = b"\0MISCALL-TILES"
 _VERSION = 1
 _HEADER = struct.Struct("<III36s")  # lane, tile, clusters, read structure
 
 
-def write_packed(stream: IO[bytes], tiles: Iterable[Tile]) -> None:
-    stream.write(MAGIC + bytes([_VERSION]))
-    for tile in tiles:
+@contextmanager
+def binary_writer(stream: IO[bytes]) -> Iterator[TileWriter]:
+    """The end mark is left out after a failure, so that a reader sees the cut."""
+
+    def write(tile: Tile) -> None:
         structure = str(tile.structure).encode()
         stream.write(b"T" + _HEADER.pack(tile.lane, tile.number, tile.clusters, structure))
         stream.write(tile.xy.astype("<i4").tobytes() + tile.passed.tobytes())
         for cycle in tile.values:
             stream.write(np.ascontiguousarray(cycle, "<f4").tobytes())
+
+    stream.write(MAGIC + bytes([_VERSION]))
+    yield write
     stream.write(b"E")
 
 
-def read_packed(stream: IO[bytes], name: str) -> Iterator[Tile]:
+def read_binary(stream: IO[bytes], name: str) -> Iterator[Tile]:
     version = read_array(stream, name, "u1", len(MAGIC) + 1)[-1]
     if version > _VERSION:
         raise DataError(f"{name} has format version {version}, from a newer miscall; upgrade")

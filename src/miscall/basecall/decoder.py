@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.basecall import _trellis
+from miscall.basecall import _decoder
 from miscall.intensity.phasing import Signal, brightest, one_hot
 
 # A cluster is tried as two templates when one leaves this many times the usual misfit.
 _MIXED_EXCESS = 1.4
-_ROUNDS = 2
+_ROUNDS = 2  # the noise estimate settles in two
 # Neighbouring cycles share their noise estimate until it rests on about this many clusters.
 _POOL = 300
 
@@ -85,7 +85,7 @@ class Noise:
         # The misfit that a second template of brightness 1 adds: a random base has variance 3/16.
         second_variance = float(diagonal.mean()) * 3 / 16
         levels = (self.floor, self.growth, _MIXED_EXCESS, second_variance)
-        _trellis.decode(
+        _decoder.decode(
             corrected, blocks, diagonal, weight, spread, *levels, bases, margins, fits, residuals
         )
         return Decoded(bases, margins, *fits.T)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import IO
 
-from miscall.formats.illumina.packed import read_packed, write_packed
+from miscall.formats.illumina.binary import binary_writer, read_binary
 from miscall.formats.illumina.tile import Tile
 
 
-class Lookahead(ExitStack):
+class TileBuffer(ExitStack):
     """Holds the newest tile in memory, and those before it in a temporary file."""
 
     def __init__(self, tiles: Iterable[Tile]) -> None:
@@ -43,11 +43,12 @@ class Lookahead(ExitStack):
         if following is None or self._newest is None:
             return False
         self._saved.append(self.enter_context(tempfile.TemporaryFile(prefix="miscall-")))  # noqa: SIM115
-        write_packed(self._saved[-1], [self._newest])
+        with binary_writer(self._saved[-1]) as write:
+            write(self._newest)
         self._newest = following
         return True
 
     @staticmethod
     def _load(file: IO[bytes]) -> Tile:
         file.seek(0)
-        return next(read_packed(file, "a temporary file"))
+        return next(read_binary(file, "a temporary file"))

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from miscall.basecall.trellis import Noise
+from miscall.basecall.decoder import Noise
 
 CYCLES = 3
 SEQUENCES = np.array(list(product(range(4), repeat=CYCLES)))

@@ -1,6 +1,6 @@
 import numpy as np
 
-from miscall.basecall.given import read_given_calls
+from miscall.basecall.user_calls import read_user_calls
 from miscall.formats.bases import decode
 from miscall.formats.illumina.tile import Tile
 from miscall.formats.reference import open_reference
@@ -20,7 +20,7 @@ def test_alignments_give_the_reference_as_the_instrument_read_it(tmp_path):
     ]
     (tmp_path / "reads").write_text("".join(["@SQ\tSN:c\tLN:16\n", *lines]))
     with open_reference(tmp_path / "genome") as reference:
-        calls, aligned = read_given_calls([str(tmp_path / "reads")], [(1, 7)], reference)
+        calls, aligned = read_user_calls([str(tmp_path / "reads")], [(1, 7)], reference)
     labels = calls.of(Tile.of(1, 7, np.ones((6, 4, 5))))
     assert aligned
     assert list(map(decode, labels)) == ["AACCGG", "ACGNTT", "NNNNNN", "NNNNNN", "NNNNNN"]

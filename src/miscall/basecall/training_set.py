@@ -1,0 +1,164 @@
+"""Gather clusters from the first tiles, call them once, and find their true bases."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.basecall.auto import AutoCaller
+from miscall.basecall.caller import Bases, Calls
+from miscall.basecall.labels import Labels
+from miscall.basecall.model import call_clusters, tile_sample
+from miscall.basecall.placement import Placer
+from miscall.basecall.survey import SurveySettings
+from miscall.basecall.tile_buffer import TileBuffer
+from miscall.basecall.user_calls import read_user_calls
+from miscall.errors import DataError
+from miscall.formats.bases import N
+from miscall.formats.illumina.calls import VendorCalls
+from miscall.formats.illumina.structure import Segment
+from miscall.formats.illumina.tile import Tile
+from miscall.intensity.chemistry import measured
+
+# Fewer placed reads than this share mean a wrong reference, not a spike-in.
+_LEAST_PLACED = 0.001
+# Reads from a BAM that differ this much from the first calls belong to other clusters.
+_MOST_DISAGREEMENT = 0.3
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Clusters of one mate. Every array has a row for each."""
+
+    values: NDArray[Any]
+    """[cluster, cycle, channel]"""
+    bases: Bases
+    scores: NDArray[np.uint8]
+    user_calls: Bases
+    """The calls of --calls, or N."""
+    reference: Bases
+    sites: NDArray[np.int64]
+    labels: Bases
+    """The reference's bases where they can be trusted, or with no reference the calls; else N."""
+    fair: NDArray[np.bool_]
+    """False for the clusters that were added only because they had a place."""
+
+    def __len__(self) -> int:
+        return len(self.bases)
+
+    def __getitem__(self, rows: NDArray[Any]) -> Self:
+        return type(self)(*(getattr(self, part.name)[rows] for part in fields(self)))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+    @property
+    def signal(self) -> NDArray[np.float32]:
+        return np.ascontiguousarray(self.values.transpose(1, 2, 0), np.float32)
+
+    @property
+    def first_calls(self) -> Calls:
+        return Calls(self.bases, self.scores)
+
+    @property
+    def placed(self) -> NDArray[np.bool_]:
+        return np.asarray((self.reference != N).any(axis=1))
+
+
+@dataclass
+class TrainingSource:
+    tiles: TileBuffer
+    settings: SurveySettings
+    placer: Placer | None = field(default=None, init=False)
+    _user_calls: VendorCalls | None = field(default=None, init=False)
+    _aligned: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        settings = self.settings
+        if settings.calls:
+            keys = [(tile.lane, tile.number) for tile in self.tiles.first(settings.tiles)]
+            self._user_calls, self._aligned = read_user_calls(
+                settings.calls, keys, settings.reference
+            )
+        if settings.reference and not self._aligned:
+            mates = next(self.tiles.first(1)).structure.mates
+            self.placer = Placer(settings.reference, min(map(len, mates)))
+
+    def gather(self, mate: Segment, caller: AutoCaller) -> TrainingSet:
+        """An even sample, and for a spike-in more of the clusters that have a place."""
+        settings, parts, seen, useful = self.settings, [], 0, 0
+        for part in self._batches(mate, caller):
+            part.fair[max(settings.clusters - seen, 0) :] = False
+            seen += len(part)
+            useful += int(part.placed.sum()) if settings.reference else len(part)
+            parts.append(part[part.fair | part.placed])
+            if seen >= settings.clusters and useful >= settings.clusters // 2:
+                break
+        clusters = TrainingSet.join(parts)
+        self._check(clusters, seen, len(mate))
+        if settings.reference:
+            labels = Labels(clusters.reference, clusters.sites)
+            trusted = labels.trusted(clusters.first_calls, settings.mismatches)
+            clusters.labels[:] = np.where(clusters.values.any(axis=2), trusted, N)
+        return clusters
+
+    def _batches(self, mate: Segment, caller: AutoCaller) -> Iterator[TrainingSet]:
+        for tile in self.tiles.first(self.settings.tiles):
+            adjusted = caller.for_tile(tile_sample(tile.values[mate.cycles]))
+            given = self._user_calls.of(tile)[:, mate.cycles] if self._user_calls else None
+            step = -(-tile.clusters // self.settings.clusters)
+            for start in range(step):
+                some = slice(start, None, step)
+                yield self._label(
+                    tile, mate, some, adjusted, None if given is None else given[some]
+                )
+
+    def _label(
+        self, tile: Tile, mate: Segment, some: slice, caller: AutoCaller, given: Bases | None
+    ) -> TrainingSet:
+        values = tile.values[mate.cycles, :, some]
+        calls = call_clusters(caller, values)
+        unknown = np.full_like(calls.bases, N)
+        if self.placer:
+            found = Labels.by_placing(calls.bases if given is None else given, self.placer)
+        else:
+            # A large genome is covered too thinly to find its variants, so sites are unknown.
+            bases = given if self._aligned and given is not None else unknown
+            found = Labels(bases, np.full(bases.shape, -1))
+        return TrainingSet(
+            values.transpose(2, 0, 1),
+            calls.bases,
+            calls.scores,
+            unknown if given is None or self._aligned else given,
+            found.bases,
+            found.sites,
+            np.where(measured(values).T, calls.bases if given is None else given, np.uint8(N)),
+            np.ones(len(unknown), bool),
+        )
+
+    def _check(self, clusters: TrainingSet, seen: int, cycles: int) -> None:
+        reference = self.settings.reference
+        if self._user_calls:
+            theirs = clusters.reference if self._aligned else clusters.user_calls
+            known = theirs != N
+            if not known.any():
+                raise DataError(
+                    f"no read in --calls matches a cluster of the first {self.settings.tiles} "
+                    f"tiles by lane, tile, x and y, or by order, and has {cycles} bases"
+                )
+            if (differing := (theirs != clusters.bases)[known].mean()) > _MOST_DISAGREEMENT:
+                raise DataError(
+                    f"{differing:.0%} of the bases of --calls differ from the intensities; are "
+                    "they from this run, and aligned to this reference?"
+                )
+        if reference and self.placer and clusters.placed.sum() <= _LEAST_PLACED * seen:
+            if self.placer.most_mismatches(cycles) < 0:
+                raise DataError(f"reads of {cycles} bases are too short to place; leave out -r")
+            raise DataError(
+                f"only {clusters.placed.sum():,} of {seen:,} reads have a place on "
+                f"{reference.name}; give the genome that was sequenced (and for mates "
+                "--read-structure), or leave out -r"
+            )

@@ -1,0 +1,92 @@
+"""intensity-correct as a function."""
+
+import os
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from miscall.cli.arguments import output_format
+from miscall.formats.illumina.binary import binary_writer
+from miscall.formats.illumina.structure import ReadStructure
+from miscall.formats.illumina.text import write_firecrest
+from miscall.formats.illumina.tile import Tile, TileWriter
+from miscall.formats.outputs import Outputs, staged
+from miscall.formats.streams import StrPath
+from miscall.intensity import findings
+from miscall.intensity import inputs as shared
+from miscall.intensity.correct import ClusterSample, Recipe, TileFit, correct_tiles
+from miscall.report.findings import Findings
+
+
+@dataclass(frozen=True)
+class CorrectedRun:
+    tiles: list[Tile]
+    """The corrected tiles, unless they only went to a file."""
+    fits: list[TileFit]
+    """What was estimated for each tile."""
+    findings: Findings
+    """The closing message, and the figures of --summary."""
+
+
+def intensity_correct(
+    inputs: shared.Intensities,
+    output: StrPath | None = None,
+    *,
+    keep_tiles: bool = False,
+    format: Literal["tsv", "binary"] | None = None,
+    save_parameters: StrPath | None = None,
+    lanes: Container[int] | None = None,
+    tiles: Container[int] | None = None,
+    read_structure: str | ReadStructure | None = None,
+    positions: StrPath | None = None,
+    filter: StrPath | None = None,
+    passed_only: bool = False,
+    model: Literal["full", "rolexa"] = "full",
+    crosstalk: bool = True,
+    dephasing: bool = True,
+    position: bool = True,
+    prephasing: bool = True,
+    accumulation: bool = True,
+    decay: bool = True,
+    threads: int = 1,
+    outputs: Outputs | None = None,
+) -> CorrectedRun:
+    """Correct every tile. The options are the command's; `decay=False` is `--no-decay`.
+
+    The result holds the tiles if there is no `output`, or with `keep_tiles`.
+    """
+    shared.check_choice("model", model, ["full", "rolexa"])
+    shared.check_choice("format", format, ["tsv", "binary"])
+    sources = shared.as_list(inputs)
+    shared.check_files([*sources, positions, filter], [output, save_parameters])
+    recipe = Recipe(model, crosstalk, dephasing, position, prephasing, accumulation, decay)
+    left_out: list[int] = []
+    reader = shared.tile_reader(
+        sources, lanes, tiles, read_structure, positions, filter, passed_only, left_out.append
+    )
+    kept, fits, shown = [], [], None
+    with staged(outputs) as files:
+        with _tile_writer(files, output, format) as write:
+            for raw, corrected, fit in correct_tiles(reader, recipe, threads):
+                write(corrected)
+                fits.append(fit)
+                shown = shown or ClusterSample.of(raw, corrected)
+                if keep_tiles or output is None:
+                    kept.append(corrected)
+        if save_parameters:
+            findings.save_parameters(recipe, fits, files.text(os.fspath(save_parameters)))
+    sample = shared.sample_name(sources)
+    return CorrectedRun(kept, fits, findings.describe(sample, recipe, fits, shown, sum(left_out)))
+
+
+@contextmanager
+def _tile_writer(files: Outputs, path: StrPath | None, chosen: str | None) -> Iterator[TileWriter]:
+    if path is None:
+        yield lambda tile: None
+    elif output_format(os.fspath(path), chosen, {".bin": "binary"}, "tsv") == "binary":
+        with binary_writer(files.binary(os.fspath(path))) as write:
+            yield write
+    else:
+        yield partial(write_firecrest, files.bytes(os.fspath(path)))
