@@ -5,10 +5,8 @@ from collections.abc import Sequence
 
 from miscall import cli
 from miscall.cli import Findings, InputPath, Job, OutputPath, bounded
-from miscall.logo import MAX_FLANK, MAX_KMER_LENGTH, MAX_WIDTH
+from miscall.logo import LOGO_KINDS, MAX_FLANK, MAX_KMER_LENGTH, MAX_WIDTH, PICTURE_FORMATS
 from miscall.report.findings import sample_from_path
-
-_FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf"}
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -31,7 +29,8 @@ def build_parser() -> argparse.ArgumentParser:
         default="-",
         type=InputPath,
         metavar="INPUT",
-        help="sites as BED, or windows of one length as FASTA (default: standard input)",
+        help="sites as BED, windows of one length as FASTA, or the contexts table of "
+        "errorpair-scan (default: standard input)",
     )
     cli.add_reference(parser, required=False, meaning="the reference, as FASTA; needed for BED")
     cli.add_output(parser, "the logo")
@@ -82,7 +81,7 @@ def _add_picture_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("picture")
     group.add_argument(
         "--logo",
-        choices=["information", "enrichment"],
+        choices=LOGO_KINDS,
         default="information",
         help="bits of information (the default), or enrichment and depletion over the background",
     )
@@ -94,7 +93,7 @@ def _add_picture_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--title", metavar="TEXT", help="a title above the logo")
     group.add_argument(
-        "--format", choices=list(_FORMATS.values()), help="(default: by the suffix, else svg)"
+        "--format", choices=PICTURE_FORMATS, help="(default: by the suffix, else svg)"
     )
     group.add_argument(
         "--dpi",
@@ -106,35 +105,32 @@ def _add_picture_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, job: Job) -> Findings:
-    from miscall.logo import export
-    from miscall.logo.motif import find_motif
+    from miscall.logo.workflow import motif_logo
 
-    file_format = cli.output_format(args.output, args.format, _FORMATS, "svg")
-    picture = (job.outputs.bytes if file_format == "svg" else job.outputs.binary)(args.output)
-    motif = find_motif(
+    motif = motif_logo(
         args.input,
         args.reference,
-        contexts=args.contexts,
+        output=args.output,
         flank=args.flank,
         site_position=args.site_position,
         kmer_length=args.kmer_length,
+        contexts=args.contexts,
+        logo=args.logo,
+        by_base=args.by_base,
+        no_correction=args.no_correction,
+        title=args.title,
+        format=args.format,
+        dpi=args.dpi,
+        matrix=args.matrix,
+        meme=args.meme,
+        kmers=args.kmers,
+        outputs=job.outputs,
     )
 
     # Only now, so that bad input is refused without the wait for Matplotlib.
     from miscall.logo.findings import describe
-    from miscall.logo.plots import draw_logos
-    from miscall.report.figures import save_figure
 
-    corrected = not args.no_correction
-    panels = motif.panels(args.logo, by_base=args.by_base, corrected=corrected)
-    save_figure(draw_logos(panels, args.logo, args.title), picture, file_format, args.dpi)
-    if args.matrix:
-        export.write_matrix(job.outputs.text(args.matrix), motif)
-    if args.meme:
-        export.write_meme(job.outputs.text(args.meme), motif, by_base=args.by_base)
-    if args.kmers:
-        export.write_kmers(job.outputs.text(args.kmers), motif)
-    return describe(motif, sample_from_path(args.input), corrected=corrected)
+    return describe(motif, sample_from_path(args.input), corrected=not args.no_correction)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

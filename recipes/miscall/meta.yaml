@@ -36,6 +36,7 @@ requirements:
     - cython >=3.1
   run:
     - python
+    - biopython >=1.85
     - jinja2 >=3.1
     - logomaker >=0.8.6
     - matplotlib-base >=3.8

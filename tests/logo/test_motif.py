@@ -1,6 +1,7 @@
 import io
 import math
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from miscall.errors import DataError, UsageError
-from miscall.logo import background, counts, export, scores
+from miscall.logo import background, counts, scores, tables
 from miscall.logo.motif import find_motif
 
 CONTIG = "ACGGTcaNNACCTTRAGGGT"
@@ -90,6 +91,43 @@ def test_information_by_hand():
     assert scores.information(matrix).sum(axis=1) == pytest.approx([2 - chance, 1 - chance, 0, 0])
 
 
+def test_a_stack_is_scaled_by_the_windows_that_have_a_base_there(motif_of):
+    motif = motif_of(">a\nGTN\n" * 30 + ">b\nGTA\n" * 10, contig=None)
+    [bits], [excess] = motif.panels("information", corrected=False), motif.panels("enrichment")
+    assert bits.heights.sum(axis=1) == pytest.approx([2, 2, 0.5])
+    assert excess.heights.max(axis=1) == pytest.approx([75, 75, 75 / 4])
+
+
+@pytest.mark.parametrize(("ggt", "others", "named"), [(3, 0, None), (6, 0, "GGT"), (8, 56, None)])
+def test_a_motif_needs_several_sites_and_a_fair_share(motif_of, ggt, others, named):
+    windows = ["GGT"] * ggt + ["".join(kmer) for kmer in product("ACGT", repeat=3)][:others]
+    motif = motif_of("".join(f">w\n{window}AA\n" for window in windows), contig=None)
+    assert motif.enriched[0].kmer == "GGT"
+    assert (motif.outstanding and motif.outstanding.kmer) == named
+
+
+def error_table(ggt_fold):
+    """An AT-rich sample, in which one base call in a thousand is wrong."""
+    lines = ["context\tcalls\terrors"]
+    for kmer in map("".join, product("ACGT", repeat=3)):
+        calls = 10**5 * 3 ** (kmer.count("A") + kmer.count("T"))
+        lines.append(f"{kmer}\t{calls}\t{calls // 1000 * (ggt_fold if kmer == 'GGT' else 1)}")
+    return "\n".join(lines)
+
+
+def test_a_contexts_table_shows_the_instruments_motif_and_not_the_samples(motif_of):
+    even, ggt = (motif_of(error_table(fold), contig=None) for fold in (1, 9))
+    assert (even.outstanding, even.panels("information")[0].heights.max()) == (None, 0)
+    assert (ggt.outstanding.kmer, ggt.outstanding.sites, letters(ggt)) == ("GGT", 2700, "GGT")
+    # GGT has 9 of 72 parts, and 15 other contexts start with G.
+    assert scores.frequencies(ggt.counts.matrix())[0, 2] == pytest.approx(24 / 72, abs=0.002)
+
+
+def test_a_spreadsheets_contexts_table_gives_the_same_motif(motif_of):
+    saved = "\ufeffMy run\r\n\r\n" + error_table(9).title().replace("\t", ";").replace("\n", "\r\n")
+    assert motif_of(saved).kmers == motif_of(error_table(9)).kmers
+
+
 def test_enrichment_by_hand():
     heights = scores.enrichment(np.array([[5, 2, 1, 0], [0, 0, 0, 0]]), np.full((2, 4), 0.25))
     assert heights.tolist() == [[37.5, 0, -12.5, -25], [0, 0, 0, 0]]
@@ -109,8 +147,8 @@ def test_kmer_tests_agree_with_scipy_and_stay_in_order_past_underflow():
 def test_the_reference_background_has_both_strands_for_stranded_sites(
     motif_of, monkeypatch, strand
 ):
-    monkeypatch.setattr(background, "_PIECE", 70)
-    monkeypatch.setattr(background, "_PIECES_PER_BATCH", 3)
+    monkeypatch.setattr(background, "_STRETCH", 70)
+    monkeypatch.setattr(background, "_STRETCHES_PER_BATCH", 3)
     contig = "".join(np.random.default_rng(0).choice(list("AAACCGGT"), 20_000))
     expected = np.zeros((4, 4, 4))
     for sequence in [contig, reverse_complement(contig)] if strand == "+" else [contig]:
@@ -121,7 +159,7 @@ def test_the_reference_background_has_both_strands_for_stranded_sites(
 
 
 def test_a_large_reference_is_sampled_from_end_to_end(motif_of, monkeypatch):
-    monkeypatch.setattr(background, "_PIECE", 10)
+    monkeypatch.setattr(background, "_STRETCH", 10)
     monkeypatch.setattr(background, "_SAMPLED_BASES", 2000)
     found = motif_of("c 4 5", "A" * 5000 + "C" * 15_000, kmer_length=1).background
     assert found.kmers == pytest.approx([0.25, 0.75, 0, 0], abs=0.01)
@@ -148,7 +186,7 @@ def test_the_contexts_table_is_the_background(motif_of, table):
 
 def test_biopython_reads_the_meme_file(motif_of):
     text = io.StringIO()
-    export.write_meme(text, motif_of(">a\nGTA\n>b\nGTC\n>c\nGAC\n"), by_base=True)
+    tables.write_meme(text, motif_of(">a\nGTA\n>b\nGTC\n>c\nGAC\n"), by_base=True)
     read = motifs.parse(io.StringIO(text.getvalue()), "minimal")
     found = [(motif.name, motif.num_occurrences, motif.counts["C"][2]) for motif in read]
     assert found == [("all_sites", 3, 2), ("A_sites", 1, 1), ("T_sites", 2, 1)]
@@ -172,6 +210,8 @@ def test_biopython_reads_the_meme_file(motif_of):
         (">a\nPEPTIDE\n", {}, DataError, "not a DNA base"),
         (">a\nACG\n", {"site_position": 4}, DataError, "no base 4"),
         (">a\n" + "A" * 202, {}, DataError, "over 201 bases"),
+        ("context\tcalls\terrors\nGGT\t1\t2", {}, DataError, "more errors than"),
+        ("c 4 5", {"flank": -1}, UsageError, "flank must be from 0 to 100"),
         ("@read\nA\n+\nI\n", {}, DataError, "holds FASTQ"),
     ],
 )

@@ -6,11 +6,11 @@ import pytest
 from matplotlib.colors import to_hex
 from matplotlib.patches import PathPatch
 
-from miscall.logo.motif import Panel
+from miscall.logo.motif import LogoPanel
 from miscall.logo.plots import draw_logos
 from miscall.report.figures import BASE_COLOURS, save_figure
 
-PANEL = Panel("T", 1234, range(-1, 1), np.array([[0.25, 0, 1, 0], [0, -0.5, 0, 2]]))
+PANEL = LogoPanel("T", 1234, range(-1, 1), np.array([[0.25, 0, 1, 0], [0, -0.5, 0, 2]]))
 
 
 def test_letters_stand_at_their_offset_with_their_height():

@@ -3,6 +3,8 @@ import json
 
 import pytest
 
+import miscall
+from miscall.errors import DataError
 from miscall_tools.motif_logo import main
 
 
@@ -33,6 +35,24 @@ def test_planted_sites_give_their_motif(logo, test_data, tmp_path):
     page = (tmp_path / "page").read_text()
     assert "80 (100%) are at the last base of GGT" in page
     assert (page.count("<img"), page.count("<b>")) == (3, 0)
+
+
+def test_the_function_writes_its_files_whole_or_not_at_all(test_data, tmp_path):
+    files = {"output": tmp_path / "logo.pdf", "kmers": tmp_path / "kmers.tsv"}
+    with pytest.raises(DataError):
+        miscall.motif_logo(test_data / "reads.bam", test_data / "ref.fa", **files)
+    assert list(tmp_path.iterdir()) == []
+    motif = miscall.motif_logo(test_data / "true-errors.bed", test_data / "ref.fa", **files)
+    assert motif.outstanding.kmer == "GGT"
+    assert [path.read_bytes()[:4] for path in files.values()] == [b"%PDF", b"kmer"]
+
+
+def test_three_sites_are_no_motif(logo, test_data, tmp_path):
+    rows = (test_data / "true-errors.bed").read_text().splitlines(keepends=True)
+    (tmp_path / "sites").write_text("".join(rows[-3:]))
+    summary = logo("sites")
+    assert (summary["motif"], summary["top_kmer"]) == (None, "GGT")
+    assert "too few" in summary["finding"]
 
 
 def test_random_sites_have_no_motif(logo, tmp_path):

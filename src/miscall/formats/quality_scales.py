@@ -1,7 +1,5 @@
 """The three ways in which FASTQ has written qualities. They can't be told apart by looking."""
 
-import math
-
 OFFSET = 33
 HIGHEST = 93
 INVALID = 255
@@ -18,5 +16,7 @@ def to_phred(scale: str) -> bytes:
 
 def _phred(byte: int, scale: str) -> int:
     if scale == "solexa":  # which states the odds of an error, not its probability
-        return round(10 * math.log10(1 + 10 ** ((byte - 64) / 10)))
+        from Bio.SeqIO.QualityIO import SOLEXA_SCORE_OFFSET, phred_quality_from_solexa
+
+        return round(phred_quality_from_solexa(byte - SOLEXA_SCORE_OFFSET))
     return byte - ord(LOWEST_CHARACTER[scale])

@@ -1,11 +1,8 @@
 """What the sequence around a site would be by chance."""
 
-import csv
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import IO
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,23 +12,21 @@ from miscall.errors import DataError
 from miscall.formats import bases
 from miscall.formats.reference import Reference
 from miscall.formats.streams import StrPath, open_input
-from miscall.formats.tables import MAX_LINE, Row
+from miscall.logo.context_table import read_context_table
 from miscall.logo.counts import Counts, count_kmers
 
 Shares = NDArray[np.float64]
 
-CONTEXT_LENGTH = 3
-_SAMPLED_BASES = 30_000_000
-_PIECE = 5_000
-_PIECES_PER_BATCH = 400
-_ROWS_ABOVE_HEADER = 20
+_SAMPLED_BASES = 30_000_000  # gives even an 8-mer's share to within about 5%
+_STRETCH = 5_000  # short enough that the sample has thousands, from all over the genome
+_STRETCHES_PER_BATCH = 400  # 2 Mbases at a time keep the memory low
 
 
 @dataclass(frozen=True)
 class Background:
     """`kmers` has an axis for each base of a k-mer that ends at the site, and sums to 1."""
 
-    source: str  # "contexts", "reference" or "uniform"
+    source: str  # "contexts", "calls", "reference" or "uniform"
     kmers: Shares
 
     def last_bases(self, length: int) -> Shares:
@@ -70,7 +65,7 @@ def reference_background(
     """
     forward: Counts = np.zeros((4,) * kmer_length, np.int64)
     pieces = _even_sample(reference, overlap=kmer_length - 1)
-    while batch := b"N".join(islice(pieces, _PIECES_PER_BATCH)):
+    while batch := b"N".join(islice(pieces, _STRETCHES_PER_BATCH)):
         codes = bases.encode(batch + b"N" * kmer_length)
         forward += count_kmers(sliding_window_view(codes, kmer_length))
     reverse = np.flip(forward).T
@@ -83,52 +78,25 @@ def _even_sample(reference: Reference, overlap: int) -> Iterator[bytes]:
     contigs = reference.contigs
     stride = 1 + sum(map(reference.length, contigs)) // _SAMPLED_BASES
     pieces = (
-        (contig, start, min(start + _PIECE + overlap, length))
+        (contig, start, min(start + _STRETCH + overlap, length))
         for contig, length in zip(contigs, map(reference.length, contigs), strict=True)
-        for start in range(0, length, _PIECE)
+        for start in range(0, length, _STRETCH)
     )
     return (reference.fetch(*piece) for piece in islice(pieces, 0, None, stride))
 
 
 def contexts_background(path: StrPath, *, may_be_empty: bool = False) -> Background:
     """From the table of `errorpair-scan --contexts`: how many tested sites have each context."""
-    counts = np.zeros((bases.N + 1,) * CONTEXT_LENGTH)
     with open_input(path) as source:
-        if source.kind != "text":
-            raise source.wrong_kind("the table of errorpair-scan --contexts")
-        with source.text() as text:
-            for row in _context_rows(text, source.name):
-                context = (row.get("context") or "").upper()
-                if not re.fullmatch("[ACGTN]{3}", context):
-                    raise row.error(f"the context must be three bases, not {context[:40]!r}")
-                sites = row.whole_number(row.header.index("sites"), "count of sites")
-                counts[tuple(bases.encode(context.encode()))] += sites
+        [counts] = read_context_table(source, ["sites"])
     if not (counts.any() or may_be_empty):
         raise DataError(f"{source.name} lists no tested site; use the table of the same scan")
-    return Background("contexts", _shares(counts[: bases.N, : bases.N, : bases.N]))
+    return Background("contexts", _shares(counts))
 
 
-def _context_rows(text: IO[str], name: str) -> Iterator[Row]:
-    lines = enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1)
-    for _, line in islice(lines, _ROWS_ABOVE_HEADER):
-        separator = next((mark for mark in "\t;," if mark in line), " ")
-        header = [column.lstrip("# ").lower() for column in _fields(line, separator)]
-        if {"context", "sites"} <= set(header):
-            break
-    else:
-        raise DataError(
-            f"{name} has no header with the columns 'context' and 'sites'; "
-            "make it with errorpair-scan --contexts"
-        )
-    for number, line in lines:
-        if any(fields := _fields(line, separator)) and not fields[0].startswith("#"):
-            yield Row(name, number, fields, header)
-
-
-def _fields(line: str, separator: str) -> list[str]:
-    cut = line[: csv.field_size_limit()]
-    fields = next(csv.reader([cut], delimiter=separator, skipinitialspace=True))
-    return [field.strip() for field in fields]
+def base_calls_background(calls: Counts) -> Background:
+    """For a run's errors: how many of its base calls have each context."""
+    return Background("calls", _shares(calls))
 
 
 def _shares(counts: NDArray[np.number]) -> Shares:

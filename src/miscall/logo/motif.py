@@ -4,39 +4,56 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
-from miscall.errors import UsageError
+from miscall.errors import DataError, UsageError
 from miscall.formats.bases import BASES
 from miscall.formats.reference import Reference, open_reference
 from miscall.formats.streams import Source, StrPath, open_input
-from miscall.logo import scores
+from miscall.logo import MAX_FLANK, MAX_KMER_LENGTH, MAX_WIDTH, scores
 from miscall.logo.background import (
-    CONTEXT_LENGTH,
     Background,
+    base_calls_background,
     contexts_background,
     reference_background,
     uniform_background,
 )
-from miscall.logo.counts import SiteCounts, count_windows
-from miscall.logo.windows import BedTally, bed_windows, fasta_windows
+from miscall.logo.context_table import CONTEXT_LENGTH, is_context_table, read_context_table
+from miscall.logo.counts import WindowCounts, count_errors, count_windows
+from miscall.logo.windows import BedRowCounts, bed_windows, fasta_windows
 
-DEFAULT_FLANK = 5
+DEFAULT_FLANK = 5  # known error motifs have three or four bases; the rest shows the background
+
+# Three sites that agree can be significant, and still be three copies of one repeat.
+LEAST_MOTIF_SITES = 5
+_LEAST_MOTIF_SHARE = 0.2  # of the sites, as errorpair-scan asks of the motif that it names
+# Among millions of errors every small excess is significant.
+_LEAST_MOTIF_FOLD = 2
 
 
 @dataclass(frozen=True)
-class Panel:
+class LogoPanel:
     """One logo: the height of A, C, G and T at each offset."""
 
     site_base: str | None
     sites: int
     offsets: range
     heights: scores.Heights
+    of_errors: bool = False  # it shows a run's wrong base calls, and `sites` counts those
 
 
 @dataclass(frozen=True)
 class Motif:
-    counts: SiteCounts
+    counts: WindowCounts
     background: Background
-    tally: BedTally
+    bed_rows: BedRowCounts
+
+    @property
+    def of_errors(self) -> bool:
+        """Whether each "site" is one wrong base call of a contexts table."""
+        return self.background.source == "calls"
+
+    @property
+    def sites(self) -> int:
+        return int(self.counts.kmers.sum()) if self.of_errors else self.counts.sites()
 
     @cached_property
     def kmers(self) -> list[scores.Kmer]:
@@ -44,17 +61,33 @@ class Motif:
         shares = self.background.last_bases(self.counts.kmers.ndim)
         return scores.rank_kmers(self.counts.kmers, shares)
 
-    def panels(self, kind: str, *, by_base: bool = False, corrected: bool = True) -> list[Panel]:
+    @property
+    def enriched(self) -> list[scores.Kmer]:
+        return [kmer for kmer in self.kmers if kmer.p_adjusted <= scores.SIGNIFICANCE]
+
+    @property
+    def outstanding(self) -> scores.Kmer | None:
+        """The most enriched k-mer that is common and strong enough to be called a motif."""
+        least = max(LEAST_MOTIF_SITES, 0 if self.of_errors else _LEAST_MOTIF_SHARE * self.sites)
+        strong = (k for k in self.enriched if k.sites >= least and k.fold >= _LEAST_MOTIF_FOLD)
+        return next(strong, None)
+
+    def panels(
+        self, kind: str, *, by_base: bool = False, corrected: bool = True
+    ) -> list[LogoPanel]:
         """Logos of "information" or "enrichment": of all sites, or for each base at the site."""
         offsets = self.counts.offsets
+        background = uniform_background(CONTEXT_LENGTH) if self.of_errors else self.background
         panels = []
         for base in list(BASES) if by_base else [None]:
             matrix = self.counts.matrix(base)
             if kind == "information":
                 heights = scores.information(matrix, corrected=corrected)
             else:
-                heights = scores.enrichment(matrix, self.background.matrix(offsets, base))
-            panels.append(Panel(base, self.counts.sites(base), offsets, heights))
+                heights = scores.enrichment(matrix, background.matrix(offsets, base))
+            heights *= scores.filled_shares(matrix, self.counts.sites(base))
+            sites = self.counts.sites(base) if base else self.sites
+            panels.append(LogoPanel(base, sites, offsets, heights, self.of_errors))
         return panels
 
 
@@ -67,25 +100,45 @@ def find_motif(
     site_position: int | None = None,
     kmer_length: int = CONTEXT_LENGTH,
 ) -> Motif:
-    """Count the bases around `sites`, a BED file or FASTA windows, and choose their background.
+    """Count the bases around `sites`, and choose their background.
 
+    `sites` is a BED file, FASTA windows, or the contexts table of errorpair-scan.
     A k-mer is shortened to fit where the window starts too close to the site.
     """
+    for name, value, lowest, highest in (
+        ("flank", flank, 0, MAX_FLANK),
+        ("site_position", site_position, 1, MAX_WIDTH),
+        ("kmer_length", kmer_length, 1, MAX_KMER_LENGTH),
+    ):
+        if value is not None and not lowest <= value <= highest:
+            raise UsageError(f"{name} must be from {lowest} to {highest}, not {value}")
     if contexts is not None and kmer_length > CONTEXT_LENGTH:
         raise UsageError("a contexts table covers k-mers of up to 3 bases; leave it out for more")
     with (
         nullcontext() if reference is None else open_reference(reference) as genome,
         open_input(sites) as source,
     ):
-        counts, tally = _count(source, genome, flank, site_position, kmer_length)
+        if source.kind == "text" and is_context_table(source):
+            if contexts is not None or site_position is not None:
+                raise UsageError("--contexts and --site-position are for sites, not for a table")
+            return _motif_of_errors(source, min(kmer_length, CONTEXT_LENGTH))
+        counts, bed_rows = _count(source, genome, flank, site_position, kmer_length)
         if contexts is not None:
             background = contexts_background(contexts, may_be_empty=counts.sites() == 0)
         elif genome is not None:
-            unstranded_share = tally.unstranded / max(counts.sites(), 1)
+            unstranded_share = bed_rows.unstranded / max(counts.sites(), 1)
             background = reference_background(genome, counts.kmers.ndim, unstranded_share)
         else:
             background = uniform_background(counts.kmers.ndim)
-    return Motif(counts, background, tally)
+    return Motif(counts, background, bed_rows)
+
+
+def _motif_of_errors(table: Source, kmer_length: int) -> Motif:
+    calls, errors = read_context_table(table, ["calls", "errors"])
+    if (errors > calls).any():
+        raise DataError(f"{table.name} has a context with more errors than base calls")
+    counts = count_errors(errors, calls, kmer_length)
+    return Motif(counts, base_calls_background(calls), BedRowCounts())
 
 
 def _count(
@@ -94,8 +147,8 @@ def _count(
     flank: int | None,
     site_position: int | None,
     kmer_length: int,
-) -> tuple[SiteCounts, BedTally]:
-    tally = BedTally()
+) -> tuple[WindowCounts, BedRowCounts]:
+    bed_rows = BedRowCounts()
     if source.kind == "FASTA":
         offsets, windows = fasta_windows(source, flank, site_position)
     elif source.kind not in ("text", "empty"):
@@ -106,7 +159,7 @@ def _count(
         if source.kind == "text" and site_position is not None:
             raise UsageError("--site-position is for FASTA windows; a BED row names its site")
         if genome is not None:
-            windows = bed_windows(source, genome, offsets, tally)
+            windows = bed_windows(source, genome, offsets, bed_rows)
         elif source.kind == "text":
             raise UsageError("sites in BED need their reference; add -r FASTA")
-    return count_windows(windows, offsets, min(kmer_length, 1 - offsets.start)), tally
+    return count_windows(windows, offsets, min(kmer_length, 1 - offsets.start)), bed_rows

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from Bio import motifs
 from numpy.typing import NDArray
 
 from miscall.formats import bases
@@ -28,10 +29,21 @@ class Kmer:
     log10_p: float
 
 
+def _biopython_motif(matrix: Counts) -> motifs.Motif:
+    """A column with only N gets even counts, since it says nothing."""
+    filled = np.where(matrix.any(axis=1, keepdims=True), matrix, 1)
+    return motifs.Motif(counts=dict(zip(bases.BASES, filled.T.tolist(), strict=True)))
+
+
 def frequencies(matrix: Counts) -> Shares:
-    """The share of each base in each column; even shares where a column has only N."""
-    totals = matrix.sum(axis=1, keepdims=True)
-    return np.where(totals > 0, matrix / np.maximum(totals, 1), 0.25)
+    """The share of each base in each column."""
+    shares = _biopython_motif(matrix).pwm
+    return np.column_stack([shares[base] for base in bases.BASES])
+
+
+def filled_shares(matrix: Counts, windows: int) -> Shares:
+    """For each column, the share of the windows that have a base there."""
+    return np.asarray(matrix.sum(axis=1, keepdims=True) / max(windows, 1))
 
 
 def information(matrix: Counts, *, corrected: bool = True) -> Heights:
@@ -39,11 +51,9 @@ def information(matrix: Counts, *, corrected: bool = True) -> Heights:
 
     A few sites agree by chance alone, which adds about 3 / (2n ln 2) bits to a column of n bases.
     """
-    shares = frequencies(matrix)
     chance = 1.5 / np.maximum(matrix.sum(axis=1), 1) if corrected else 0
-    entropy = -(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1)
-    bits = 2 - entropy - chance / np.log(2)
-    return np.asarray(shares * bits.clip(0)[:, None])
+    bits = _biopython_motif(matrix).relative_entropy - chance / np.log(2)
+    return np.asarray(frequencies(matrix) * bits.clip(0)[:, None])
 
 
 def enrichment(matrix: Counts, background: Shares) -> Heights:

@@ -5,20 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from Bio.Data.IUPACData import ambiguous_dna_letters
+from Bio.Seq import Seq
+
 from miscall.errors import DataError
 from miscall.formats.intervals import BedRow, read_bed
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source
 from miscall.logo import MAX_WIDTH
 
-_COMPLEMENT = bytes.maketrans(b"ACGT", b"TGCA")
 _SCAN_NAME = re.compile(r"([ACGT]{3})>[ACGT]")
-_NOT_A_BASE = re.compile(r"[^ACGTUNRYKMSWBDHV.-]")
-_LONGEST_LINE = 1 << 16
+_NOT_A_BASE = re.compile(f"[^{ambiguous_dna_letters}U.-]")
+_LONGEST_LINE = 1 << 16  # read at once, so that a chromosome on one line is never loaded
 
 
 @dataclass
-class BedTally:
+class BedRowCounts:
     """How the rows of a BED were taken."""
 
     reverse: int = 0
@@ -29,7 +31,7 @@ class BedTally:
 
 
 def bed_windows(
-    source: Source, reference: Reference, offsets: range, tally: BedTally
+    source: Source, reference: Reference, offsets: range, bed_rows: BedRowCounts
 ) -> Iterator[bytes]:
     """A row wider than one base stands for its middle. Past a contig's end the letters are N."""
     for bed in read_bed(source):
@@ -38,22 +40,22 @@ def bed_windows(
         if bed.strand == "-":
             site = bed.end - 1 - middle
             letters = reference.fetch(bed.contig, site - offsets[-1], site - offsets[0] + 1)
-            window = letters.translate(_COMPLEMENT)[::-1]
+            window = bytes(Seq(letters).reverse_complement())
         else:
             site = bed.start + middle
             window = reference.fetch(bed.contig, site + offsets.start, site + offsets.stop)
-        tally.reverse += bed.strand == "-"
-        tally.unstranded += bed.strand == "."
-        tally.wide += middle > 0
+        bed_rows.reverse += bed.strand == "-"
+        bed_rows.unstranded += bed.strand == "."
+        bed_rows.wide += middle > 0
         if bed.strand != "." and (name := _SCAN_NAME.fullmatch("".join(bed.row.fields[3:4]))):
-            tally.named += 1
-            tally.misnamed += not name[1].encode().endswith(window[: 1 - offsets.start][-3:])
+            bed_rows.named += 1
+            bed_rows.misnamed += not name[1].encode().endswith(window[: 1 - offsets.start][-3:])
         yield window
-    if 2 * tally.misnamed > tally.named:
+    if 2 * bed_rows.misnamed > bed_rows.named:
         raise DataError(
-            f"{tally.misnamed:,} of {tally.named:,} sites in {source.name} are named after bases "
-            f"that {reference.name} doesn't have there; use the reference that the reads were "
-            "aligned to, and starts that count from 0"
+            f"{bed_rows.misnamed:,} of {bed_rows.named:,} sites in {source.name} are named after "
+            f"bases that {reference.name} doesn't have there; use the reference that the reads "
+            "were aligned to, and starts that count from 0"
         )
 
 

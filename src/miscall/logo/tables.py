@@ -19,7 +19,10 @@ def write_kmers(stream: IO[str], motif: Motif) -> None:
 
 
 def write_meme(stream: IO[str], motif: Motif, *, by_base: bool = False) -> None:
-    """MEME's minimal format. A set with no sites has no motif, and is left out."""
+    """MEME's minimal format, which Biopython reads but can't write.
+
+    A set with no sites has no motif, and is left out.
+    """
     shares = zip(BASES, motif.background.composition(), strict=True)
     stream.write(
         "MEME version 4\n\nALPHABET= ACGT\n\nstrands: +\n\nBackground letter frequencies\n"
