@@ -1,0 +1,170 @@
+"""What syscall-classify makes of callers' false alleles: python -m benchmarks.artefacts FOLDER
+
+`genome` scores freebayes' and LoFreq's alleles on hg002-noisy against Genome in a Bottle.
+`mixtures` checks --fdr on variants planted in deep real runs, beside LoFreq where it is on PATH.
+"""
+
+import argparse
+import csv
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+import pysam
+
+from benchmarks.planting import Allele, write_vcf
+from benchmarks.situations import PLANTED, build
+from benchmarks.situations.files import Situation, run
+from benchmarks.situations.scoring import Outcome, Verdict, classify, print_head, print_row
+
+FDR = ("--fdr", 0.05)
+_WORST_FIRST = ("error", "undecided", "not_judged", "real")
+
+
+def has_fdr() -> bool:
+    return b"--fdr" in run("syscall-classify", "--help")
+
+
+def atoms(vcf: Path, reference: Path) -> dict[Allele, list[str]]:
+    """Single, left-aligned changes, each with the IDs of the records that hold it."""
+    split = run("bcftools", "norm", "-Ou", "-m-", vcf)
+    single = run("bcftools", "norm", "-Ou", "-a", "-f", reference, "-", stdin=split)
+    aligned = run("bcftools", "norm", "-f", reference, "-", stdin=single).decode()
+    found = defaultdict(list)
+    for line in aligned.splitlines():
+        if not line.startswith("#"):
+            contig, pos, name, ref, alt = line.split("\t")[:5]
+            if alt != "*":
+                found[Allele(contig, int(pos), ref.upper(), alt.upper())].append(name)
+    return found
+
+
+class Genome:
+    """A folder with one BAM, ref.fa, truth.vcf.gz and the regions.bed in which that truth holds."""
+
+    def __init__(self, folder: Path) -> None:
+        (self.reads,), self.reference = folder.glob("*.bam"), folder / "ref.fa"
+        with pysam.FastaFile(str(self.reference)) as fasta:
+            self.contigs = {name: fasta.fetch(name) for name in fasta.references}
+        self.truth = set(atoms(folder / "truth.vcf.gz", self.reference))
+        self._regions = [line.split() for line in (folder / "regions.bed").read_text().splitlines()]
+
+    def is_scored(self, allele: Allele) -> bool:
+        return any(
+            contig == allele.contig and int(start) < allele.pos <= int(end)
+            for contig, start, end, *_ in self._regions
+        )
+
+    def judge_normalised(self, calls: Path, scratch: Path, *options: object) -> dict:
+        """The verdicts on a caller's alleles after they were made single and left-aligned."""
+        alleles = atoms(calls, self.reference)
+        vcf = write_vcf(scratch / "normalised.vcf", self.contigs, alleles)
+        return classify(self.reads, self.reference, vcf, *options)
+
+    def judge_as_written(self, calls: Path, scratch: Path) -> dict[Allele, Verdict]:
+        """The same on the caller's own records. A change is as good as its best ALT."""
+        arguments = "-r", self.reference, "--sites", calls, self.reads, "--format", "tsv"
+        table = run("syscall-classify", *arguments).decode().splitlines()
+        rows = list(csv.DictReader(table, delimiter="\t"))
+        with open(write_vcf(scratch / "alts.vcf", self.contigs, ()), "a") as vcf:
+            for number, row in enumerate(rows):
+                fields = row["chrom"], row["pos"], str(number), row["ref"], row["alt"], *"..."
+                vcf.write("\t".join(fields) + "\n")
+        verdicts = [Verdict(row["verdict"], row.get("cause", "unnamed"), False) for row in rows]
+        return {
+            allele: max((verdicts[int(n)] for n in ids), key=lambda v: _WORST_FIRST.index(v.name))
+            for allele, ids in atoms(scratch / "alts.vcf", self.reference).items()
+        }
+
+    def outcomes(
+        self, verdicts: dict[Allele, Verdict], contig: str | None = None
+    ) -> dict[str, Outcome]:
+        """By "true SNVs", "false SNVs", "true indels" and "false indels"."""
+        found = {f"{t} {kind}": Outcome() for kind in ("SNVs", "indels") for t in ("true", "false")}
+        for allele, verdict in verdicts.items():
+            if self.is_scored(allele) and contig in (None, allele.contig):
+                truth = "true" if allele in self.truth else "false"
+                found[f"{truth} {'indels' if allele.is_indel else 'SNVs'}"].verdicts.append(verdict)
+        return found
+
+
+def report_genome(folder: Path, data: Path) -> None:
+    genome = Genome(data / "artefacts/hg002-noisy")
+    columns = "Real", "Undecided", "Filtered", "Filtered as", "Either filter, `--fdr 0.05`"
+    print_head("Calls", "Where", "Alleles", *columns)
+    for caller in ("freebayes", "LoFreq"):
+        calls = genome.reads.with_name(f"{caller.lower()}.vcf.gz")
+        plain = genome.judge_normalised(calls, folder)
+        strict = genome.judge_normalised(calls, folder, *FDR) if has_fdr() else {}
+        views = [(contig or "all", contig, plain, strict) for contig in (None, *genome.contigs)]
+        views.insert(1, ("all, as written", None, genome.judge_as_written(calls, folder), {}))
+        for where, contig, verdicts, with_fdr in views:
+            for kind, outcome in genome.outcomes(verdicts, contig).items():
+                if outcome:
+                    other = genome.outcomes(with_fdr, contig)[kind]
+                    counts = (outcome.count(name) for name in ("real", "undecided", "error"))
+                    either = len(other) - other.passing() if other else ""
+                    cells = len(outcome), *counts, outcome.listed_causes(), either
+                    print_row(f"{caller}, {kind}", where, *cells)
+
+
+def passing_at_fdr(situation: Situation) -> tuple[int, int]:
+    """The true and the false alleles that have neither filter."""
+    options = FDR if has_fdr() else ()
+    verdicts = classify(situation.reads, situation.reference, situation.calls, *options)
+    passing = [
+        is_variant
+        for allele, is_variant, _ in situation.truth()
+        if allele in verdicts and Outcome([verdicts[allele]]).passing()
+    ]
+    return sum(passing), len(passing) - sum(passing)
+
+
+def lofreq_ranking(situation: Situation) -> list[bool]:
+    """Whether each of LoFreq's alleles is true, from its surest down to a p-value of 0.2."""
+    vcf = situation.folder / "lofreq.vcf"
+    if not vcf.exists():
+        lenient = "--no-default-filter", "--bonf", 1, "--sig", 0.2
+        vcf.write_bytes(run("lofreq", "call", "-f", situation.reference, *lenient, situation.reads))
+    truth = {allele: is_variant for allele, is_variant, _ in situation.truth()}
+    rows = (line.split("\t") for line in vcf.read_text().splitlines() if line[0] != "#")
+    alleles = ((float(row[5]), Allele(row[0], int(row[1]), row[3], row[4])) for row in rows)
+    # True ones come first among equals, in LoFreq's favour.
+    ranked = sorted(((quality, truth[a]) for quality, a in alleles if a in truth), reverse=True)
+    return [is_variant for _, is_variant in ranked]
+
+
+def found_with(ranking: list[bool], false_calls: int) -> int:
+    """The most true alleles that a cut-off gives with no more than that many false ones."""
+    false_ranks = [rank for rank, is_variant in enumerate(ranking) if not is_variant]
+    return sum(ranking[: [*false_ranks, len(ranking)][min(false_calls, len(false_ranks))]])
+
+
+def report_mixtures(folder: Path, data: Path) -> None:
+    columns = "False and passing", "False share", "Recall", "LoFreq's recall at as many false"
+    print_head("Run", "Planted", "False alleles listed", *columns)
+    for name in (name for name in PLANTED if name.startswith("mixture.")):
+        situation = build(name, folder, data)
+        truth = [is_variant for _, is_variant, _ in situation.truth()]
+        true, false = passing_at_fdr(situation)
+        peer = ""
+        if shutil.which("lofreq"):
+            peer = f"{found_with(lofreq_ranking(situation), false) / sum(truth):.1%}"
+        shares = f"{false / max(true + false, 1):.3f}", f"{true / sum(truth):.1%}"
+        print_row(f"`{name}`", sum(truth), len(truth) - sum(truth), false, *shares, peer)
+
+
+def main() -> None:
+    parts = {"genome": report_genome, "mixtures": report_mixtures}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="where the mixtures are built and kept")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: both)")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the real reads")
+    args = parser.parse_intermixed_args()
+    args.folder.mkdir(parents=True, exist_ok=True)
+    for part in args.parts or parts:
+        parts[part](args.folder, args.data)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""Situations with a known truth, in which syscall-classify must keep variants and remove errors."""
+
+import zlib
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.situations import planted, simulated
+from benchmarks.situations.files import Situation
+
+RUNS = {
+    "ebola": "aligned/ebola-hiseq/G5012.bam",
+    "ga2": "aligned/mito-ga2/reads.bam",
+    "hcc1395": "aligned/rnaseq-hcc1395/reads.bam",
+    "hg002": "artefacts/hg002-noisy/reads.bam",
+    "hiseqx": "aligned/mito-hiseqx/NA12878.bam",
+    "hiv": "aligned/hiv-miseq/reads.bam",
+    "iseq": "aligned/sars2-iseq/reads.bam",
+    "miseq": "aligned/sars2-miseq/SRR13687078.bam",
+    "na12878": "aligned/na12878-50x/NA12878.bam",
+    "nextseq": "aligned/sars2-nextseq/sample1.bam",
+    "novaseq": "aligned/sars2-novaseq/reads.bam",
+    "quiet": "aligned/sars2-miseq-quiet/MN908947.bam",
+}
+SIMULATED = {
+    "beside-30": partial(simulated.beside_indel, size=30, cycles=100),
+    "beside-60": partial(simulated.beside_indel, size=60, cycles=150),
+    "beside-breakpoint": partial(simulated.beside_indel, size=200, cycles=150),
+    "amplicons": partial(simulated.amplicon_overlap, tailed=False),
+    "amplicons-tailed": partial(simulated.amplicon_overlap, tailed=True),
+    "error-site": simulated.variant_at_error_site,
+    "recalibrated": partial(simulated.recalibrated, keep_original=True),
+    "recalibrated-no-oq": partial(simulated.recalibrated, keep_original=False),
+    "baq": simulated.baq,
+    "duplicates": simulated.duplicates,
+    "equal-ends": simulated.amplicon_equal_ends,
+    "editing": simulated.rna_editing,
+    "cohort": simulated.sample_without_reads,
+    "one-direction": simulated.one_direction_errors,
+    "introns": simulated.introns,
+    "clean-novaseq": simulated.clean_novaseq,
+}
+# Each is named "what.run", such as "baq.na12878".
+PLANTED = {
+    f"{name}.{run}": builder
+    for name, builder, runs in (
+        ("beside", planted.beside_indel, "na12878"),
+        ("amplicons", planted.amplicon_overlap, "quiet novaseq"),
+        ("error-site", planted.variant_at_error_site, "ga2 hiseqx nextseq"),
+        ("recalibrated", partial(planted.recalibrated, keep_original=True), "quiet novaseq iseq"),
+        (
+            "recalibrated-no-oq",
+            partial(planted.recalibrated, keep_original=False),
+            "quiet novaseq iseq",
+        ),
+        ("baq", partial(planted.baq, fractions=(0.5, 0.25)), "na12878"),
+        ("baq", partial(planted.baq, fractions=(0.5, 0.25, 0.1, 0.05)), "ebola iseq"),
+        ("duplicates", planted.duplicates, "na12878"),
+        ("editing", planted.rna_editing, "hcc1395"),
+        ("cohort", planted.sample_without_reads, "ga2"),
+        ("one-direction", planted.one_direction_errors, "na12878"),
+        ("snvs-15", planted.noisy_genome, "hg002"),
+        ("minor-3", planted.viral_minor_alleles, "hiv quiet miseq nextseq novaseq"),
+        ("oxidation", partial(planted.damage, change="G>T"), "hiv ga2 nextseq"),
+        ("deamination", partial(planted.damage, change="C>T"), "hiv ga2 nextseq"),
+        ("mixture", planted.mixture, "ga2 miseq nextseq quiet"),
+    )
+    for run in runs.split()
+}
+
+
+def build(name: str, folder: Path, data: Path | None = None, seed: int = 1) -> Situation:
+    """Build a situation in its own subfolder, unless it is there. Planted ones need `data`."""
+    situation = Situation(folder / (name if seed == 1 else f"{name}.seed{seed}"))
+    if not situation.is_built:
+        situation.folder.mkdir(parents=True, exist_ok=True)
+        rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+        if name in SIMULATED:
+            SIMULATED[name](situation, rng)
+        else:
+            PLANTED[name](situation, rng, data / RUNS[name.partition(".")[2]])
+    return situation
