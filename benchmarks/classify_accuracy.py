@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pysam
 
-from miscall.classify.evaluation import half_split_accuracies
+from miscall.classify.training.evaluation import half_split_accuracies
 from miscall.formats.bases import BASES
 from miscall.formats.intervals import read_intervals
 from miscall.simulate import ReadSettings, simulate_reads

@@ -14,14 +14,14 @@ from scipy.stats import fisher_exact
 
 from benchmarks.classify_accuracy import print_head, print_row
 from miscall.classify.bundled import instrument_rows, load_examples
-from miscall.classify.evaluation import evaluate_paper
-from miscall.classify.evidence import weigh
-from miscall.classify.examples import Examples, join_examples
-from miscall.classify.fitting import fit_model
-from miscall.classify.labels import UNLABELLED, VARIANT
+from miscall.classify.judging.evidence import weigh
+from miscall.classify.judging.tallies import TALLY
 from miscall.classify.model import DEFAULT, PAPER, Model
-from miscall.classify.plots import half_split_figure, t_figure
-from miscall.classify.tallies import TALLY
+from miscall.classify.output.plots import half_split_figure, t_figure
+from miscall.classify.training.evaluation import evaluate_paper
+from miscall.classify.training.examples import Examples, join_examples
+from miscall.classify.training.fitting import fit_model
+from miscall.classify.training.labels import UNLABELLED, VARIANT
 from miscall.classify.verdicts import Judge, Verdict
 from miscall.report.figures import save_figure
 

@@ -1,22 +1,12 @@
 """errorpair-scan: find the sites where the instrument errs."""
 
-from __future__ import annotations
-
 import argparse
 import re
-from collections import deque
 from collections.abc import Sequence
-from dataclasses import fields
-from typing import TYPE_CHECKING
 
 from miscall import cli
 from miscall.cli import Findings, InputPath, Job, OutputPath, bounded
-from miscall.errors import UsageError
-from miscall.report.findings import sample_from_path
 from miscall.scan.settings import CORRECTIONS, MODES, NULLS, ScanSettings
-
-if TYPE_CHECKING:
-    from miscall.scan.inputs import Scanner
 
 DESCRIPTION = """
 Find the sites where an Illumina run errs systematically, and write them as BED.
@@ -153,82 +143,9 @@ def _motif(text: str) -> str:
 
 
 def run(args: argparse.Namespace, job: Job) -> Findings:
-    from contextlib import nullcontext
+    from miscall.scan.workflow import errorpair_scan
 
-    from miscall.alignments import ReadFilter
-    from miscall.formats.reference import open_reference
-    from miscall.scan.inputs import Scanner
-
-    several = args.panel or args.split_by
-    if several and (args.save_counts or args.compare):
-        raise UsageError("--save-counts and --compare take one sample, not --panel or --split-by")
-    if args.compare_motif and not args.compare:
-        raise UsageError("--compare-motif needs --compare")
-    if args.min_samples > 1 and not args.panel:
-        raise UsageError("--min-samples needs --panel")
-    settings = ScanSettings(**{f.name: getattr(args, f.name) for f in fields(ScanSettings)})
-    read_filter = ReadFilter(args.min_mapq, args.min_baseq, args.keep_duplicates)
-    with open_reference(args.reference) if args.reference else nullcontext() as reference:
-        scanner = Scanner(
-            reference, settings, read_filter, args.region, args.regions, args.exclude, args.threads
-        )
-        return (_scan_samples if several else _scan_one_sample)(scanner, args, job)
-
-
-def _scan_one_sample(scanner: Scanner, args: argparse.Namespace, job: Job) -> Findings:
-    from miscall.scan import output
-    from miscall.scan.concordance import compare
-    from miscall.scan.findings import Digest
-    from miscall.scan.samples import SampleCounts
-
-    counts_stream = args.save_counts and job.outputs.binary(args.save_counts)
-    if len(args.inputs) > 1 or args.save_counts or args.compare:
-        counts = SampleCounts([file for path in args.inputs for file in scanner.count(path)])
-        other = args.compare and SampleCounts(scanner.count(args.compare))
-        if counts_stream:
-            counts.save(counts_stream)
-        scan = scanner.scan_counts(counts)
-    else:
-        scan = scanner.scan(args.inputs[0])
-    digest, concordance = Digest(scan), None
-    output.write_sites(job.outputs.text(args.output), {"": digest}, by_sample=False)
-    for table in filter(vars(args).get, SIDE_TABLES):
-        stream = job.outputs.text(getattr(args, table))
-        output.write_side_table(stream, table, {"": scan}, by_sample=False)
-    if args.compare:
-        motif = args.compare_motif or (digest.commonest_error or "")[:3] or None
-        excluded = scanner.excluded(counts.origin.header)
-        concordance = compare((counts, scan), (other, scanner.scan_counts(other)), motif, excluded)
-    return digest.findings(scan.sample or sample_from_path(args.inputs[0]), concordance)
-
-
-def _scan_samples(scanner: Scanner, args: argparse.Namespace, job: Job) -> Findings:
-    from miscall.scan import output
-    from miscall.scan.cohort_findings import panel_findings, split_findings
-    from miscall.scan.findings import Digest
-    from miscall.scan.panel import Panel
-    from miscall.scan.samples import gather_samples
-
-    split_by = args.split_by
-    samples = gather_samples([f for path in args.inputs for f in scanner.count(path, split_by)])
-    names = (s.origin.sample or sample_from_path(s.shards[0].name) for s in samples)
-    scans = output.name_scans(names, map(scanner.scan_counts, samples))
-    digests = {name: Digest(scan) for name, scan in scans.items()}
-    for table in filter(vars(args).get, SIDE_TABLES):
-        output.write_side_table(
-            job.outputs.text(getattr(args, table)), table, scans, by_sample=True
-        )
-    if args.panel:
-        panel = Panel(samples, list(scans.values()))
-        output.write_panel(job.outputs.text(args.output), panel, args.min_samples)
-        for digest in digests.values():
-            deque(output.digested_rows(digest), maxlen=0)
-    else:
-        output.write_sites(job.outputs.text(args.output), digests, by_sample=True)
-    groups = {name: digest.findings(name) for name, digest in digests.items()}
-    if args.panel:
-        return panel_findings(panel, args.min_samples, groups)
-    return split_findings(sample_from_path(args.inputs[0]), groups)
+    return errorpair_scan(**job.options, outputs=job.outputs).findings
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,13 +1,7 @@
 """syscall-classify: mark the systematic errors among candidate variants."""
 
-from __future__ import annotations
-
 import argparse
-import os
-import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from miscall.cli import (
     Findings,
@@ -19,18 +13,9 @@ from miscall.cli import (
     add_reference,
     bounded,
     new_parser,
-    output_format,
     run_tool,
 )
 from miscall.errors import UsageError
-from miscall.report.findings import sample_from_path
-
-if TYPE_CHECKING:
-    from miscall.classify.classifier import Classifier
-    from miscall.classify.model import Model
-    from miscall.classify.pileup import Reads
-    from miscall.classify.training import Training
-    from miscall.classify.writers import Writer
 
 DESCRIPTION = """
     Tell true variants from systematic sequencing errors. Errors get FILTER=SystematicError, and
@@ -44,7 +29,6 @@ EXAMPLES = """
     syscall-classify -r ref.fa --train --save-model run.json reads.bam > candidates.vcf
     syscall-classify -r ref.fa --features paper --het het.txt --errors errors.txt reads.bam
 """
-SUFFIXES = {".bed": "bed", ".bed.gz": "bed", ".tsv": "tsv", ".tsv.gz": "tsv"}
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -163,97 +147,11 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, job: Job) -> Findings:
-    from miscall.alignments import ReadFilter, open_alignments
-    from miscall.classify.candidates import CandidateRule, find_candidates
-    from miscall.classify.census import Census
-    from miscall.classify.classifier import Classifier
-    from miscall.classify.findings import describe
-    from miscall.classify.panel import read_panel
-    from miscall.classify.pileup import Reads
-    from miscall.classify.samples import match_samples
-    from miscall.classify.sites import found_sites, listed_sites
-    from miscall.classify.verdicts import Judge
-    from miscall.formats.reference import open_reference
-    from miscall.formats.streams import open_input
+    from miscall.classify.workflow import syscall_classify
 
     if args.output.lower().endswith(".json"):
         raise UsageError("-o takes the judged sites; use --save-model or --summary for JSON")
-    model, training, sites = _starting_model(args), None, None
-    with ExitStack() as stack:
-        reference = stack.enter_context(open_reference(args.reference))
-        rewindable = args.train or not args.sites
-        reader = stack.enter_context(open_alignments(args.input, reference, rewindable=rewindable))
-        panel = read_panel(args.panel, reader.header) if args.panel else None
-        if args.sites:
-            source = stack.enter_context(open_input(args.sites, rewindable=True))
-            sites = listed_sites(source, args.sites_format)
-        matching = match_samples(sites.samples if sites else [], reader.header.samples, args.sample)
-        read_filter = ReadFilter(args.min_mapq, args.min_baseq, args.keep_duplicates)
-        # Ctrl-C couldn't stop a thread that waits on a pipe.
-        threads = args.threads if os.path.isfile(args.input) else 1
-        reads = Reads(reader, reference, read_filter, matching.read_samples, args.seed, threads)
-        if args.train:
-            training = _train(args, reads, model)
-            model = training.model
-        if not sites:
-            rule = CandidateRule(args.min_alt_reads, args.min_alt_fraction)
-            sites = found_sites(find_candidates(reads, rule), reader.header)
-        classifier = Classifier(reads, sites, Judge(model, args.threshold, panel), matching.columns)
-        stack.enter_context(classifier)
-        census = Census()
-        consumers = [*_writers(args, job, classifier), census.add]
-        for judged in classifier:
-            for consume in consumers:
-                consume(judged)
-    if args.save_model:
-        job.outputs.text(args.save_model).write(model.dumps())
-    names = [args.sample] if args.sample else matching.read_samples or reader.header.samples
-    sample = names[0] if len(names) == 1 else sample_from_path(args.input)
-    return describe(sample, classifier, census, training)
-
-
-def _starting_model(args: argparse.Namespace) -> Model:
-    from miscall.classify.model import FEATURE_SETS, bundled_model, load_model
-
-    if not args.model:
-        return bundled_model(FEATURE_SETS[args.features or "default"])
-    model = load_model(args.model)
-    if args.features not in (None, model.feature_set.name):
-        raise UsageError(
-            f"{args.model} has the {model.feature_set.name} features; leave out --features"
-        )
-    return model
-
-
-def _train(args: argparse.Namespace, reads: Reads, start: Model) -> Training:
-    from dataclasses import replace
-
-    from miscall.classify.labels import PAPER_RULE, RARE_RULE, RELAXED_RULE
-    from miscall.classify.model import PAPER
-    from miscall.classify.training import train
-
-    rules = [PAPER_RULE if args.labels == "paper" else RELAXED_RULE]
-    if args.labels == "relaxed" and start.feature_set is not PAPER:
-        rules.append(RARE_RULE)
-    pooled = reads if len(reads.samples) == 1 else replace(reads, samples=())
-    return train(pooled, start.feature_set, rules)
-
-
-def _writers(args: argparse.Namespace, job: Job, classifier: Classifier) -> list[Writer]:
-    from miscall.classify.writers import list_writer, table_writer, vcf_writer
-
-    chosen = output_format(args.output, args.format, SUFFIXES, "vcf")
-    if chosen == "vcf.gz" and args.output == "-" and sys.stdout.isatty():
-        raise UsageError("binary output would go to the terminal; use -o FILE or a pipe")
-    stream = job.outputs.text(args.output, compress=chosen == "vcf.gz" or None)
-    if chosen in ("bed", "tsv"):
-        writers = [table_writer(stream, classifier, args.with_features, as_bed=chosen == "bed")]
-    else:
-        writers = [vcf_writer(stream, classifier, args.with_features)]
-    lists = ((args.het, False), (args.errors, True))
-    return writers + [
-        list_writer(job.outputs.text(path), errors=kind) for path, kind in lists if path
-    ]
+    return syscall_classify(**job.options, outputs=job.outputs).findings
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -9,16 +9,18 @@ import pysam
 import pytest
 
 from miscall.alignments import Header, open_alignments, write_alignments
-from miscall.alignments._chunks import split_by_read_group
-from miscall.alignments._window import ReferenceWindow
 from miscall.alignments.filters import ReadFilter
 from miscall.alignments.header import read_header
 from miscall.alignments.regions import END_KEY, EVERYTHING, parse_regions
 from miscall.errors import DataError, UsageError
 from miscall.formats.reference import open_reference
-from miscall.scan._tally import Tally
+from miscall.pileup import Pileup, Walker
+from miscall.pileup._groups import ReadGroups
+from miscall.pileup.terms import Kind
+from miscall.scan.counting import Counting
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.sam_files import Read, awkward_run, write_bam, write_fasta, write_sam
+from tests.scan.plain_counts import Blocks
 
 
 def names_in(chunks):
@@ -159,13 +161,13 @@ def test_written_records_read_back_in_htslib(test_data, tmp_path, file_format):
     assert (first["CL"], second["ID"], second["PP"]) == (r"tool 'a\tb\n@CO\tx'", "tool.1", "tool")
 
 
-def test_records_split_by_read_group(tmp_path):
+def test_records_are_numbered_by_read_group(tmp_path):
     tags = [("XA:B:s,1,2", "XB:Z:RG", "RG:Z:one"), ("RG:Z:two",), (), ("RG:Z:other",)]
     reads = [Read(f"r{at}", at, "AA", tags=own) for at, own in enumerate(tags)]
     with open_alignments(write_bam(tmp_path / "r.bam", {"chr1": "A" * 9}, reads)) as reader:
-        parts = split_by_read_group(next(reader.chunks()), {b"one": "s", b"two": "s"})
-    names = {group: [name for name, *_ in names_in([part])] for group, part in parts.items()}
-    assert names == {"s": ["r0", "r1"], None: ["r2", "r3"]}
+        numbers = {"two": 0}
+        records = ReadGroups(numbers).list_records(next(reader.chunks()))
+    assert [list(numbers)[number] for number in records[:, 1]] == ["one", "two", "", "other"]
 
 
 def test_regions_count_from_one_and_names_may_hold_colons():
@@ -195,12 +197,9 @@ def test_damaged_records_are_counted_or_refused_but_never_crash(tmp_path):
             try:
                 with open_alignments(tmp_path / "damaged") as reader:
                     if reader.header.claims_coordinate_order:
-                        window = ReferenceWindow(reference, reader.header, "damaged")
-                        tally = Tally(window, ReadFilter(min_baseq=5), EVERYTHING, "pairs")
-                        for chunk in reader.chunks():
-                            split_by_read_group(chunk, {})
-                            tally.add(chunk)
-                        tally.pile.take_block(last=True)
+                        pileup = Pileup(reader, reference, ReadFilter(min_baseq=5))
+                        pileup.walk(lambda part: Walker(part, Kind))
+                        Counting(pileup, EVERYTHING, "pairs").count(lambda _: Blocks())
             except DataError:
                 refused += 1
     assert 40 < refused < 360

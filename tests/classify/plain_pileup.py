@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from miscall.alignments import open_alignments
+from miscall.classify.judging.tallies import SUMS, TALLY
 from miscall.classify.pileup import Reads
-from miscall.classify.tallies import SUMS, TALLY
 from miscall.formats.reference import open_reference
 
 
@@ -55,7 +55,7 @@ def pile_up(contigs, reads, min_baseq=0):
             base = code(reference[position] if letter == "=" else letter)
             following = offset + (-1 if reverse else 1)
             has_next = is_stated and 0 <= following < len(qualities)
-            if base < 4 and qualities[offset] >= min_baseq:
+            if base < 4 and (qualities[offset] >= min_baseq or not is_stated):
                 piles[list(contigs).index(read.contig), position].append(
                     Call(
                         read.name,
@@ -109,7 +109,6 @@ def tally(calls, reference, position):
     """All mates are put in the first half, since the coins are the kernel's own."""
     result = np.zeros((), TALLY)
     result["context"] = [code(letter) for letter in f"NN{reference}NN"[position : position + 5]]
-    true = result["context"][2]
     pairs = mate_pairs(calls)
     result["every_read"] = add_up(calls)
     result["mates"][0] = add_up(call for pair in pairs for call in pair)
@@ -118,8 +117,7 @@ def tally(calls, reference, position):
         if forward.base == reverse.base and min(forward.quality, reverse.quality) >= 10:
             result["confirmed"][forward.base] += 1
         for call, mate in ((forward, reverse), (reverse, forward)):
-            if call.base != true and mate.base == true and mate.quality >= 10:
-                result["contradicted"][call.base] += 1
+            result["witnessed"][call.base, mate.base] += mate.quality >= 10
     return result
 
 

@@ -11,8 +11,8 @@ from benchmarks.classify_accuracy import (
 )
 from benchmarks.classify_instruments import CASES, leave_each_out
 from miscall.classify.bundled import build_model, load_examples
-from miscall.classify.labels import ERROR, VARIANT
 from miscall.classify.model import FEATURE_SETS, bundled_model
+from miscall.classify.training.labels import ERROR, VARIANT
 
 
 @pytest.fixture(scope="module")

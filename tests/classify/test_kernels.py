@@ -5,9 +5,10 @@ import pytest
 
 from miscall.alignments import ReadFilter, chunks
 from miscall.classify import pileup
-from miscall.classify._pileup import sum_calls
-from miscall.classify.candidates import CandidateRule, find_candidates
-from miscall.classify.tallies import CALL, SUMS, without_mates
+from miscall.classify.judging._sums import add_calls
+from miscall.classify.judging.candidates import CandidateRule, find_candidates
+from miscall.classify.judging.tallies import SUMS, TALLY, without_mates
+from miscall.pileup import EVENT
 from tests.classify import plain_pileup as plain
 from tests.sam_files import awkward_run, write_bam, write_fasta
 
@@ -16,10 +17,9 @@ from tests.sam_files import awkward_run, write_bam, write_fasta
     params=[(1, 120, 40, 0), (2, 120, 40, 11), (3, 40, 150, 0), (4, 3, 3000, 0)], ids=str
 )
 def run(request, tmp_path, monkeypatch):
-    """Odd CIGARs, reads past a contig's end and long reads, in tiny chunks and batches."""
+    """Odd CIGARs, reads past a contig's end and long reads, in tiny chunks."""
     seed, pairs, longest, min_baseq = request.param
     monkeypatch.setattr(chunks, "CHUNK_SIZE", 700)
-    monkeypatch.setattr(pileup, "_TALLIES_PER_BATCH", 1)
     contigs, reads = awkward_run(seed, pairs, longest)
     bam = write_bam(tmp_path / "reads.bam", contigs, reads)
     fasta = write_fasta(tmp_path / "ref.fa", contigs)
@@ -38,12 +38,14 @@ def run(request, tmp_path, monkeypatch):
 
 def test_tallies_equal_the_plain_ones(run):
     reads, contigs, piles, places, queries = run
-    tallies = np.concatenate([batch for _, batch in pileup.tally_queries(reads, queries)])
+    batches = []
+    pileup.tally_queries(reads, queries, lambda _, batch: batches.append(batch))
+    tallies = np.concatenate(batches)
     assert sorted(tallies["query"]) == [n for n, place in enumerate(places) if place in piles]
     for tally in tallies:
         contig, position = places[tally["query"]]
         expected = plain.tally(piles[contig, position], list(contigs.values())[contig], position)
-        for field in ("context", "pairs", "confirmed", "contradicted"):
+        for field in ("context", "pairs", "confirmed", "witnessed"):
             assert np.array_equal(tally[field], expected[field]), field
         for field in SUMS.names:
             assert np.array_equal(tally["every_read"][field], expected["every_read"][field]), field
@@ -57,10 +59,13 @@ def test_tallies_equal_the_plain_ones(run):
 
 def test_listed_calls_equal_the_plain_ones(run):
     reads, _, piles, places, queries = run
-    calls = pileup.list_calls(reads, queries, np.ones(len(queries)))
+    places, keys = sorted(set(places)), np.unique(queries >> 3)
+    calls = pileup.list_calls(reads, keys, np.ones(len(keys)))
     expected = np.array([plain.add_up(piles.get(place, ())) for place in places])
-    assert sum_calls(calls, len(places)).tobytes() == expected.tobytes()
-    second = np.flatnonzero(calls["second_mate"])
+    tallies = np.zeros(len(places), TALLY)
+    add_calls(tallies, calls)
+    assert tallies["every_read"].tobytes() == expected.tobytes()
+    second = np.flatnonzero(calls["follows_mate"] & (calls["mate_base"] < 4))
     assert len(second) == sum(len(plain.mate_pairs(piles.get(place, ()))) for place in places)
     assert (calls["molecule"][second] == calls["molecule"][second - 1]).all()
     assert (calls["reverse"][second] != calls["reverse"][second - 1]).all()
@@ -76,8 +81,8 @@ def test_candidates_equal_the_plain_ones(run, min_reads, min_fraction):
 
 @pytest.mark.parametrize("fault", [{"site": 1}, {"site": -1}, {"base": 4}, {"reverse": 2}])
 def test_calls_out_of_range_are_refused(fault):
-    calls = np.zeros(1, CALL)
+    calls = np.zeros(1, EVENT)
     for field, value in fault.items():
         calls[field] = value
     with pytest.raises(ValueError, match="out of range"):
-        sum_calls(calls, 1)
+        add_calls(np.zeros(1, TALLY), calls)

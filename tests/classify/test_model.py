@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
-from miscall.classify.likelihoods import Mixture
+from miscall.classify.judging.likelihoods import Mixture
 from miscall.classify.model import DEFAULT, FEATURE_SETS, bundled_model, load_model
-from miscall.classify.regression import fit_logistic
+from miscall.classify.training.regression import fit_logistic
 from miscall.errors import DataError
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import ttest_rel
 
 from benchmarks.classify_accuracy import authors_accuracy
-from miscall.classify import paper
+from miscall.classify.judging import paper
 from miscall.classify.model import PAPER, Model
 from tests.classify.scenes import REFERENCE
 from tests.sam_files import Read

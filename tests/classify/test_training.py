@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.classify_accuracy import classify
-from miscall.classify.labels import ERROR, PAPER_RULE, RELAXED_RULE, UNLABELLED, VARIANT
+from miscall.classify.judging.tallies import TALLY
 from miscall.classify.model import bundled_model, load_model
-from miscall.classify.tallies import TALLY
-from miscall.classify.training import Score
+from miscall.classify.training.labels import ERROR, PAPER_RULE, RELAXED_RULE, UNLABELLED, VARIANT
+from miscall.classify.training.own_run import Score
 from miscall.simulate import ReadSettings, simulate_reads
 
 

@@ -4,31 +4,42 @@ import numpy as np
 import pytest
 
 from miscall.alignments import ReadFilter, open_alignments
-from miscall.alignments._window import ReferenceWindow
 from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import open_reference
-from miscall.recalibrate._collect import Collector
-from miscall.recalibrate.evidence import add_notes
-from miscall.recalibrate.sites import Witnesses
+from miscall.pileup import Pileup
+from miscall.recalibrate._collect import CALL, WITNESSES, Collector
+from miscall.recalibrate.sites import REFERENCE
 from tests.recalibrate import twins
 
 
 def collect(folder, levels):
+    """The sampled calls, and the witnesses at the site of each."""
+    waiting, calls, witnesses = bytearray(), [], []
+
+    class Lister(Collector):
+        add_calls = waiting.extend
+
+        def judge_calls(self, rows):
+            calls.append(np.frombuffer(waiting[:], CALL))
+            witnesses.append(np.frombuffer(rows, WITNESSES)[calls[-1]["site"]])
+            calls[-1]["site"] = witnesses[-1]["key"]
+            waiting.clear()
+
     with open_reference(folder / "ref.fa") as ref, open_alignments(folder / "odd.bam") as reader:
-        window, levels = ReferenceWindow(ref, reader.header, "odd"), np.array(levels, np.uint8)
-        scale, rules = to_phred("phred33"), ReadFilter(min_baseq=1)
-        collector = Collector(window, "odd", rules, scale, levels, False, None, 0)
-        calls, notes, *shown = collector.collect(bytearray().join(reader.chunks()))
-    add_notes(calls, notes)
-    return calls, Witnesses(*shown)
+        Pileup(reader, ref, ReadFilter(min_baseq=1)).walk(
+            lambda part: Lister(part, to_phred("phred33"), np.array(levels, np.uint8), False, None)
+        )
+    return np.concatenate(calls), np.concatenate(witnesses)["molecules"]
 
 
 def plain_molecules(genome, reads):
     """For each site, the calls of each molecule: cells, stratum, and whether it can be sampled."""
     sites = defaultdict(lambda: defaultdict(list))
     for read in reads:
-        if read.flag & 0xF04 or read.mapping_quality < 20 or read.query_qualities is None:
+        if read.flag & 0xF04 or read.mapping_quality < 20:
             continue
+        is_stated = read.query_qualities is not None
+        read.query_qualities = read.query_qualities or [40] * read.query_length
         cells = list(twins.cells(*twins.as_sequenced(read, genome)))[
             :: -1 if read.is_reverse else 1
         ]
@@ -39,7 +50,7 @@ def plain_molecules(genome, reads):
             if expected := genome[read.reference_name][position : position + 1]:
                 wrong = letters[offset] not in (expected, "=") and expected != "N"
                 counts = expected != "N" and letters[offset] in "ACGT=" and qualities[offset] >= 1
-                call = cells[offset], 2 * wrong + (qualities[offset] >= 20), counts
+                call = cells[offset], 2 * wrong + (qualities[offset] >= 20), counts and is_stated
                 sites[(read.reference_id << 32) + position][molecule].append(call)
     return sites
 
@@ -59,11 +70,10 @@ def test_kernel_matches_its_twin_on_odd_reads(tmp_path, seed, pairs, longest):
     assert Counter((s, tuple(c), t, m) for s, c, t, m in zip(*columns, strict=True)) == expected
     assert any(mate_agrees for *_, mate_agrees in expected)
 
-    keys = np.array(sorted(sites))
-    pileup = witnesses.pileup(keys).reshape(-1, len(keys))
-    assert pileup.min() == 0
-    assert pileup.sum(axis=0).tolist() == [len(sites[key]) for key in keys]
-    assert pileup[calls["witness"], np.searchsorted(keys, calls["site"])].all()
+    assert witnesses[:, REFERENCE].sum(axis=1).tolist() == [len(sites[s]) for s in calls["site"]]
+    witnesses[:, REFERENCE] -= witnesses[:, :REFERENCE].sum(axis=1)
+    assert witnesses.min() == 0
+    assert witnesses.reshape(len(calls), -1)[np.arange(len(calls)), calls["witness"]].all()
 
 
 def test_higher_levels_give_exactly_the_calls_of_that_rank(tmp_path):

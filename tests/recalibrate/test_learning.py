@@ -10,7 +10,7 @@ from benchmarks import recalibration_accuracy as accuracy
 from miscall.alignments import open_alignments
 from miscall.errors import DataError
 from miscall.formats.reference import open_reference
-from miscall.recalibrate import LearnSettings, Recalibrator, evidence, learn
+from miscall.recalibrate import LearnSettings, Recalibrator, learn
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.recalibrate.twins import rewrite
 
@@ -106,8 +106,7 @@ def test_the_sample_does_not_depend_on_chunks_or_on_earlier_runs(tmp_path, monke
     model = learned(run, capacity=2000)
     rewrite(Recalibrator(model), run.bam, tmp_path / "once.bam")
     monkeypatch.setattr("miscall.alignments.chunks.CHUNK_SIZE", 20_000)
-    monkeypatch.setattr(evidence, "_BATCH_ROWS", 10)
-    again = learned(run, tmp_path / "once.bam", capacity=2000)
+    again = learned(run, tmp_path / "once.bam", capacity=2000, threads=2)
     assert again.training.calls == model.training.calls
     assert np.array_equal(again.lookup().scores, model.lookup().scores)
 

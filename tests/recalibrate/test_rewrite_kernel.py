@@ -8,7 +8,8 @@ from miscall.errors import DataError
 from miscall.formats.error_sites import ErrorSite
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import open_input
-from miscall.recalibrate import Model, Recalibrator, State, bins
+from miscall.recalibrate import Model, Recalibrator, bins
+from miscall.recalibrate.history import State
 from tests.recalibrate import twins
 from tests.recalibrate.twins import rewrite
 

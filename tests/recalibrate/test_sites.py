@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
-from miscall.recalibrate.sample import CALL, Verdict
-from miscall.recalibrate.sites import REFERENCE, WEAK_MISMATCH, Witnesses, judge, judge_counts
+from miscall import qual_recalibrate
+from miscall.recalibrate._collect import CALL, WITNESSES
+from miscall.recalibrate.sample import Verdict
+from miscall.recalibrate.sites import REFERENCE, WEAK_MISMATCH, judge, judge_counts
+from tests.sam_files import Read, write_bam, write_fasta
 
 
 @pytest.mark.parametrize(
@@ -28,16 +31,19 @@ def test_verdict_for_a_confident_call(reference, confident_a, weak, verdict):
 
 
 def test_a_call_is_judged_by_the_other_molecules_alone():
-    blocks, mismatch = np.array([[0, 10, 0, 0]] * 9), np.array([[5, 0, 1, 0]])
+    witnesses = np.zeros(2, WITNESSES)
+    witnesses["molecules"][:, [0, REFERENCE], 0] = 1, 9
     calls = np.zeros(2, CALL)
-    calls["site"], calls["stratum"], calls["witness"] = 5, [3, 1], [0, 2 * REFERENCE]
-    verdicts = judge(calls, Witnesses(blocks, mismatch), ["sample"])
-    assert verdicts.tolist() == [Verdict.DEPTH, Verdict.VARIANT]
+    calls["stratum"], calls["witness"] = [3, 1], [0, 2 * REFERENCE]
+    assert judge(calls, witnesses).tolist() == [Verdict.DEPTH, Verdict.VARIANT]
 
 
-@pytest.mark.parametrize(("samples", "verdict"), [("xx", Verdict.DEPTH), ("xy", Verdict.VARIANT)])
-def test_other_samples_are_no_witnesses(samples, verdict):
-    blocks = np.array([[0, 10, 0, 0]] * 50 + [[0, 10, 0, 1]] * 2)
-    calls = np.zeros(1, CALL)
-    calls["site"], calls["stratum"], calls["group"] = 5, 3, 1
-    assert judge(calls, Witnesses(blocks, np.array([[5, 0, 1, 1]] * 2)), list(samples)) == [verdict]
+@pytest.mark.parametrize(("sample", "variant_calls"), [("x", 0), ("y", 2)])
+def test_other_samples_are_no_witnesses(tmp_path, sample, variant_calls):
+    genome = "A" * 50
+    reads = [Read(f"a{number}", 0, genome, tags=("RG:Z:a",)) for number in range(50)]
+    reads += [Read(f"b{n}", 0, genome, tags=("RG:Z:b",)).calling(5, "C") for n in range(2)]
+    header = f"@RG\tID:a\tSM:x\n@RG\tID:b\tSM:{sample}\n"
+    bam = write_bam(tmp_path / "reads.bam", {"chr1": genome}, reads, extra_header=header)
+    model = qual_recalibrate(bam, write_fasta(tmp_path / "ref.fa", {"chr1": genome})).model
+    assert model.training.calls["variant"] == variant_calls

@@ -14,6 +14,10 @@ class Call(NamedTuple):
     second_read: bool
 
 
+class Blocks(list):
+    add = list.append
+
+
 def count(path, contigs, min_baseq=0):
     """By (contig index, position): the calls, and the pairs of calls as (forward, reverse)."""
     calls, pairs, mates = defaultdict(list), defaultdict(list), defaultdict(list)

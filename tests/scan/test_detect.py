@@ -3,8 +3,7 @@
 import pytest
 from scipy import stats
 
-from miscall.scan.findings import Digest
-from miscall.scan.output import digested_rows
+from miscall.scan.findings import SiteOverview
 from miscall.scan.side_tables import SideTables
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.sam_files import FORWARD_FIRST, REVERSE_SECOND, Read, random_bases
@@ -128,9 +127,7 @@ def test_confident_mismatches_in_the_last_cycles_are_spared_as_a_missed_indel(sc
 
 
 def headline(scan):
-    digest = Digest(scan)
-    list(digested_rows(digest))
-    return digest.findings("s").headline
+    return SiteOverview(scan).findings("s").headline
 
 
 def test_a_clean_run_and_an_untestable_one_read_differently(scan_made):

@@ -1,9 +1,9 @@
-"""Cut a stream of BAM bytes into checked records, and sort records into groups."""
+"""Cut a stream of BAM bytes into checked records."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from miscall.alignments.record cimport (
-    DIFFERENT, FIXED_SIZE, UNMAPPED, Read, consumes_read, find_tag, genome_key, load_int32,
+    DIFFERENT, FIXED_SIZE, UNMAPPED, Read, consumes_read, genome_key, load_int32,
     load_uint16, operation, operation_length, parse,
 )
 
@@ -88,25 +88,3 @@ cdef inline const char* check_content(const Read* read) noexcept nogil:
     if read.cigar_length and read.length and length != read.length and not read.flag & UNMAPPED:
         return "has a CIGAR and a sequence of different lengths"
     return NULL
-
-
-def split_by_read_group(uint8_t[::1] chunk, dict group_of):
-    """A chunk for each value of `group_of`, which is keyed by RG tag (b"" where there is none).
-
-    Records of the read groups that it lacks are gathered under None.
-    """
-    cdef dict parts = {}
-    cdef Py_ssize_t offset = 0
-    cdef Read read
-    cdef uint8_t* tag
-    cdef bytearray part
-    while offset < chunk.shape[0]:
-        parse(&chunk[offset], &read)
-        tag = find_tag(&read, b"RG")
-        group = group_of.get(<bytes><char*>(tag + 3) if tag and tag[2] == b"Z" else b"")
-        part = parts.get(group)
-        if part is None:
-            part = parts[group] = bytearray()
-        part += (<char*>read.record)[:read.size]
-        offset += read.size
-    return parts

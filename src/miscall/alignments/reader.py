@@ -47,6 +47,7 @@ class AlignmentReader(ExitStack):
         if source.kind not in ("SAM", "BAM", "CRAM"):
             raise source.wrong_kind("reads in SAM, BAM or CRAM format")
         self.name = source.name
+        self.is_file = source.file is not None
         self._source = source
         self._reference = reference
         with ExitStack() as stack:

@@ -1,6 +1,6 @@
 """Inline access to the BAM records of a chunk, whose sizes `_chunks.frame` has checked."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcpy
 
 cdef enum:
@@ -116,6 +116,33 @@ cdef inline int base_at(const Read* read, Py_ssize_t offset) noexcept nogil:
     return codes[(read.sequence[offset >> 1] >> (0 if offset & 1 else 4)) & 15]
 
 
+cdef inline int spelled_base(const Read* read, Py_ssize_t offset, int reference) noexcept nogil:
+    cdef int base = base_at(read, offset)
+    return reference if base == BASE_AS_REFERENCE else base
+
+
+cdef inline bint is_usable(const Read* read, int64_t offset, int reference, int least) noexcept nogil:
+    cdef bint is_called = base_at(read, offset) != BASE_N or reference == BASE_N
+    return is_called and read.qualities[offset] >= least
+
+
+cdef inline bint has_ambiguous_bases(const Read* read) noexcept nogil:
+    """Whether any code in SEQ has two bits set. It may say so wrongly for a read under 16 bases."""
+    cdef uint64_t both = 0, word, ones = 0x1111111111111111ULL
+    cdef Py_ssize_t index, size = (<Py_ssize_t>read.length + 1) >> 1
+    for index in range(0, size if size >= 8 else 0, 8):
+        memcpy(&word, read.sequence + min(index, size - 8), 8)
+        both |= word & (word >> 1 & 7 * ones | word >> 2 & 3 * ones | word >> 3 & ones)
+    return both != 0 or size < 8
+
+
+cdef inline int mean_quality(const Read* read, uint8_t cap) noexcept nogil:
+    cdef int64_t total = read.length // 2, index
+    for index in range(read.length):
+        total += min(read.qualities[index], cap)
+    return NO_QUALITY if read.qualities[0] == NO_QUALITY else total // read.length
+
+
 cdef inline int operation(const Read* read, int index) noexcept nogil:
     return read.cigar[4 * index] & 15
 
@@ -125,7 +152,7 @@ cdef inline int32_t operation_length(const Read* read, int index) noexcept nogil
 
 
 cdef inline bint is_aligned(int kind) noexcept nogil:
-    return kind == MATCH or kind == EQUAL or kind == DIFFERENT
+    return (1 << MATCH | 1 << EQUAL | 1 << DIFFERENT) >> kind & 1
 
 
 cdef inline bint consumes_read(int kind) noexcept nogil:
@@ -184,6 +211,16 @@ cdef inline bint next_run(const Read* read, Run* run) noexcept nogil:
         elif consumes_reference(kind):
             run.position += length
     return False
+
+
+cdef inline void aligned_ends(const Read* read, int32_t* first, int32_t* last) noexcept nogil:
+    """The offsets in SEQ of the first and the last aligned base."""
+    cdef Run run
+    cdef bint more = first_run(read, &run)
+    first[0] = last[0] = run.offset
+    while more:
+        last[0] = run.offset + run.length - 1
+        more = next_run(read, &run)
 
 
 cdef inline int value_size(uint8_t kind) noexcept nogil:

@@ -9,13 +9,13 @@ from typing import IO, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from miscall.alignments import Header, codec, write_alignments
+from miscall.alignments import Header, write_alignments
 from miscall.basecall.placement import Placer
 from miscall.basecall.reads import ReadBatch, Reads
-from miscall.cli.arguments import output_format
 from miscall.errors import UsageError
+from miscall.formats import bam_codec as codec
 from miscall.formats.illumina.structure import ReadStructure
-from miscall.formats.outputs import Outputs
+from miscall.formats.outputs import Outputs, output_format
 from miscall.formats.streams import StrPath
 from miscall.intensity.inputs import check_choice
 

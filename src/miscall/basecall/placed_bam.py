@@ -9,10 +9,11 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.alignments import codec, open_alignments, write_alignments
+from miscall.alignments import open_alignments, write_alignments
 from miscall.basecall.output import Command, bam_header, bam_records, number_tag, pairing_flags
 from miscall.basecall.placement import Placer
 from miscall.basecall.reads import ReadBatch, Reads
+from miscall.formats import bam_codec as codec
 from miscall.formats.bases import COMPLEMENT
 
 _UNIQUE_MAPQ = 60  # what BWA gives a read with one place

@@ -7,8 +7,9 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.alignments import AlignmentReader, codec
+from miscall.alignments import AlignmentReader
 from miscall.errors import UsageError
+from miscall.formats import bam_codec as codec
 from miscall.formats.bases import COMPLEMENT, N
 from miscall.formats.illumina.calls import VendorCalls, parse_name
 from miscall.formats.illumina.folder import TileKey

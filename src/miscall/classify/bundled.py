@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from miscall.alignments import open_alignments
-from miscall.classify.examples import Examples, gather_examples, join_examples
-from miscall.classify.fitting import fit_model, training_rows
-from miscall.classify.labels import ERROR, RARE_RULE, RELAXED_RULE, VARIANT
 from miscall.classify.model import FEATURE_SETS, PAPER, FeatureSet, Model
 from miscall.classify.pileup import Reads
-from miscall.classify.tallies import Records
+from miscall.classify.training.examples import Examples, gather_examples, join_examples
+from miscall.classify.training.fitting import fit_model, training_rows
+from miscall.classify.training.labels import ERROR, RARE_RULE, RELAXED_RULE, VARIANT
 from miscall.errors import DataError
 from miscall.formats.reference import open_reference
+from miscall.pileup.terms import Records
 
 # Folders that each hold ref.fa and BAM files. docs/methods/classifier.md gives their sources.
 DATA_SETS = {

@@ -1,6 +1,5 @@
 """Judge a list of sites by the reads: one pass over the reads, between two over the list."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -8,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from miscall.classify.decisions import (
+from miscall.classify.judging.decisions import (
     Decision,
     JudgedSite,
     across_bases,
@@ -16,14 +15,14 @@ from miscall.classify.decisions import (
     carried_alleles,
     judge_site,
 )
-from miscall.classify.evidence import EvidenceFile, weigh
+from miscall.classify.judging.evidence import EvidenceFile, weigh
+from miscall.classify.judging.queries import QueryMaker
 from miscall.classify.pileup import Reads, tally_queries
-from miscall.classify.queries import QueryMaker
 from miscall.classify.sites import Sites
-from miscall.classify.tallies import Integers
 from miscall.classify.verdicts import Judge, Verdict
 from miscall.formats.bases import BASES
 from miscall.formats.site_lists import Site
+from miscall.pileup.terms import Integers, Records
 
 _ROWS_PER_BATCH = 1024
 _FIELDS_PER_BATCH = 1 << 19
@@ -43,7 +42,6 @@ class Classifier(ExitStack):
         self.reads = reads
         self.sites = sites
         self.judge = judge
-        self.read_counts: Counter[str] = Counter()
         self.query_maker = QueryMaker(reads, sites)
         self._columns = columns or [0]
         queries = self.query_maker.all_queries()
@@ -60,12 +58,15 @@ class Classifier(ExitStack):
             yield from self._judge_batch(batch)
 
     def _weigh(self, queries: Integers) -> None:
-        covered = depth = 0
-        for sample, tallies in tally_queries(self.reads, queries, self.read_counts):
+        sums = [(0, 0)]
+
+        def store(sample: int, tallies: Records) -> None:
             evidence = weigh(tallies, queries, self.judge.model.feature_set)
             self._file.write(sample, tallies["query"], evidence)
-            covered += len(evidence)
-            depth += int(evidence["depth"].sum())
+            sums.append((len(evidence), int(evidence["depth"].sum())))
+
+        self.read_counts = tally_queries(self.reads, queries, store)
+        covered, depth = map(sum, zip(*sums, strict=True))
         self.judge = replace(self.judge, mean_depth=depth / max(covered, 1))
 
     def _judge_batch(self, sites: list[Site]) -> Iterator[JudgedSite]:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from miscall.classify import features, paper
-from miscall.classify.tallies import Floats, Integers, Records
+from miscall.classify.judging import features, paper
 from miscall.formats.stored import StoredFormat
 from miscall.formats.streams import StrPath
+from miscall.pileup.terms import Floats, Integers, Records
 
 MODEL_FORMAT = StoredFormat("miscall classifier model", 1)
 _MAX_COEFFICIENT = 1e6

@@ -1,104 +1,93 @@
-"""Run the kernels over the reads that cover some queries."""
+"""Gather the calls at chosen sites, as sums or one by one."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from miscall.alignments import SKIP_REASONS, AlignmentReader, ReadFilter
-from miscall.alignments._chunks import split_by_read_group
-from miscall.alignments._window import ReferenceWindow
-from miscall.alignments.regions import NOTHING, Ranges
-from miscall.classify._pileup import CallLister, Tallier
-from miscall.classify.tallies import QUERY_SHIFT, Floats, Integers, Records
-from miscall.formats.reference import Reference
-
-_TALLIES_PER_BATCH = 2048
-_JOINED_GAP = 1 << 14
+from miscall.alignments.filters import SKIP_REASONS
+from miscall.alignments.regions import EVERYTHING, Ranges
+from miscall.classify.judging._sums import add_calls
+from miscall.classify.judging.tallies import QUERY_SHIFT, TALLY
+from miscall.formats.intervals import merge_intervals
+from miscall.pileup import Part, Pileup, Walker
+from miscall.pileup.terms import Floats, Integers, Kind, Records
+from miscall.pileup.walk import AnyWalker
 
 
 @dataclass(frozen=True)
-class Reads:
-    """Aligned reads, and which of them to use."""
-
-    reader: AlignmentReader
-    reference: Reference
-    read_filter: ReadFilter = ReadFilter()  # noqa: RUF009 (it is frozen)
+class Reads(Pileup):
     samples: Sequence[str] = ()  # to be kept apart; none pools all reads
-    seed: int = 0  # decides which of two overlapping mates counts
-    threads: int = 1
 
-    def new_window(self) -> ReferenceWindow:
-        return ReferenceWindow(self.reference, self.reader.header, self.reader.name)
+    def walk_samples(
+        self, new_walker: Callable[[Part], AnyWalker], ranges: Ranges = EVERYTHING
+    ) -> list[AnyWalker]:
+        groups = self.reader.header.sample_of_read_group.items()
+        sample_of = {group: sample for group, sample in groups if sample in self.samples}
+        return self.walk(new_walker, ranges, sample_of, others=None, counts_spanning_reads=True)
 
-    def chunks(self, ranges: Ranges | None = None) -> Iterator[bytearray]:
-        """The reads in coordinate order, of at most one sample or pooled."""
-        assert len(self.samples) <= 1
-        return (chunk for _, chunk in self.chunks_by_sample(ranges))
 
-    def chunks_by_sample(self, ranges: Ranges | None) -> Iterator[tuple[int, bytearray]]:
-        chunks = self.reader.sorted_chunks(ranges)
-        if self.threads > 1:
-            chunks = _read_ahead(chunks)
-        index = {sample: number for number, sample in enumerate(self.samples)}
-        sample_of = {
-            group.encode(errors="surrogateescape"): index[sample]
-            for group, sample in self.reader.header.sample_of_read_group.items()
-            if sample in index
-        }
-        for chunk in chunks:
-            parts = split_by_read_group(chunk, sample_of) if index else {0: chunk}
-            yield from ((sample, part) for sample, part in parts.items() if sample is not None)
+class _Tallier(Walker):
+    """Keeps sums, so memory is the same at any depth."""
+
+    def __init__(self, part: Part, queries: Integers, take: Callable[[Records], object]) -> None:
+        super().__init__(part, [Kind.CALL])
+        self._queries, self._take = queries, take
+        self._tallies = np.empty(0, TALLY)  # until the sites come, "query" holds a site's number
+
+    def add_events(self, events: Records) -> None:
+        earlier = self._tallies
+        sites, rows = np.unique(np.r_[earlier["query"], events["site"]], return_inverse=True)
+        self._tallies = np.zeros(len(sites), TALLY)
+        self._tallies[rows[: len(earlier)]], events["site"] = earlier, rows[len(earlier) :]
+        self._tallies["query"] = sites
+        add_calls(self._tallies, events)
+
+    def add_sites(self, sites: Records) -> None:
+        sites = sites[self._tallies["query"]]
+        self._tallies["context"] = np.column_stack(np.unravel_index(sites["context"], (5,) * 5))
+        first, end = np.searchsorted(self._queries, (sites["key"] + [[0], [1]]) << QUERY_SHIFT)
+        tallies, self._tallies = np.repeat(self._tallies, end - first), np.empty(0, TALLY)
+        tallies["query"] = np.arange(len(tallies)) + np.repeat(
+            end - np.cumsum(end - first), end - first
+        )
+        self._take(tallies)
 
 
 def tally_queries(
-    reads: Reads, queries: Integers, read_counts: Counter[str] | None = None
-) -> Iterator[tuple[int, Records]]:
-    """Batches of tallies for sorted queries, each with its sample's index.
+    reads: Reads, queries: Integers, take: Callable[[int, Records], object]
+) -> Counter[str]:
+    """Threads hand `take` a sample's index and tallies for the sorted queries, in no set order.
 
-    `read_counts` receives the number of reads that span a site, used or skipped for each reason.
+    Returns the number of reads that span a site, used or skipped for each reason.
     """
-    samples = max(len(reads.samples), 1)
-    batch = max(_TALLIES_PER_BATCH // samples, 32)
-    talliers = [
-        Tallier(queries, reads.new_window(), reads.read_filter, reads.seed, batch)
-        for _ in range(samples)
-    ]
-    for sample, chunk in reads.chunks_by_sample(_ranges(queries)):
-        offset = 0
-        while (offset := talliers[sample].feed(chunk, offset)) < len(chunk):
-            yield sample, talliers[sample].take_finished()
-    for sample, tallier in enumerate(talliers):
-        yield sample, tallier.take_finished(at_end=True)
-        if read_counts is not None:
-            read_counts.update(dict(zip((*SKIP_REASONS, "used"), tallier.reads, strict=True)))
+
+    def new_tallier(part: Part) -> _Tallier:
+        sample = reads.samples.index(part.sample) if reads.samples else 0
+        return _Tallier(part, queries, lambda tallies: take(sample, tallies))
+
+    talliers = reads.walk_samples(new_tallier, _ranges(queries >> QUERY_SHIFT))
+    counts = np.sum([tallier.reads for tallier in talliers], axis=0)
+    return Counter(dict(zip((*SKIP_REASONS, "used"), counts.tolist(), strict=False)))
 
 
-def list_calls(reads: Reads, queries: Integers, shares: Floats) -> Records:
-    """The calls of a share of the molecules at each query."""
-    lister = CallLister(queries, reads.new_window(), reads.read_filter, reads.seed, shares)
-    for chunk in reads.chunks(_ranges(queries)):
-        lister.feed(chunk)
-    return lister.calls()
+class _CallLister(Walker):
+    def __init__(self, part: Part, keys: Integers, shares: Floats) -> None:
+        super().__init__(part, [Kind.CALL])
+        self._keys, self._shares, self.calls = keys, shares, list[Records]()
+
+    def add_events(self, events: Records) -> None:
+        events["site"] = np.searchsorted(self._keys, self.keys_of(events))
+        self.calls.append(events[events["molecule"] < self._shares[events["site"]] * 2**32])
 
 
-def _ranges(queries: Integers) -> Ranges:
-    if not len(queries):
-        return NOTHING
-    breaks = np.flatnonzero(np.diff(queries) > _JOINED_GAP << QUERY_SHIFT)
-    first, last = queries[np.r_[0, breaks + 1]], queries[np.r_[breaks, -1]]
-    return np.column_stack((first >> QUERY_SHIFT, (last >> QUERY_SHIFT) + 1))
+def list_calls(reads: Reads, keys: Integers, shares: Floats) -> Records:
+    """The calls of a share of the molecules, by site, with each second mate after the first."""
+    listers = reads.walk_samples(lambda part: _CallLister(part, keys, shares), _ranges(keys))
+    calls = np.concatenate([calls for lister in listers for calls in lister.calls])
+    return calls[np.lexsort((calls["molecule"], calls["site"]))]
 
 
-def _read_ahead(chunks: Iterator[bytearray]) -> Iterator[bytearray]:
-    """Decompress the next chunk in another thread."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        coming = pool.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            coming = pool.submit(next, chunks, None)
-            yield chunk
-    finally:
-        pool.shutdown(wait=False)
+def _ranges(keys: Integers) -> Ranges:
+    return merge_intervals(np.column_stack((keys, keys + 1)))

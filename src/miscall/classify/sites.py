@@ -1,16 +1,20 @@
 """The sites to judge, from a list or from the reads. They can be gone through more than once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from miscall.alignments import Header
 from miscall.alignments.regions import CONTIG_SHIFT, POSITION_MASK
-from miscall.classify.tallies import BASE_MASK, QUERY_SHIFT, Integers
+from miscall.classify.judging.tallies import BASE_MASK, QUERY_SHIFT
+from miscall.errors import DataError
 from miscall.formats import vcf
 from miscall.formats.bases import BASES
 from miscall.formats.site_lists import Site, read_site_list
 from miscall.formats.streams import Source, open_input
+from miscall.pileup.terms import Integers
+
+Allele = tuple[str, int, str, str]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,18 @@ def listed_sites(source: Source, layout: str | None = None) -> Sites:
     if is_vcf:
         return Sites(source.name, "vcf", read, vcf.read_vcf(source)[0])
     return Sites(source.name, read_site_list(source, layout)[0], read)
+
+
+def given_sites(alleles: Iterable[Allele]) -> Sites:
+    rows = list(alleles)
+
+    def read() -> Iterator[Site]:
+        for number, (contig, position, ref, alt) in enumerate(rows, 1):
+            if position < 1:
+                raise DataError(f"allele {number} is at {position}, but positions count from 1")
+            yield Site(contig, position - 1, ref.upper(), alt.upper().split(","), number)
+
+    return Sites("the alleles", "positions", read)
 
 
 def found_sites(queries: Integers, header: Header) -> Sites:

@@ -5,10 +5,15 @@ from enum import IntEnum
 
 import numpy as np
 
-from miscall.classify.likelihoods import ERROR_BY_MATES, VARIANT_BY_MATES, log_odds, logistic
+from miscall.classify.judging.likelihoods import (
+    ERROR_BY_MATES,
+    VARIANT_BY_MATES,
+    log_odds,
+    logistic,
+)
+from miscall.classify.judging.panel import Panel
 from miscall.classify.model import PAPER, Model
-from miscall.classify.panel import Panel
-from miscall.classify.tallies import Floats, Integers, Records
+from miscall.pileup.terms import GOOD_QUALITY, Floats, Integers, Records
 
 
 class Verdict(IntEnum):
@@ -29,10 +34,9 @@ VERDICT_WORDS = {verdict: ("undecided", verdict.name.lower()) for verdict in Ver
     Verdict.REAL: ("real", "."),
 }
 JUDGEMENT = np.dtype([("posterior", "f8"), ("verdict", "i8"), ("mates", "f8"), ("panel", "f8")])
-GOOD_QUALITY = 20
-_MAX_MATE_SHIFT = 10
-_PAIR_CAP = 50
-_HOMOZYGOUS_LOG_ODDS = 3
+_MAX_MATE_SHIFT = 10  # enough to overrule the model, but no more
+_PAIR_CAP = 50  # beyond it, no hypothesis fits exactly
+_HOMOZYGOUS_LOG_ODDS = 3  # a posterior of 0.95
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from miscall.cli.arguments import (
     add_reference,
     bounded,
     new_parser,
-    output_format,
 )
 from miscall.cli.runner import Job, run_tool
+from miscall.formats.outputs import output_format
 from miscall.report.findings import Findings, Metric, Plot, Table
 
 __all__ = [

@@ -3,7 +3,7 @@
 import argparse
 import math
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
 from miscall import __version__
@@ -131,9 +131,3 @@ def bounded(
         raise argparse.ArgumentTypeError(f"expected {noun} {span}, not {text!r}")
 
     return parse
-
-
-def output_format(path: str, chosen: str | None, by_suffix: Mapping[str, str], default: str) -> str:
-    """The format that an option chose, else the one of the path's suffix, else the default."""
-    suffixes = (suffix for suffix in by_suffix if path.lower().endswith(suffix))
-    return chosen or by_suffix.get(max(suffixes, key=len, default=""), default)

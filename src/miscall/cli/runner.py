@@ -1,14 +1,16 @@
 """Run a command: one place for side outputs, messages, signals and exit codes."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import FrameType
+from typing import Any
 
 from miscall.cli.arguments import InputPath, OutputPath
 from miscall.cli.paths import check_paths, paths_of
@@ -18,12 +20,15 @@ from miscall.formats.outputs import Outputs
 from miscall.report import machine_readable
 from miscall.report.findings import Findings
 
+_OWN_OPTIONS = ("summary", "report", "multiqc", "label", "quiet")
+
 
 @dataclass(frozen=True)
 class Job:
     program: str
     arguments: tuple[str, ...]  # as typed, for @PG lines and VCF headers
     outputs: Outputs
+    options: Mapping[str, Any]  # the parsed arguments, less those that `run_tool` acts on
 
 
 Tool = Callable[[argparse.Namespace, Job], Findings]
@@ -33,10 +38,12 @@ def run_tool(parser: argparse.ArgumentParser, tool: Tool, argv: Sequence[str] | 
     """Parse `argv`, call `tool`, and return the exit code."""
     arguments = tuple(sys.argv[1:] if argv is None else argv)
     args = parser.parse_args(arguments)
-    job = Job(parser.prog, arguments, Outputs())
+    options = {name: value for name, value in vars(args).items() if name not in _OWN_OPTIONS}
+    job = Job(parser.prog, arguments, Outputs(), options)
     # Idle BLAS threads spin; the tools spread their own work over --threads.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    gc.set_threshold(50_000)  # the default searches for cycles a hundred times during the imports
     progress.enabled.set(sys.stderr.isatty() and not args.quiet)
     try:
         with _exit_on_termination(), _private_temporary_folder():

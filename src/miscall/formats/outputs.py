@@ -5,13 +5,13 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, TextIO
 
 from miscall.errors import UsageError
 from miscall.formats.bgzf import BgzfWriter
-from miscall.formats.streams import STDIO
+from miscall.formats.streams import STDIO, StrPath
 
 _DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
 
@@ -21,6 +21,14 @@ def is_written_in_place(path: str) -> bool:
     if path == STDIO or path.startswith(_DESCRIPTORS):
         return True
     return os.path.exists(path) and not os.path.isfile(path)
+
+
+def output_format(
+    path: StrPath, chosen: str | None, by_suffix: Mapping[str, str], default: str
+) -> str:
+    """The format that an option chose, else the one of the path's suffix, else the default."""
+    suffixes = (suffix for suffix in by_suffix if os.fspath(path).lower().endswith(suffix))
+    return chosen or by_suffix.get(max(suffixes, key=len, default=""), default)
 
 
 class _NamedFile(io.FileIO):
@@ -36,13 +44,20 @@ class _NamedFile(io.FileIO):
             raise
 
 
+def _off_terminal(stream: BinaryIO) -> BinaryIO:
+    if stream.isatty():
+        raise UsageError("binary output would go to the terminal; use -o FILE or a pipe")
+    return stream
+
+
 class Outputs:
     """Files are written under a hidden name beside their target; `commit` renames them all.
 
     The streams belong to this object: callers need not close them.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: Iterable[StrPath] = ()) -> None:
+        self._inputs = {os.path.realpath(path) for path in inputs}
         self._drafts: dict[str, str] = {}
         self._files: list[_NamedFile] = []
         self._finishers: list[Callable[[], object]] = []
@@ -51,6 +66,8 @@ class Outputs:
         """Where to write `target` now, for a library that wants a file name."""
         if is_written_in_place(target):
             return target
+        if os.path.realpath(target) in self._inputs:
+            raise UsageError(f"{target} is also an input; write to another file")
         if target not in self._drafts:
             folder = os.path.dirname(os.path.realpath(target))
             draft = os.path.join(folder, f".miscall-{secrets.token_hex(8)}.part")
@@ -64,16 +81,13 @@ class Outputs:
                 shutil.copymode(target, draft)
         return self._drafts[target]
 
-    def binary(self, target: str) -> BinaryIO:
+    def binary(self, target: StrPath) -> BinaryIO:
         """A stream for data that no terminal should see, such as BAM or PNG."""
-        stream = self.bytes(target, compress=False)
-        if stream.isatty():
-            raise UsageError("binary output would go to the terminal; use -o FILE or a pipe")
-        return stream
+        return _off_terminal(self.bytes(target, compress=False))
 
-    def bytes(self, target: str, *, compress: bool | None = None) -> BinaryIO:
+    def bytes(self, target: StrPath, *, compress: bool | None = None) -> BinaryIO:
         """A stream for encoded text; as BGZF with `compress`, which by default follows ".gz"."""
-        if target == STDIO:
+        if (target := os.fspath(target)) == STDIO:
             sys.stdout.flush()
             file = _NamedFile(1, "wb", closefd=False)
         else:
@@ -83,13 +97,13 @@ class Outputs:
         stream: io.BufferedWriter[Any] = io.BufferedWriter(file, 1 << 16)
         self._flush_at_commit(stream)
         if compress or (compress is None and target.lower().endswith((".gz", ".bgz"))):
-            packer = BgzfWriter(stream)
+            packer = BgzfWriter(_off_terminal(stream))
             self._finishers.append(packer.finish)
             stream = io.BufferedWriter(packer)
             self._flush_at_commit(stream)
         return stream
 
-    def text(self, target: str, *, compress: bool | None = None) -> TextIO:
+    def text(self, target: StrPath, *, compress: bool | None = None) -> TextIO:
         stream = self.bytes(target, compress=compress)
         text = io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape", newline="\n")
         self._flush_at_commit(text)
@@ -118,12 +132,15 @@ class Outputs:
 
 
 @contextmanager
-def staged(outputs: Outputs | None) -> Iterator[Outputs]:
-    """A caller's own outputs, which it commits when it has added its part, or else new ones."""
+def staged(outputs: Outputs | None, *inputs: object) -> Iterator[Outputs]:
+    """A caller's own outputs, which it commits when it has added its part, or else new ones.
+
+    No output may replace one of the `inputs` that are paths.
+    """
     if outputs:
         yield outputs
         return
-    outputs = Outputs()
+    outputs = Outputs(path for path in inputs if isinstance(path, str | os.PathLike))
     try:
         yield outputs
         outputs.commit()

@@ -5,10 +5,10 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from typing import IO, Any, BinaryIO, TextIO
+from typing import IO, Any, BinaryIO, TextIO, TypeVar, cast
 
 from isal import igzip, isal_zlib
 
@@ -16,6 +16,7 @@ from miscall.errors import DataError
 from miscall.formats import bgzf, progress
 
 StrPath = str | os.PathLike[str]
+_Path = TypeVar("_Path", bound=StrPath)
 STDIO = "-"
 _HEAD_SIZE = 1 << 14
 
@@ -60,6 +61,11 @@ class Source:
             yield io.TextIOWrapper(self.stream, encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise DataError(f"{self.name} is not UTF-8 text; save it as UTF-8") from None
+
+
+def listed(values: _Path | Sequence[_Path] | None) -> list[_Path]:
+    """For an option that may be repeated: one value, several or none."""
+    return [cast(_Path, values)] if isinstance(values, str | os.PathLike) else list(values or ())
 
 
 def display_name(path: StrPath) -> str:
@@ -122,8 +128,7 @@ class _Watched(io.RawIOBase):
 
 class _Gunzipped(io.RawIOBase):
     def __init__(self, stream: BinaryIO, watched: _Watched, name: str, is_bgzf: bool) -> None:
-        # The reader inside igzip.open, without the two copies that its buffering costs.
-        self._gzip = isal_zlib._GzipReader(stream, 1 << 16)
+        self._gzip = igzip.open(stream)
         self._watched = watched
         self._name = name
         self._is_bgzf = is_bgzf

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from miscall.cli.arguments import output_format
 from miscall.formats.illumina.binary import binary_writer
 from miscall.formats.illumina.structure import ReadStructure
 from miscall.formats.illumina.text import write_firecrest
 from miscall.formats.illumina.tile import Tile, TileWriter
-from miscall.formats.outputs import Outputs, staged
+from miscall.formats.outputs import Outputs, output_format, staged
 from miscall.formats.streams import StrPath
 from miscall.intensity import findings
 from miscall.intensity import inputs as shared

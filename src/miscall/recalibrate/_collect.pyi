@@ -1,28 +1,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.alignments import ReadFilter
-from miscall.alignments._window import ReferenceWindow
+from miscall.pileup import Part, Walker
 
-MAX_READ_GROUPS: int
+CALL: np.dtype[np.void]
+WITNESSES: np.dtype[np.void]
 
-class Collector:
-    groups: dict[bytes, int]
-    reads: int
-    frontier: int
+class Collector(Walker):
+    groups: set[int]
     def __init__(
         self,
-        window: ReferenceWindow,
-        source_name: str,
-        rules: ReadFilter,
+        part: Part,
         to_phred: bytes,
         levels: NDArray[np.uint8],
         recalibrated: bool,
         controls: NDArray[np.uint8] | None,
-        seed: int,
     ) -> None: ...
-    @property
-    def skipped(self) -> dict[str, int]: ...
-    def collect(
-        self, chunk: bytearray
-    ) -> tuple[NDArray[np.void], NDArray[np.void], NDArray[np.int64], NDArray[np.int64]]: ...

@@ -1,275 +1,167 @@
-"""Walk aligned reads: sample their calls, and list what they show at each site."""
+"""Sample the calls of aligned reads, and count what all molecules show at their sites."""
 
-cimport cython
-from cpython.mem cimport PyMem_RawFree
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
-from miscall.alignments._buffer cimport Buffer, extend, take
-from miscall.alignments._mates cimport MateTable, Overlap, first_overlap, next_overlap
-from miscall.alignments._window cimport ReferenceWindow
-from miscall.alignments.record cimport (
-    BASE_AS_REFERENCE, BASE_N, REVERSE, USED, Filter, Read, Run, base_at, first_run, genome_key,
-    next_run, parse, skip_reason,
-)
+from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
+from miscall.alignments.record cimport BASE_N, USED, Read, skip_reason
+from miscall.pileup._held cimport Held
+from miscall.pileup._walker cimport WITNESS_ONLY, Cursor, Walker
+from miscall.pileup.rows cimport SUBSTITUTION, Event, Site
 from miscall.recalibrate._covariates cimport OFFSET, TABLES, CallBuffer, find_cells
-from miscall.recalibrate.tags cimport (
-    has_qualities, misfit, off_scale, our_tag, read_group, restore,
-)
-
-from dataclasses import asdict
+from miscall.recalibrate.tags cimport has_qualities, misfit, off_scale, our_tag, restore
 
 import numpy as np
 
-from miscall.alignments import SKIP_REASONS
 from miscall.errors import DataError
-from miscall.recalibrate import sample
+from miscall.pileup import terms
 
 cdef extern from *:
-    int __builtin_ctzll(uint64_t) nogil
-
-MAX_READ_GROUPS = 1000
+    int __builtin_ctzll(unsigned long long) nogil
 
 cdef enum:
     WEAK_MISMATCH = 4  # the kinds of witness in sites.py
     REFERENCE = 5
-    NO_QUALITIES = 7  # skip reasons after those of the read filter
-    NOT_CONTROL = 8
+    NOT_CONTROL = WITNESS_ONLY + 1
+    MAX_READ_GROUPS = 1000  # each has a model of its own
+    BATCH_BYTES = 1 << 20
 
-cdef int CONFIDENT = sample.CONFIDENT
+cdef int GOOD_QUALITY = terms.GOOD_QUALITY
 
-cdef packed struct Call:
-    int64_t site
-    uint64_t id
+cdef struct Call:
+    int64_t site  # its number, until the sites have come, and then its key
     uint16_t cells[TABLES]
     uint16_t group
-    uint8_t stratum, rank, witness, mate_agrees
+    uint8_t stratum  # 1 if of good quality, plus 2 if it differs from the reference
+    uint8_t rank  # one call in 2 ** n has a rank of at least n
+    uint8_t witness  # what its own molecule added to the witnesses: see sites.py
+    uint8_t mate_agrees  # the overlapping mate has a good call of the reference
 
-cdef packed struct Note:
-    uint64_t id
-    uint8_t witness, mate_agrees
+cdef struct Witnesses:
+    int32_t molecules[REFERENCE + 1][2]  # the place of REFERENCE holds the count of all
+    int64_t key
+
+cdef Call call_layout
+cdef Witnesses witness_layout
+CALL = np.asarray(<Call[:1]>&call_layout).dtype
+WITNESSES = np.asarray(<Witnesses[:1]>&witness_layout).dtype
 
 
-@cython.final
-cdef class Collector:
-    """Feed it chunks in coordinate order. It reads `levels`, a Reservoir's, as they change."""
+cdef class Collector(Walker):
+    """Hands `add_calls` the sampled calls, and then `judge_calls` the witnesses at their sites.
 
-    cdef ReferenceWindow window
+    It reads `levels`, a Reservoir's, as they change. `controls` is None, or marks the contigs to use.
+    """
+
     cdef CallBuffer buffer
-    cdef MateTable mates
-    cdef Filter rules
+    cdef const Held* loaded
     cdef const uint8_t[::1] levels, to_phred, controls
-    cdef uint64_t seed
-    cdef bint recalibrated, loaded
-    cdef object source_name
-    cdef Buffer calls, notes, blocks, mismatches
-    cdef int64_t[NOT_CONTROL + 1] skips
-    cdef readonly dict groups  # numbered as they appear
-    cdef readonly int64_t reads
-    cdef readonly int64_t frontier  # no later read covers a site before this
+    cdef bint recalibrated
+    cdef Buffer calls, witnesses
+    cdef uint8_t[MAX_READ_GROUPS] has_group
 
-    def __init__(self, window, source_name, rules, to_phred, levels, recalibrated, controls, seed):
-        """`controls` is None, or marks the only contigs to use, where sites need no witnesses."""
-        self.window = window
-        self.source_name = source_name
-        self.rules = asdict(rules)
-        self.to_phred = to_phred
-        self.levels = levels
+    def __init__(self, part, to_phred, levels, recalibrated, controls):
+        super().__init__(part, [terms.Kind.SUBSTITUTION, terms.Kind.CALL], 1, keeps_every_base=True)
+        self.to_phred, self.levels, self.controls = to_phred, levels, controls
         self.recalibrated = recalibrated
-        self.controls = controls
-        self.seed = seed
-        self.buffer = CallBuffer(to_phred, window)
-        self.mates = MateTable() if controls is None else None
-        self.groups = {}
+        self.buffer = CallBuffer(to_phred, part.pileup.new_window())
 
     def __dealloc__(self):
-        PyMem_RawFree(self.calls.data)
-        PyMem_RawFree(self.notes.data)
-        PyMem_RawFree(self.blocks.data)
-        PyMem_RawFree(self.mismatches.data)
+        release(&self.calls)
+        release(&self.witnesses)
 
     @property
-    def skipped(self):
-        return dict(zip((*SKIP_REASONS, "no_qualities", "not_control"), self.skips))
+    def groups(self):
+        return {number for number in range(MAX_READ_GROUPS) if self.has_group[number]}
 
-    def collect(self, uint8_t[::1] chunk):
-        """The chunk's calls, notes, blocks and mismatches. It overwrites the chunk's qualities."""
-        cdef Py_ssize_t offset = 0
-        cdef Read read, mate
-        while offset < len(chunk):
-            parse(&chunk[offset], &read)
-            offset += read.size
-            self.frontier = genome_key(read.contig, read.position)
-            if self.admit(&read):
-                self.add_read(&read)
-                if self.mates is not None and self.mates.pair(&read, &mate):
-                    self.reconcile(&read, &mate)
-        return (
-            np.frombuffer(take(&self.calls), sample.CALL),
-            np.frombuffer(take(&self.notes), sample.NOTE),
-            np.frombuffer(take(&self.blocks), np.int64).reshape(-1, 4),
-            np.frombuffer(take(&self.mismatches), np.int64).reshape(-1, 4),
-        )
-
-    cdef int admit(self, Read* read) except -1:
+    cdef int admit(self, Read* read, int32_t group) except -1 nogil:
         cdef int reason = skip_reason(read, &self.rules)
         if reason != USED:
-            self.skips[reason] += 1
-        elif self.controls is not None and not self.controls[read.contig]:
-            self.skips[NOT_CONTROL] += 1
-        elif not has_qualities(read):
-            self.skips[NO_QUALITIES] += 1
-        else:
-            tag = our_tag(read, self.recalibrated)
-            if tag and not restore(read, tag):
-                raise DataError(f"{self.source_name}: {misfit(read, tag)}")
-            self.reads += 1
-            return 1
-        return 0
+            return reason
+        if self.controls is not None and not self.controls[read.contig]:
+            return NOT_CONTROL
+        if not has_qualities(read):
+            return WITNESS_ONLY
+        cdef uint8_t* tag = our_tag(read, self.recalibrated)
+        if tag and not restore(read, tag):
+            with gil:
+                self.refuse(misfit(read, tag))
+        if group >= MAX_READ_GROUPS:
+            with gil:
+                self.refuse(f"over {MAX_READ_GROUPS:,} read groups; recalibrate each sample by itself")
+        self.has_group[group] = True
+        # Only every stride-th call can have the rank that a correct call needs.
+        self.stride = <int64_t>1 << min(self.levels[0], self.levels[1])
+        return USED
 
-    cdef int add_read(self, const Read* read) except -1:
-        cdef Py_ssize_t index, count = self.window.find_mismatches(read)
-        cdef int64_t first_site = genome_key(read.contig, 0), position, offset, end
-        cdef int64_t stride = <int64_t>1 << min(self.levels[0], self.levels[1])
-        cdef uint64_t key = self.key_of(read)
-        cdef int witness, group = self.group_of(read)
-        cdef Run run
-        self.loaded = False
-        for index in range(count):
-            position = self.window.mismatches[index].position
-            offset = self.window.mismatches[index].offset
-            witness = self.witness(read, offset, position)
-            add_row(&self.mismatches, first_site + position, witness, 1, group)
-            self.offer(read, key, group, offset, position, witness)
-        cdef bint more = first_run(read, &run)
-        while more and run.position < self.window.contig_length:
-            end = min(run.position + run.length, self.window.contig_length)
-            add_row(&self.blocks, first_site + run.position, first_site + end,
-                    strand(read), group)
-            # Only every stride-th call can have the rank that a correct call needs.
-            position = run.position + <int64_t>(-(key + run.offset) & (stride - 1))
-            while position < end:
-                offset = run.offset + position - run.position
-                witness = self.witness(read, offset, position)
-                if witness >> 1 == REFERENCE and self.reference_base(position) != BASE_N:
-                    self.offer(read, key, group, offset, position, witness)
-                position += stride
-            more = next_run(read, &run)
-        return 0
+    cdef int refuse(self, problem) except -1:
+        raise DataError(f"{self.part.pileup.reader.name}: {problem}")
 
-    cdef int offer(self, const Read* read, uint64_t key, int group, int64_t offset,
-                   int64_t position, int witness) except -1:
-        cdef Call call
-        if not self.is_sampled(read, key, offset, witness):
+    cdef int take(self, const Cursor* cursor, int32_t offset, Event* event) except -1 nogil:
+        cdef int expected = self.window.codes[offset - cursor.shift - self.window.start]
+        cdef int kind = self.kind_of(event.base, event.quality, expected)
+        cdef int quality = self.phred(event.quality)
+        if event.kind == SUBSTITUTION:
+            self.witnesses_at(event.site).molecules[kind][event.reverse] += not event.hidden
+        elif kind != REFERENCE:
             return 0
-        if not self.loaded and not self.buffer.load_record(read):
-            raise DataError(f"{self.source_name}: {off_scale(read)}")
-        self.loaded = True
-        find_cells(&self.buffer.calls, read.length - 1 - offset if strand(read) else offset,
-                   call.cells)
-        call.site, call.id = genome_key(read.contig, position), key + offset
-        call.group, call.witness, call.mate_agrees = group, witness, 0
-        call.stratum, call.rank = self.stratum(read, offset, witness), rank(key + offset)
-        memcpy(extend(&self.calls, sizeof(call)), &call, sizeof(call))
+        cdef int stratum = (quality >= GOOD_QUALITY) + 2 * (kind != REFERENCE)
+        cdef int rank = __builtin_ctzll(cursor.held.draw + offset | 1ULL << 32)
+        if rank < self.levels[stratum] or quality < self.rules.min_baseq or event.base == BASE_N:
+            return 0
+        if self.loaded != cursor.held:
+            if not has_qualities(&cursor.read):
+                return 0
+            if not self.buffer.load_record(&cursor.read):
+                with gil:
+                    self.refuse(off_scale(&cursor.read))
+            self.loaded = cursor.held
+        cdef Call* call = <Call*>extend(&self.calls, sizeof(Call))
+        offset = cursor.read.length - 1 - offset if event.reverse else offset
+        find_cells(&self.buffer.calls, offset, call.cells)
+        call.site, call.group, call.stratum, call.rank = event.site, event.group, stratum, rank
+        call.mate_agrees = event.mate_base == expected and self.phred(event.mate_quality) >= GOOD_QUALITY
+        kind = self.kind_of(event.mate_base, event.mate_quality, expected) if event.hidden else kind
+        call.witness = 2 * kind + (event.reverse ^ event.hidden)
+        if self.calls.size > BATCH_BYTES:
+            self.owes_sites = True
+            with gil:
+                self.add_calls(take(&self.calls))
         return 0
 
-    cdef int reconcile(self, const Read* read, const Read* mate) except -1:
-        """Both mates were added as if alone. Withdraw one where they overlap, and note that."""
-        cdef uint64_t[2] keys = [self.key_of(read), self.key_of(mate)]
-        cdef (const Read*)[2] pair = [read, mate]
-        cdef int kept = (keys[0] ^ keys[1]) >> 63  # always the first would favour one strand
-        cdef int64_t first_site = genome_key(read.contig, 0), position, end
-        cdef int64_t[2] offsets
-        cdef int[2] shown
-        cdef int side, group = self.group_of(pair[1 - kept])
-        cdef Note note
-        cdef Overlap shared
-        cdef bint more = first_overlap(read, mate, &shared)
-        while more and shared.position < self.window.contig_length:
-            end = min(shared.position + shared.length, self.window.contig_length)
-            add_row(&self.blocks, first_site + end, first_site + shared.position,
-                    strand(pair[1 - kept]), group)
-            for position in range(shared.position, end):
-                offsets[0] = shared.offset + position - shared.position
-                offsets[1] = shared.mate_offset + position - shared.position
-                for side in range(2):
-                    shown[side] = self.witness(pair[side], offsets[side], position)
-                if shown[1 - kept] >> 1 != REFERENCE:
-                    add_row(&self.mismatches, first_site + position, shown[1 - kept], -1, group)
-                for side in range(2):
-                    if self.is_sampled(pair[side], keys[side], offsets[side], shown[side]):
-                        note.id, note.witness = keys[side] + offsets[side], shown[kept]
-                        note.mate_agrees = (
-                            shown[1 - side] >> 1 == REFERENCE
-                            and self.quality(pair[1 - side], offsets[1 - side]) >= CONFIDENT
-                        )
-                        memcpy(extend(&self.notes, sizeof(note)), &note, sizeof(note))
-            more = next_overlap(read, mate, &shared)
-        return 0
-
-    cdef inline bint is_sampled(self, const Read* read, uint64_t key, int64_t offset,
-                                int witness) noexcept:
-        return (
-            rank(key + offset) >= self.levels[self.stratum(read, offset, witness)]
-            and self.quality(read, offset) >= self.rules.min_baseq
-            and base_at(read, offset) != BASE_N
-        )
-
-    cdef inline int stratum(self, const Read* read, int64_t offset, int witness) noexcept:
-        return (self.quality(read, offset) >= CONFIDENT) + 2 * (witness >> 1 != REFERENCE)
-
-    cdef inline int witness(self, const Read* read, int64_t offset, int64_t position) noexcept:
-        cdef int kind = base_at(read, offset), expected = self.reference_base(position)
-        if kind == expected or kind == BASE_AS_REFERENCE or expected == BASE_N:
-            kind = REFERENCE
-        elif kind == BASE_N or self.quality(read, offset) < CONFIDENT:
-            kind = WEAK_MISMATCH
-        return 2 * kind + strand(read)
-
-    cdef inline int reference_base(self, int64_t position) noexcept:
-        return self.window.codes[position - self.window.start]
-
-    cdef inline int quality(self, const Read* read, int64_t offset) noexcept:
-        return self.to_phred[read.qualities[offset] + OFFSET]
-
-    cdef uint64_t key_of(self, const Read* read) noexcept:
-        """A random number that the same record always draws."""
-        cdef uint64_t key = mix(self.seed << 16 | read.flag)
-        cdef int index
-        key = mix(key + genome_key(read.contig, read.position))
-        for index in range(read.name_length):
-            key = (key ^ read.name[index]) * 0x100000001B3ULL
-        return mix(key)
-
-    cdef int group_of(self, const Read* read) except -1:
-        cdef bytes name = read_group(read)
-        number = self.groups.get(name)
-        if number is None:
-            if len(self.groups) == MAX_READ_GROUPS:
-                raise DataError(
-                    f"{self.source_name} has more than {MAX_READ_GROUPS:,} read groups; "
-                    "recalibrate each sample by itself"
+    cdef int take_sites(self, bint last) except -1 nogil:
+        cdef Py_ssize_t count = self.sites.size // sizeof(Site), index, side
+        cdef Site* sites = <Site*>self.sites.data
+        cdef Witnesses* shown
+        self.loaded = NULL
+        if not (last or self.owes_sites or self.sites.size > 4 * BATCH_BYTES):
+            return 0
+        shown = self.witnesses_at(count) - count
+        for index in range(count):
+            shown[index].key = sites[index].key
+            for side in range(2):
+                shown[index].molecules[REFERENCE][side] = (
+                    sites[index].calls[side][0] + sites[index].calls[side][1]
+                    - sites[index].hidden[side][0] - sites[index].hidden[side][1]
                 )
-            number = self.groups[name] = len(self.groups)
-        return number
+        self.owes_sites = self.sites.size = 0
+        with gil:
+            self.add_calls(take(&self.calls))
+            self.judge_calls(take(&self.witnesses))
+        if last:
+            release(&self.calls)
+            release(&self.witnesses)
+        return 0
 
+    cdef inline Witnesses* witnesses_at(self, Py_ssize_t site) except NULL nogil:
+        cdef Py_ssize_t missing = (site + 1) * sizeof(Witnesses) - self.witnesses.size
+        if missing > 0:
+            extend_with_zeros(&self.witnesses, missing)
+        return <Witnesses*>self.witnesses.data + site
 
-cdef inline int add_row(Buffer* rows, int64_t site, int64_t second, int third, int group) except -1:
-    """A block or a mismatch of `sites.Witnesses`."""
-    cdef int64_t[4] row = [site, second, third, group]
-    memcpy(extend(rows, sizeof(row)), row, sizeof(row))
-    return 0
+    cdef inline int kind_of(self, int base, uint8_t quality, int expected) noexcept nogil:
+        if base == expected:
+            return REFERENCE
+        return WEAK_MISMATCH if base == BASE_N or self.phred(quality) < GOOD_QUALITY else base
 
-
-cdef inline int strand(const Read* read) noexcept:
-    return read.flag & REVERSE != 0
-
-
-cdef inline int rank(uint64_t call_id) noexcept:
-    return __builtin_ctzll(call_id | 1ULL << 32)
-
-
-cdef inline uint64_t mix(uint64_t value) noexcept:
-    value = (value ^ value >> 31) * 0x9E3779B97F4A7C15ULL
-    value = (value ^ value >> 29) * 0xBF58476D1CE4E5B9ULL
-    return value ^ value >> 32
+    cdef inline int phred(self, uint8_t quality) noexcept nogil:
+        return self.to_phred[quality + OFFSET] if quality < 256 - OFFSET else quality

@@ -36,16 +36,16 @@ cdef class CallBuffer:
     cdef const uint8_t[::1] _to_phred, _bands, _grades, _letter_codes
     cdef ReferenceWindow _window
 
-    cdef int load_record(self, const Read* read) except -1
+    cdef int load_record(self, const Read* read) except -1 nogil
     cdef int load_text(self, const uint8_t* letters, const uint8_t* qualities,
                        Py_ssize_t length) except -1
-    cdef int _spell_out(self, const Read* read) except -1
-    cdef int _reserve(self, Py_ssize_t length) except -1
-    cdef int _summarise(self) noexcept
+    cdef int _spell_out(self, const Read* read) except -1 nogil
+    cdef int _reserve(self, Py_ssize_t length) except -1 nogil
+    cdef int _summarise(self) noexcept nogil
 
 
 cdef inline int mean_step(uint32_t total, uint32_t count) noexcept nogil:
-    return min(total // (2 * count), 23u)
+    return min(<int>(total // (2 * count)), 23)
 
 
 cdef inline void find_cells(const Calls* calls, Py_ssize_t i, uint16_t* cells) noexcept nogil:

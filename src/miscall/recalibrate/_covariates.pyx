@@ -3,7 +3,7 @@
 from libc.string cimport memchr
 
 from miscall.alignments.record cimport (
-    READ2, REVERSE, UNMAPPED, Run, clipped_cycles, first_run, next_run, reference_end,
+    READ2, REVERSE, UNMAPPED, Run, clipped_cycles, first_run, next_run,
 )
 
 import numpy as np
@@ -34,7 +34,7 @@ cdef class CallBuffer:
         self.calls.grade = &self._grades[0]
         self._capacity = -1
 
-    cdef int load_record(self, const Read* read) except -1:
+    cdef int load_record(self, const Read* read) except -1 nogil:
         cdef Py_ssize_t length = read.length
         cdef bint reverse = read.flag & REVERSE
         cdef const uint8_t* packed = read.sequence
@@ -70,18 +70,17 @@ cdef class CallBuffer:
             quality[i] = to_phred[qualities[i]]
         return self._summarise()
 
-    cdef int _spell_out(self, const Read* read) except -1:
+    cdef int _spell_out(self, const Read* read) except -1 nogil:
         if read.flag & UNMAPPED or read.contig < 0 or read.position < 0:
             return 0
-        cdef ReferenceWindow window = self._window
         cdef Py_ssize_t i, cycle
         cdef int code
         cdef Run run
-        window.cover(read.contig, read.position, reference_end(read))
         cdef bint more = first_run(read, &run)
         while more:
-            for i in range(min(run.length, window.contig_length - run.position)):
-                code, cycle = window.codes[run.position + i - window.start], run.offset + i
+            self._window.cover(read.contig, run.position, run.position + run.length)
+            for i in range(min(run.length, self._window.contig_length - run.position)):
+                code, cycle = self._window.codes[run.position + i - self._window.start], run.offset + i
                 if read.flag & REVERSE:
                     code, cycle = code if code == NOT_A_BASE else 3 - code, read.length - 1 - cycle
                 if self.calls.base[cycle] == AS_REFERENCE:
@@ -89,19 +88,20 @@ cdef class CallBuffer:
             more = next_run(read, &run)
         return 0
 
-    cdef int _reserve(self, Py_ssize_t length) except -1:
+    cdef int _reserve(self, Py_ssize_t length) except -1 nogil:
         if length > self._capacity:
             self._capacity = length + length // 4
-            self._bases = np.zeros(self._capacity + 2 * MARGIN, np.uint8)
-            self._qualities = np.zeros(self._capacity + 2 * MARGIN, np.uint8)
-            self._sums = np.zeros(self._capacity + 1, np.uint32)
+            with gil:
+                self._bases = np.zeros(self._capacity + 2 * MARGIN, np.uint8)
+                self._qualities = np.zeros(self._capacity + 2 * MARGIN, np.uint8)
+                self._sums = np.zeros(self._capacity + 1, np.uint32)
             self.calls.base = &self._bases[MARGIN]
             self.calls.quality = &self._qualities[MARGIN]
             self.calls.quality_sum = &self._sums[0]
         self.calls.length = length
         return 0
 
-    cdef int _summarise(self) noexcept:
+    cdef int _summarise(self) noexcept nogil:
         cdef Py_ssize_t i, length = self.calls.length
         cdef uint8_t* quality = self.calls.quality
         cdef uint32_t* sums = self.calls.quality_sum

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from miscall.alignments import AlignmentReader
 from miscall.alignments._window import ReferenceWindow
-from miscall.alignments.regions import CONTIG_SHIFT
 from miscall.errors import DataError, UsageError
 from miscall.formats import fastq
 from miscall.formats.error_sites import ErrorSite
 from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source
+from miscall.pileup.known_errors import locate_errors
 from miscall.recalibrate import history
 from miscall.recalibrate._rewrite import Rewriter
 from miscall.recalibrate.assessment import ERROR_RATES
@@ -40,26 +40,10 @@ class SiteRates:
 
 
 def locate_sites(sites: Iterable[ErrorSite], reader: AlignmentReader) -> SiteRates:
-    """Sites on contigs that the reads' header lacks are left out, unless all are."""
-    header, rates, elsewhere = reader.header, dict[int, float](), None
-    for site in sites:
-        if (contig := header.contig_index.get(site.contig)) is None:
-            elsewhere = site.contig
-            continue
-        if site.position >= header.lengths[contig]:
-            raise DataError(
-                f"an error site lies past the end of {site.contig!r} in {reader.name}; "
-                "use sites for the same reference"
-            )
-        key = 2 * ((contig << CONTIG_SHIFT) + site.position) + site.reverse
-        rates[key] = max(site.rate, rates.get(key, 0))
-    if elsewhere is not None and not rates:
-        raise DataError(
-            f"the error sites are on contigs such as {elsewhere!r}, none of which {reader.name} "
-            "has; use sites for the same reference"
-        )
-    keys = sorted(rates)
-    return SiteRates(np.array(keys, np.int64), np.array([rates[key] for key in keys], float))
+    """A site that is listed twice takes its higher rate."""
+    errors = np.sort(locate_errors(sites, reader), order="rate")[::-1]
+    keys, first = np.unique(2 * errors["key"] + errors["reverse"], return_index=True)
+    return SiteRates(keys, errors["rate"][first])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """One pass over aligned reads, which yields a sample of calls known to be right or wrong."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -7,21 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.alignments import AlignmentReader, ReadFilter
-from miscall.alignments._window import ReferenceWindow
-from miscall.alignments.regions import END_KEY
+from miscall.alignments.filters import SKIP_REASONS
 from miscall.errors import DataError
 from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import Reference
 from miscall.formats.streams import StrPath
+from miscall.pileup import Part, Pileup
 from miscall.recalibrate import history
-from miscall.recalibrate._collect import Collector
+from miscall.recalibrate._collect import CALL, WITNESSES, Collector
 from miscall.recalibrate.known_sites import KnownSites
-from miscall.recalibrate.sample import CAPACITY, USABLE, Calls, Reservoir, Sample, Verdict
-from miscall.recalibrate.sites import Witnesses, judge
+from miscall.recalibrate.sample import CAPACITY, USABLE, Calls, Reservoir, Sample, Verdict, tally
+from miscall.recalibrate.sites import judge
 
 # Where fewer calls can be judged, they lie in repeats and other unusual places.
 MIN_JUDGED_SHARE = 0.1
-_BATCH_ROWS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +32,7 @@ class LearnSettings:
     control_contigs: Sequence[str] = ()  # the same, and only these contigs are used
     quality_scale: str = "phred33"
     seed: int = 0
+    threads: int = 1
     capacity: int = CAPACITY
 
 
@@ -47,88 +48,52 @@ def gather_evidence(
     reader: AlignmentReader, reference: Reference, settings: LearnSettings
 ) -> Evidence:
     """Raises DataError where errors can't be told from variants."""
-    window = ReferenceWindow(reference, reader.header, reader.name)
-    reservoir = Reservoir(settings.capacity)
-    controls = _controls(reader, settings)
-    collector = Collector(
-        window,
-        reader.name,
-        settings.read_filter,
-        to_phred(settings.quality_scale),
-        reservoir.levels,
-        history.is_recalibrated(reader.header, reader.name),
-        controls,
-        settings.seed,
+    header, reservoir = reader.header, Reservoir(settings.capacity)
+    known = KnownSites(settings.known_sites, header, reader.name)
+    controls, scale = _controls(reader, settings), to_phred(settings.quality_scale)
+    recalibrated = history.is_recalibrated(header, reader.name)
+
+    class Sampler(Collector):
+        """Holds calls until every read over their sites has come."""
+
+        def __init__(self, part: Part) -> None:
+            super().__init__(part, scale, reservoir.levels, recalibrated, controls)
+            self._waiting: list[Calls] = []
+            self._expected = tally(np.empty(0, CALL), 0)
+
+        def add_calls(self, rows: bytearray) -> None:
+            self._waiting.append(np.frombuffer(rows, CALL))
+            self._expected += tally(self._waiting[-1], Verdict.UNDECIDED)
+            levels = reservoir.levels.copy()
+            reservoir.expect(self._expected)
+            for index in range(len(self._waiting) if (levels != reservoir.levels).any() else 0):
+                self._waiting[index] = reservoir.thin(self._waiting[index])
+
+        def judge_calls(self, rows: bytearray) -> None:
+            self._expected[:] = 0
+            while self._waiting:
+                calls = reservoir.thin(self._waiting.pop(0))
+                witnesses = np.frombuffer(rows, WITNESSES).take(calls["site"])
+                calls["site"], verdicts = witnesses["key"], judge(calls, witnesses)
+                if controls is not None:
+                    verdicts[:] = Verdict.TRUSTED
+                known.revise(calls["site"], verdicts)
+                reservoir.add(calls, verdicts)
+
+    pileup = Pileup(reader, reference, settings.read_filter, settings.seed, settings.threads)
+    # Pooled, one sample's variant would look like errors.
+    sample_of = header.sample_of_read_group if len(header.samples) > 1 else None
+    samplers = pileup.walk(Sampler, sample_of=sample_of)
+    numbers, used = samplers[0].part.groups, set[int]().union(*(s.groups for s in samplers))
+    names = sorted(name for name, number in numbers.items() if number in used)
+    counts = np.sum([sampler.reads for sampler in samplers], axis=0).tolist()
+    skipped = dict(
+        zip((*SKIP_REASONS, "used", "no_qualities", "not_control"), counts, strict=False)
     )
-    known = KnownSites(settings.known_sites, reader.header, reader.name)
-    queue = _Queue(reservoir, known, controls is not None)
-    sample_of = {line.get("ID"): line.get("SM", "") for line in reader.header.lines("RG")}
-
-    def names() -> list[str]:
-        return [name.decode(errors="surrogateescape") for name in collector.groups]
-
-    def settle(frontier: int) -> None:
-        queue.settle(frontier, [sample_of.get(name, "") for name in names()])
-
-    for chunk in reader.sorted_chunks():
-        queue.add(collector.collect(chunk))
-        if queue.is_due:
-            settle(collector.frontier)
-    settle(END_KEY)
-    window.finish()
-    evidence = Evidence(reservoir.sample(), names(), collector.reads, collector.skipped)
+    sample = reservoir.sample(np.array([bisect_left(names, name) for name in numbers], int))
+    evidence = Evidence(sample, names, skipped.pop("used"), skipped)
     _require_enough(evidence, reader.name)
     return evidence
-
-
-class _Queue:
-    """Holds calls until every read over their site has come."""
-
-    def __init__(self, reservoir: Reservoir, known: KnownSites, is_control: bool) -> None:
-        self._reservoir = reservoir
-        self._known = known
-        self._is_control = is_control
-        self._batches: list[Sequence[NDArray[np.generic]]] = []
-        self._new_rows = self._old_rows = 0
-
-    @property
-    def is_due(self) -> bool:
-        """Under a deep pile little can be settled, so wait until the queue has doubled."""
-        return self._new_rows >= max(self._old_rows, _BATCH_ROWS)
-
-    def add(self, batch: Sequence[NDArray[np.generic]]) -> None:
-        self._batches.append(batch)
-        self._new_rows += sum(map(len, batch))
-
-    def settle(self, frontier: int, samples: Sequence[str]) -> None:
-        if not self._batches:
-            return
-        calls, notes, blocks, mismatches = map(np.concatenate, zip(*self._batches, strict=True))
-        self._batches.clear()
-        calls, witnesses = self._reservoir.thin(calls), Witnesses(blocks, mismatches)
-        add_notes(calls, notes)
-        is_ready = calls["site"] < frontier
-        ready, waiting = calls.compress(is_ready), calls.compress(~is_ready)
-        if self._is_control:
-            verdicts = np.full(len(ready), Verdict.TRUSTED, np.uint8)
-        else:
-            verdicts = judge(ready, witnesses, samples)
-        self._known.revise(ready["site"], verdicts)
-        self._reservoir.add(ready, verdicts)
-        self._reservoir.expect(waiting)
-        witnesses = witnesses.since(frontier)
-        self._batches = [(waiting, notes[:0], witnesses.blocks, witnesses.mismatches)]
-        self._new_rows, self._old_rows = 0, len(waiting) + len(witnesses)
-
-
-def add_notes(calls: Calls, notes: NDArray[np.void]) -> None:
-    """Tell the calls what their overlapping mates showed."""
-    if len(notes):
-        notes = notes.take(np.argsort(notes["id"]))
-        nearest = notes.take(np.searchsorted(notes["id"].copy(), calls["id"]), mode="clip")
-        is_noted = nearest["id"] == calls["id"]
-        for name in ("witness", "mate_agrees"):
-            np.copyto(calls[name], nearest[name], where=is_noted)
 
 
 def _controls(reader: AlignmentReader, settings: LearnSettings) -> NDArray[np.uint8] | None:
@@ -150,7 +115,7 @@ def _require_enough(evidence: Evidence, name: str) -> None:
             "learn from aligned reads with --save-model, and apply that with --model"
         )
     right_calls = evidence.sample.totals[:2]
-    typical = right_calls[right_calls.sum(axis=1).argmax()]  # confident ones, as a rule
+    typical = right_calls[right_calls.sum(axis=1).argmax()]  # good ones, as a rule
     if typical[:USABLE].sum() < MIN_JUDGED_SHARE * typical.sum():
         share = typical[USABLE:].sum() / typical.sum()
         raise DataError(

@@ -12,11 +12,11 @@ from miscall.recalibrate.model import Model, Tables, Training
 from miscall.recalibrate.regression import Regression
 from miscall.recalibrate.sample import Sample, Verdict
 
-_FOLDS = 3
+_FOLDS = 3  # more would cost time, and the check hardly needs them
 _FOLD_BLOCK = 16  # neighbouring sites share a fold, so a model gains nothing by knowing sites
-_ROUNDS, _FINAL_ROUNDS = 8, 6
+_ROUNDS, _FINAL_ROUNDS = 8, 6  # the loss has settled by then
 _CLEAR_GAIN, _CLEAR_LOSS = 2.0, -1.0  # in standard errors
-_MIN_SAMPLED_ERRORS = 50
+_MIN_SAMPLED_ERRORS = 50  # with fewer, even the overall rate is uncertain by a Phred
 _ASSUMED_ERRORS = 3  # so that a few calls without an error earn nothing
 _LATE_CYCLES = 10  # their mean stands for cycles beyond those seen
 
@@ -75,7 +75,7 @@ def _ceiling(sample: Sample, held_out: NDArray[np.uint8]) -> int:
     """
     predicted = Calibration.count(held_out, sample.wrong, sample.weights)
     calls, errors = (x[::-1].cumsum()[::-1] for x in (predicted.calls, predicted.errors))
-    right, wrong = sample.totals[1::2]  # the confident strata
+    right, wrong = sample.totals[1::2]  # the strata of good quality
     doubtful = wrong[Verdict.MINOR_ALLELE] / max(right.sum(), 1)
     worst = (errors + _ASSUMED_ERRORS) / np.maximum(calls, 1) + doubtful
     earned = np.flatnonzero(worst <= 10 ** (-(np.arange(layout.QUALITIES) - 0.5) / 10))

@@ -1,5 +1,6 @@
 """A sample of calls of bounded size, from which a model is fitted."""
 
+import threading
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -7,28 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.recalibrate import layout
+from miscall.recalibrate._collect import CALL
 
-CONFIDENT = 20  # the stated quality from which a call counts as a firm witness
-
-# Mirrors `Call` in _collect.pyx.
-CALL = np.dtype(
-    [
-        ("site", "<i8"),  # a key, as in miscall.alignments.regions
-        ("id", "<u8"),  # a hash of the read and the cycle
-        ("cells", "<u2", len(layout.TABLES)),
-        ("group", "<u2"),
-        ("stratum", "u1"),  # 1 if confident, plus 2 if it differs from the reference
-        ("rank", "u1"),  # one call in 2 ** n has a rank of at least n
-        ("witness", "u1"),  # what its own molecule added to the pileup: see sites.py
-        ("mate_agrees", "u1"),  # the overlapping mate confidently shows the reference
-    ]
-)
-# Mirrors `Note`: what a call's overlapping mate, which may come later, adds to it.
-NOTE = np.dtype([("id", "<u8"), ("witness", "u1"), ("mate_agrees", "u1")])
 Calls = NDArray[np.void]
 
 STRATA = 4
-CAPACITY = 150_000  # of each stratum
+CAPACITY = 150_000  # of each stratum; the held-out loss hardly improves with more
 _RANKS = 33
 # Correct calls are so common that a few tell as much as all.
 _FIRST_LEVELS = (1, 3, 0, 0)
@@ -49,6 +34,7 @@ class Verdict(IntEnum):
 
 
 USABLE = Verdict.TRUSTED + 1  # the verdicts below this
+_SHAPE = STRATA, _RANKS, len(Verdict)
 
 
 @dataclass(frozen=True)
@@ -80,40 +66,45 @@ class Sample:
         return layout.coordinates(table, self.calls["cells"][:, list(layout.TABLES).index(table)])
 
 
+def tally(calls: Calls, verdicts: NDArray[np.integer] | int) -> NDArray[np.int64]:
+    places = np.ravel_multi_index((calls["stratum"], calls["rank"], verdicts), _SHAPE)
+    return np.bincount(places, minlength=np.prod(_SHAPE)).reshape(_SHAPE)
+
+
 class Reservoir:
-    """Halves a stratum whenever it overflows. The result doesn't depend on the batches' sizes."""
+    """Halves a stratum whenever it overflows. The result doesn't depend on batches or threads."""
 
     def __init__(self, capacity: int = CAPACITY) -> None:
         self.levels = np.array(_FIRST_LEVELS, np.uint8)
         self._capacity = capacity
-        self._counts = np.zeros((STRATA, _RANKS, len(Verdict)), np.int64)
+        self._lock = threading.Lock()
+        self._counts = np.zeros(_SHAPE, np.int64)
         self._parts = [np.empty(0, CALL)]
 
     def add(self, calls: Calls, verdicts: NDArray[np.integer]) -> None:
-        self._counts += self._tally(calls, verdicts)
-        self._parts.append(calls.compress(verdicts < USABLE))
-        self._make_room(self._counts)
+        with self._lock:
+            self._counts += tally(calls, verdicts)
+            self._parts.append(calls.compress(verdicts < USABLE))
+            self._make_room(self._counts)
 
-    def expect(self, calls: Calls) -> None:
-        """Make room for calls that are not judged yet, so that a deep pile of them stays small."""
-        self._make_room(self._counts + self._tally(calls, np.array(Verdict.UNDECIDED)))
+    def expect(self, unjudged: NDArray[np.int64]) -> None:
+        """Make room for a tally of waiting calls, so that a deep pile of them stays small."""
+        with self._lock:
+            self._make_room(self._counts + unjudged)
 
     def thin(self, calls: Calls) -> Calls:
         return calls.compress(calls["rank"] >= self.levels[calls["stratum"]])
 
-    def sample(self) -> Sample:
+    def sample(self, group_numbers: NDArray[np.intp]) -> Sample:
+        """With new numbers for the read groups."""
         calls = self.thin(np.concatenate(self._parts))
+        calls["group"] = group_numbers[calls["group"]]
         totals = [
             counts[level:].sum(axis=0) << int(level)
             for counts, level in zip(self._counts, self.levels, strict=True)
         ]
-        by_site = np.argsort(calls["site"], kind="stable")
+        by_site = np.lexsort((calls["group"], calls["site"]))
         return Sample(calls.take(by_site), self.levels.copy(), np.array(totals))
-
-    def _tally(self, calls: Calls, verdicts: NDArray[np.integer]) -> NDArray[np.int64]:
-        shape = self._counts.shape
-        places = np.ravel_multi_index((calls["stratum"], calls["rank"], verdicts), shape)
-        return np.bincount(places, minlength=self._counts.size).reshape(shape)
 
     def _make_room(self, counts: NDArray[np.int64]) -> None:
         room = counts[..., :USABLE].sum(2) + counts[..., USABLE:].sum(2) / _UNUSABLE_PER_PLACE

@@ -54,7 +54,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def sample_from_path(path: str) -> str:
+def sample_from_path(path: str | os.PathLike[str]) -> str:
     """A sample's name when the data give none: the file's name without its suffixes."""
     if path == "-":
         return "stdin"

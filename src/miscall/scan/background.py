@@ -15,8 +15,8 @@ from miscall.scan.totals import PAIR_TEST, SiteTotals
 # A few short regions may hold nothing but bad sites, so auto mode caps the rate learned from them.
 NARROW_REGION = 300
 MAX_NARROW_RATE = 0.01
-BAD_CYCLE_FOLD = 3
-_ENOUGH_ERRORS = 10
+BAD_CYCLE_FOLD = 3  # over the median cycle; the last cycles of a sound run stay below it
+_ENOUGH_ERRORS = 10  # expected at that fold, or a lack of errors elsewhere says nothing
 
 
 def ratio(part: float, whole: float) -> float:

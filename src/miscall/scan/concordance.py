@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from miscall.alignments.regions import NOTHING, Ranges
 from miscall.scan import contexts
-from miscall.scan._sieve import Sieve
+from miscall.scan._site_tests import SiteTests
 from miscall.scan.counts import Block, BlockCursor, keys_of
 from miscall.scan.detect import Scan, without
 from miscall.scan.samples import SampleCounts, require_same_genome
@@ -60,10 +60,10 @@ def compare(
 
 
 def _tested(counts: SampleCounts, scan: Scan, excluded: Ranges) -> Iterator[Block]:
-    sieve = Sieve(scan.settings)
+    tests = SiteTests(scan.settings)
     for block in counts.blocks():
         block = without(block, excluded)
-        if (tested := sieve.describe(block)[0]).any():
+        if (tested := tests.describe(block)[0]).any():
             yield block.select(tested)
 
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.alignments import SKIP_REASONS
+from miscall.alignments.filters import SKIP_REASONS
 from miscall.alignments.regions import CONTIG_SHIFT
 
 TABLE_CYCLES = 1000  # later cycles are left out of the table by cycle
 CONTEXTS = 5**5
-NO_QUALITY = 255  # the read's QUAL is "*"
 
 # A row for each covered site where the reference has A, C, G or T.
 SITE = np.dtype(
@@ -34,6 +33,11 @@ CALL = np.dtype(
         *((name, "u1") for name in ("kind", "base", "reverse", "second_read", "quality", "mate")),
     ]
 )
+
+
+def zeros(*shape: int) -> NDArray[np.int64]:
+    """A dataclass's field that starts as a table of zeros."""
+    return field(default_factory=lambda: np.zeros(shape, np.int64))
 
 
 def keys_of(rows: NDArray[np.void]) -> NDArray[np.int64]:
@@ -91,13 +95,9 @@ class ReadTotals:
     """Sums over the reads. Those of regions that don't overlap add up."""
 
     # Skipped for each of SKIP_REASONS, and last the reads used.
-    reads: NDArray[np.int64] = field(
-        default_factory=lambda: np.zeros(len(SKIP_REASONS) + 1, np.int64)
-    )
+    reads: NDArray[np.int64] = zeros(len(SKIP_REASONS) + 1)
     # By [all calls, calls in pairs][first, second read][cycle].
-    calls_by_cycle: NDArray[np.int64] = field(
-        default_factory=lambda: np.zeros((2, 2, TABLE_CYCLES), np.int64)
-    )
+    calls_by_cycle: NDArray[np.int64] = zeros(2, 2, TABLE_CYCLES)
 
     def __add__(self, other: "ReadTotals") -> "ReadTotals":
         return ReadTotals(self.reads + other.reads, self.calls_by_cycle + other.calls_by_cycle)

@@ -1,8 +1,9 @@
-"""Find the significant sites: sift the counts, learn the error rate, then test and correct."""
+"""Find the significant sites: screen the counts, learn the error rate, then test and correct."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +11,15 @@ from numpy.typing import NDArray
 from miscall.alignments.regions import NOTHING, Ranges
 from miscall.errors import DataError
 from miscall.formats.intervals import covers
-from miscall.scan import sparing
-from miscall.scan._sieve import Sieve
+from miscall.scan._site_tests import SiteTests
 from miscall.scan.background import Background, are_narrow
+from miscall.scan.candidate_file import CandidateFile
 from miscall.scan.counting import Counting
 from miscall.scan.counts import Block, ReadTotals, keys_of
-from miscall.scan.samples import SampleCounts
+from miscall.scan.counts_file import CountsWriter, Origin
+from miscall.scan.likely_variants import without_likely_variants
+from miscall.scan.samples import SampleCounts, origin_of
 from miscall.scan.settings import ScanSettings
-from miscall.scan.spool import Spool
 from miscall.scan.totals import PAIR_TEST, SiteTotals
 from miscall.stats import multiple_testing
 from miscall.stats._tails import log_binomial_tails
@@ -31,7 +33,7 @@ class Scan:
     contigs: Sequence[str]
     background: Background
     log_cutoff: float
-    _hits: Spool = field(repr=False)
+    _hits: CandidateFile = field(repr=False)
 
     @property
     def settings(self) -> ScanSettings:
@@ -54,30 +56,32 @@ def without(block: Block, excluded: Ranges) -> Block:
     return block.select(~covers(excluded, keys_of(block.sites))) if len(excluded) else block
 
 
-class _Sifting:
-    def __init__(self, settings: ScanSettings, excluded: Ranges) -> None:
-        self.sieve = Sieve(settings)
-        self.candidates = Spool()
-        self._excluded = excluded
+class _Screening:
+    """Keeps the sites that could be significant, and may save all counts on the way."""
+
+    def __init__(
+        self, settings: ScanSettings, excluded: Ranges, saved: CountsWriter | None = None
+    ) -> None:
+        self.tests = SiteTests(settings)
+        self.candidates = CandidateFile()
+        self._excluded, self._saved = excluded, saved
 
     def add(self, block: Block) -> None:
-        self.candidates.append(self.sieve.sift(without(block, self._excluded)))
+        self.candidates.append(self.tests.screen(without(block, self._excluded)))
+        if self._saved:
+            self._saved.add(block)
 
 
-def scan_reads(counting: Counting, settings: ScanSettings, excluded: Ranges = NOTHING) -> Scan:
-    if counting.trials != settings.trials:
-        raise ValueError("give Counting the `trials` of these settings")
-
-    def sift(ranges: Ranges) -> tuple[ReadTotals, _Sifting]:
-        sifting = _Sifting(settings, excluded)
-        return counting.count(ranges, sifting.add), sifting
-
-    totals, siftings = zip(*counting.map_parts(sift), strict=True)
-    header = counting.reader.header
-    sample = ",".join(header.samples)
-    return _conclude(
-        sample, header.contigs, settings, counting.ranges, sum(totals, ReadTotals()), siftings
-    )
+def scan_reads(
+    counting: Counting, settings: ScanSettings, excluded: Ranges, save_to: IO[bytes] | None = None
+) -> Scan:
+    """Counts can be saved on the way only by one thread."""
+    saved = CountsWriter(save_to) if save_to else None
+    parts = counting.count(lambda _: _Screening(settings, excluded, saved))
+    origin, totals = origin_of(counting, counting.ranges), sum((t for _, t in parts), ReadTotals())
+    if saved:
+        saved.finish(origin, totals)
+    return _conclude(origin, settings, totals, [screening for screening, _ in parts])
 
 
 def scan_counts(counts: SampleCounts, settings: ScanSettings, excluded: Ranges = NOTHING) -> Scan:
@@ -87,36 +91,29 @@ def scan_counts(counts: SampleCounts, settings: ScanSettings, excluded: Ranges =
             f"{counts.shards[0].name} lacks the qualities that this test needs; "
             f"save the counts again with --null quality --mode {settings.mode}"
         )
-    sifting = _Sifting(settings, excluded)
+    screening = _Screening(settings, excluded)
     for block in counts.blocks():
-        sifting.add(block)
-    return _conclude(
-        origin.sample, origin.header.contigs, settings, origin.ranges, counts.totals, [sifting]
-    )
+        screening.add(block)
+    return _conclude(origin, settings, counts.totals, [screening])
 
 
 def _conclude(
-    sample: str,
-    contigs: Sequence[str],
-    settings: ScanSettings,
-    ranges: Ranges,
-    read_totals: ReadTotals,
-    siftings: Sequence[_Sifting],
+    origin: Origin, settings: ScanSettings, reads: ReadTotals, screenings: Sequence[_Screening]
 ) -> Scan:
-    totals = sum((sifting.sieve.totals for sifting in siftings), SiteTotals())
-    background = Background(settings, read_totals, totals, are_narrow(ranges))
+    totals = sum((screening.tests.totals for screening in screenings), SiteTotals())
+    background = Background(settings, reads, totals, are_narrow(origin.ranges))
     tests = totals.tested + int(totals.second_tests[0])
     uses_bonferroni = settings.correction == "bonferroni"
     cutoff = multiple_testing.bonferroni(settings.alpha, tests if uses_bonferroni else 1)
-    candidates = chain.from_iterable(sifting.candidates for sifting in siftings)
-    hits = Spool(_tested(candidates, background, cutoff))
+    candidates = chain.from_iterable(screening.candidates for screening in screenings)
+    hits = CandidateFile(_tested(candidates, background, cutoff))
     if settings.mode == "auto":
-        hits = Spool(sparing.without_likely_variants(hits, background))
+        hits = CandidateFile(without_likely_variants(hits, background))
     if not uses_bonferroni:
         cutoff = multiple_testing.benjamini_hochberg(
             settings.alpha, tests, lambda: (block.sites["log_p"] for block in hits)
         )
-    return Scan(sample, contigs, background, cutoff, hits)
+    return Scan(origin.sample, origin.header.contigs, background, cutoff, hits)
 
 
 def _tested(candidates: Iterable[Block], background: Background, cutoff: float) -> Iterator[Block]:

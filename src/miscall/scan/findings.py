@@ -8,22 +8,21 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from miscall.alignments import SKIP_REASONS
+from miscall.alignments.filters import SKIP_REASONS
+from miscall.pileup.terms import GOOD_QUALITY, NO_QUALITY
 from miscall.report.findings import Findings, Metric, Plot, Table, counted
 from miscall.scan import contexts
 from miscall.scan.background import ratio
 from miscall.scan.concordance import Concordance, Overlap
-from miscall.scan.counts import NO_QUALITY
 from miscall.scan.detect import Scan
-from miscall.scan.sites import SiteRow
+from miscall.scan.sites import SiteRow, site_rows
 from miscall.scan.totals import FISHER_TEST, TESTS, UNTESTED
 from miscall.stats._tails import log_binomial_tail, log_fisher_tail
 
 TOP_SITES = 20
-_LOW_QUALITY = 20
-_MOTIF_SHARE = 0.2
-_WEAK_TEST_RATE = 0.25
-_POSSIBLE_ERRORS = 64 * 3
+_MOTIF_SHARE = 0.2  # of the sites; a rarer error is no summary of the run
+_WEAK_TEST_RATE = 0.25  # most real error sites are weaker, so users should hear of the limit
+_POSSIBLE_ERRORS = 64 * 3  # contexts times wrong bases
 _TEST_NAMES = {
     "pairs": "their pairs",
     "chi-square": "direction",
@@ -32,8 +31,8 @@ _TEST_NAMES = {
 }
 
 
-class Digest:
-    """What the words need to know of the sites. It takes them in as they are written."""
+class SiteOverview:
+    """What the words need to know of the significant sites, in memory that doesn't grow."""
 
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
@@ -41,15 +40,13 @@ class Digest:
         self.bad_cycles: Counter[int] = Counter()  # the cycle errors by cycle
         self._top: list[tuple[float, int, SiteRow]] = []
         self._sites = 0
-
-    def note(self, log_p: float, row: SiteRow) -> SiteRow:
-        self._sites += 1
-        self.errors[row.name] += 1
-        if row.kind == "cycle":
-            self.bad_cycles[row.cycle] += 1
-        keep = heapq.heappush if len(self._top) < TOP_SITES else heapq.heappushpop
-        keep(self._top, (-log_p, -self._sites, row))
-        return row
+        for log_p, row in site_rows(scan):
+            self._sites += 1
+            self.errors[row.name] += 1
+            if row.kind == "cycle":
+                self.bad_cycles[row.cycle] += 1
+            keep = heapq.heappush if len(self._top) < TOP_SITES else heapq.heappushpop
+            keep(self._top, (-log_p, -self._sites, row))
 
     @property
     def commonest_error(self) -> str | None:
@@ -91,7 +88,7 @@ class Digest:
         pairs, snp_pairs, error_pairs = totals.pair_kinds.tolist()
         low = known = 0
         for block in scan.significant():
-            low += int((block.calls["quality"] < _LOW_QUALITY).sum())
+            low += int((block.calls["quality"] < GOOD_QUALITY).sum())
             known += int((block.calls["quality"] < NO_QUALITY).sum())
         return {
             "settings": asdict(scan.settings),
@@ -143,9 +140,9 @@ class Digest:
         elif not motif:
             parts.append("no one motif stands out")
         if (low := summary["low_quality_share"]) > 0.5:
-            parts.append(f"most wrong calls are below Q{_LOW_QUALITY}")
+            parts.append(f"most wrong calls are below Q{GOOD_QUALITY}")
         elif not math.isnan(low):
-            parts.append(f"most wrong calls are Q{_LOW_QUALITY} or above")
+            parts.append(f"most wrong calls are Q{GOOD_QUALITY} or above")
         return "; ".join(parts)
 
     def _details(self, summary: dict[str, Any]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +17,12 @@ from miscall.errors import DataError, UsageError
 from miscall.formats.intervals import merge_intervals, read_intervals
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source, StrPath, open_input
+from miscall.pileup import Pileup
 from miscall.scan.counting import Counting
+from miscall.scan.counts_file import CountsFile
 from miscall.scan.detect import Scan, scan_counts, scan_reads
 from miscall.scan.samples import SampleCounts, count_to_files, groups_of
 from miscall.scan.settings import ScanSettings
-from miscall.scan.store import CountsFile
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,16 @@ class Scanner:
     exclude_files: Sequence[StrPath] = ()
     threads: int = 1
 
-    def scan(self, path: StrPath) -> Scan:
-        """One input. Reads are scanned in a single pass, and their counts never stored."""
+    def scan(self, path: StrPath, save_counts: IO[bytes] | None = None) -> Scan:
+        """One input. Reads are scanned in a single pass."""
         with self._open(path) as opened:
-            if isinstance(opened, CountsFile):
-                return self.scan_counts(SampleCounts([opened]))
-            return scan_reads(opened, self.settings, self.excluded(opened.reader.header))
+            if isinstance(opened, Counting) and (self.threads == 1 or not save_counts):
+                excluded = self.excluded(opened.pileup.reader.header)
+                return scan_reads(opened, self.settings, excluded, save_counts)
+            files = count_to_files(opened) if isinstance(opened, Counting) else [opened]
+        if save_counts:
+            SampleCounts(files).save(save_counts)
+        return self.scan_counts(SampleCounts(files))
 
     def scan_counts(self, counts: SampleCounts) -> Scan:
         return scan_counts(counts, self.settings, self.excluded(counts.origin.header))
@@ -50,12 +56,12 @@ class Scanner:
                 if split_by:
                     raise UsageError(f"{opened.name} holds saved counts, which can't be split")
                 return [opened]
-            reader = opened.reader
+            reader = opened.pileup.reader
             groups = groups_of(reader.header, split_by, reader.name) if split_by else None
             return count_to_files(opened, groups)
 
     def excluded(self, header: Header) -> Ranges:
-        intervals = self._excluded_intervals
+        intervals = self._intervals[1]
         if intervals and not any(contig in header.contig_index for contig in intervals):
             raise DataError(
                 f"the sites to exclude are on contigs such as {next(iter(intervals))!r}, which the "
@@ -64,12 +70,9 @@ class Scanner:
         return regions.key_ranges(intervals, header, skip_unknown=True)
 
     @cached_property
-    def _excluded_intervals(self) -> dict[str, NDArray[np.int64]]:
-        return read_intervals(self.exclude_files)
-
-    @cached_property
-    def _region_intervals(self) -> dict[str, NDArray[np.int64]]:
-        return read_intervals(self.region_files)
+    def _intervals(self) -> list[dict[str, NDArray[np.int64]]]:
+        """To scan and to exclude. They may come from a pipe, which can be read only once."""
+        return [read_intervals(files) for files in (self.region_files, self.exclude_files)]
 
     @contextmanager
     def _open(self, path: StrPath) -> Iterator[Counting | CountsFile]:
@@ -82,16 +85,14 @@ class Scanner:
             if self.reference is None:
                 raise UsageError("reads need their reference: -r/--reference")
             with AlignmentReader(source, self.reference) as reader:
-                ranges, trials = self._ranges(reader.header), self.settings.trials
-                yield Counting(
-                    reader, self.reference, self.read_filter, ranges, trials, self.threads
-                )
+                pileup = Pileup(reader, self.reference, self.read_filter, threads=self.threads)
+                yield Counting(pileup, self._ranges(reader.header), self.settings.trials)
 
     def _ranges(self, header: Header) -> Ranges:
         if not self.regions and not self.region_files:
             return regions.EVERYTHING
         typed = regions.parse_regions(self.regions, header)
-        listed = regions.key_ranges(self._region_intervals, header)
+        listed = regions.key_ranges(self._intervals[0], header)
         return merge_intervals(np.concatenate((typed, listed)))
 
     def _saved_counts(self, source: Source) -> CountsFile:

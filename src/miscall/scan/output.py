@@ -1,12 +1,11 @@
 """Write the BED and the side tables, for one sample or, with a `sample` column, for several."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, Any
 
 from miscall.formats.tables import spreadsheet_text, write_table
 from miscall.scan import side_tables
 from miscall.scan.detect import Scan
-from miscall.scan.findings import Digest
 from miscall.scan.panel import Panel, PanelRow
 from miscall.scan.side_tables import SideTables
 from miscall.scan.sites import SiteRow, site_rows
@@ -33,14 +32,9 @@ def name_scans(names: Iterable[str], scans: Iterable[Scan]) -> dict[str, Scan]:
     return named
 
 
-def write_sites(stream: IO[str], digests: Mapping[str, Digest], *, by_sample: bool) -> None:
-    """Also fills the digests."""
-    rows = {name: digested_rows(digest) for name, digest in digests.items()}
+def write_sites(stream: IO[str], scans: Mapping[str, Scan], *, by_sample: bool) -> None:
+    rows = {name: (row for _, row in site_rows(scan)) for name, scan in scans.items()}
     _write(stream, _bed_header(SiteRow._fields), rows, by_sample)
-
-
-def digested_rows(digest: Digest) -> Iterator[SiteRow]:
-    return (digest.note(log_p, row) for log_p, row in site_rows(digest.scan))
 
 
 def write_panel(stream: IO[str], panel: Panel, min_samples: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.alignments.regions import CONTIG_SHIFT, POSITION_MASK
-from miscall.scan._sieve import Sieve
+from miscall.scan._site_tests import SiteTests
 from miscall.scan.contexts import error_name
 from miscall.scan.counts import keys_of
 from miscall.scan.detect import Scan
@@ -71,7 +71,7 @@ class Panel:
         self._samples = np.bincount(merged, weights).astype(np.int64)
 
     def _pool(self, sample: SampleCounts, scan: Scan) -> None:
-        sieve = Sieve(scan.settings)
+        tests = SiteTests(scan.settings)
         shown = np.zeros(len(self._errors), bool)
         shown[np.searchsorted(self._errors, _errors_of(scan))] = True
         wanted = np.ascontiguousarray(self._errors["key"])
@@ -83,7 +83,7 @@ class Panel:
             at, rows = nearby[covered], rows[covered]
             if not len(at):
                 continue
-            tested, variants, mismatches = sieve.describe(block)
+            tested, variants, mismatches = tests.describe(block)
             reverse, base = self._errors["reverse"][at], self._errors["base"][at]
             # A sample that truly carries the base would inflate the rate.
             counts = shown[at] | (variants[rows] >> base & 1 == 0)

@@ -1,11 +1,9 @@
 """A sample's counts, whole: from its reads, or merged from the counts files of its shards."""
 
-import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 
@@ -13,9 +11,10 @@ from miscall.alignments import Header
 from miscall.alignments.regions import Ranges
 from miscall.errors import DataError
 from miscall.formats.intervals import merge_intervals
+from miscall.pileup import Part
 from miscall.scan.counting import Counting
 from miscall.scan.counts import Block, BlockCursor, ReadTotals
-from miscall.scan.store import CountsFile, CountsWriter, Origin, save_counts
+from miscall.scan.counts_file import CountsFile, CountsWriter, Origin
 
 MAX_GROUPS = 500  # each has an open file
 
@@ -62,7 +61,10 @@ class SampleCounts:
             yield from cursors[owner].before(end)
 
     def save(self, stream: IO[bytes]) -> None:
-        save_counts(stream, self.origin, self.totals, self.blocks())
+        writer = CountsWriter(stream)
+        for block in self.blocks():
+            writer.add(block)
+        writer.finish(self.origin, self.totals)
 
 
 def require_same_genome(first: CountsFile, second: CountsFile) -> None:
@@ -112,27 +114,35 @@ def groups_of(header: Header, split_by: str, name: str) -> dict[str, str]:
     return groups
 
 
+def origin_of(counting: Counting, ranges: Ranges, sample: str | None = None) -> Origin:
+    header = counting.pileup.reader.header
+    name = ",".join(header.samples) if sample is None else sample
+    return Origin(name, header, ranges, counting.pileup.read_filter, counting.trials)
+
+
+class _TemporaryCounts(CountsWriter):
+    """There may be thousands, so each keeps neither a file open nor a block waiting."""
+
+    def __init__(self, part: Part) -> None:
+        with tempfile.NamedTemporaryFile(prefix="miscall-", delete=False) as file:
+            self.part, self.path = part, file.name
+        super().__init__(cast(IO[bytes], self))
+
+    def write(self, data: bytes) -> int:
+        with open(self.path, "ab") as file:
+            return file.write(data)
+
+    def add(self, block: Block) -> None:
+        self.write_block(block)
+
+
 def count_to_files(
     counting: Counting, group_of: Mapping[str, str] | None = None
 ) -> list[CountsFile]:
     """Count into temporary files: one for each group in each thread's part."""
-    header = counting.reader.header
-
-    def count_part(ranges: Ranges) -> list[CountsFile]:
-        paths: dict[str, str] = {}
-        writers: dict[str, CountsWriter] = {}
-        with ExitStack() as stack:
-
-            def open_writer(group: str) -> Callable[[Block], None]:
-                descriptor, paths[group] = tempfile.mkstemp(prefix="miscall-")
-                writers[group] = CountsWriter(stack.enter_context(os.fdopen(descriptor, "wb")))
-                stack.callback(writers[group].abandon)
-                return writers[group].add
-
-            for group, totals in counting.count_groups(ranges, group_of, open_writer).items():
-                sample = group if group_of else ",".join(header.samples)
-                origin = Origin(sample, header, ranges, counting.read_filter, counting.trials)
-                writers[group].finish(origin, totals)
-        return [CountsFile(path, counting.reader.name, temporary=True) for path in paths.values()]
-
-    return [file for files in counting.map_parts(count_part) for file in files]
+    written = counting.count(_TemporaryCounts, group_of)
+    for writer, totals in written:
+        sample = writer.part.sample if group_of else None
+        writer.finish(origin_of(counting, writer.part.ranges[:-1, :2], sample), totals)
+    name = counting.pileup.reader.name
+    return [CountsFile(writer.path, name, temporary=True) for writer, _ in written]

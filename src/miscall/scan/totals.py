@@ -1,13 +1,13 @@
-"""What the sieve hands back: sums over all sites, and the sites that could be significant."""
+"""What the tests hand back: sums over all sites, and the sites that could be significant."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.scan.counts import CONTEXTS, NO_QUALITY, TABLE_CYCLES
+from miscall.pileup.terms import NO_QUALITY
+from miscall.scan.counts import CONTEXTS, TABLE_CYCLES, zeros
 
 TESTS = ("untested", "pairs", "chi-square", "fisher", "reference")
 UNTESTED, PAIR_TEST, CHI_SQUARE_TEST, FISHER_TEST, REFERENCE_TEST = range(len(TESTS))
@@ -27,29 +27,25 @@ CANDIDATE = np.dtype(
 )
 
 
-def _zeros(*shape: int) -> Callable[[], NDArray[np.int64]]:
-    return lambda: np.zeros(shape, np.int64)
-
-
 @dataclass(frozen=True)
 class SiteTotals:
     # Covered sites by their test, and those that get the exact strand test as a second one.
-    tests: NDArray[np.int64] = field(default_factory=_zeros(len(TESTS)))
-    second_tests: NDArray[np.int64] = field(default_factory=_zeros(1))
+    tests: NDArray[np.int64] = zeros(len(TESTS))
+    second_tests: NDArray[np.int64] = zeros(1)
     # The paper's pairs, SNP-pairs and error-pairs.
-    pair_kinds: NDArray[np.int64] = field(default_factory=_zeros(3))
+    pair_kinds: NDArray[np.int64] = zeros(3)
     # By a site's context and the reads' direction: tested sites; calls, and the errors among them
     # by wrong base; the trials that set the binomial tests' rate, and the failures among them.
-    sites: NDArray[np.int64] = field(default_factory=_zeros(CONTEXTS, 2))
-    calls: NDArray[np.int64] = field(default_factory=_zeros(CONTEXTS, 2))
-    errors: NDArray[np.int64] = field(default_factory=_zeros(CONTEXTS, 2, 4))
-    trials: NDArray[np.int64] = field(default_factory=_zeros(CONTEXTS, 2))
-    failures: NDArray[np.int64] = field(default_factory=_zeros(CONTEXTS, 2))
+    sites: NDArray[np.int64] = zeros(CONTEXTS, 2)
+    calls: NDArray[np.int64] = zeros(CONTEXTS, 2)
+    errors: NDArray[np.int64] = zeros(CONTEXTS, 2, 4)
+    trials: NDArray[np.int64] = zeros(CONTEXTS, 2)
+    failures: NDArray[np.int64] = zeros(CONTEXTS, 2)
     # Those errors by read and cycle, and by quality.
-    cycle_errors: NDArray[np.int64] = field(default_factory=_zeros(2, TABLE_CYCLES))
-    quality_errors: NDArray[np.int64] = field(default_factory=_zeros(NO_QUALITY + 1))
+    cycle_errors: NDArray[np.int64] = zeros(2, TABLE_CYCLES)
+    quality_errors: NDArray[np.int64] = zeros(NO_QUALITY + 1)
     # The sites of the binomial tests: those with errors by their share, and all by their trials.
-    proportions: NDArray[np.int64] = field(default_factory=_zeros(PROPORTION_BINS))
+    proportions: NDArray[np.int64] = zeros(PROPORTION_BINS)
     depths: Counter[int] = field(default_factory=Counter)
 
     def add_depths(self, trials: NDArray[np.int32]) -> None:

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.scan.counts import NO_QUALITY, Block
+from miscall.pileup.terms import NO_QUALITY
+from miscall.scan.counts import Block
 
 CYCLE_SPAN = 3  # "the same few cycles" ...
 SAME_CYCLES_SHARE = 0.8  # ... hold this share of the wrong calls

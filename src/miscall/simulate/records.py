@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.alignments import Header, codec
+from miscall.alignments import Header
+from miscall.formats import bam_codec as codec
 from miscall.simulate.genome import Bases, Flags, Genome, Integers
 from miscall.simulate.library import Layout
 from miscall.simulate.settings import ReadSettings

@@ -1,3 +1,0 @@
-class SiteWalker:
-    reads: list[int]
-    def feed(self, chunk: bytearray, offset: int = 0) -> int: ...

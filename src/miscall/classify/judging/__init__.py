@@ -1,0 +1,1 @@
+"""From reads to the evidence on each allele, and from single bases to whole records."""

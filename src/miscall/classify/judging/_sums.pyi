@@ -1,0 +1,3 @@
+from miscall.pileup.terms import Records
+
+def add_calls(rows: Records, calls: Records) -> None: ...

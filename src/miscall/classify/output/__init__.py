@@ -1,0 +1,1 @@
+"""The judged sites as files, words and pictures."""

@@ -1,0 +1,1 @@
+"""Label sites by their overlapping mates, and fit models to them."""

@@ -1,0 +1,102 @@
+"""syscall-classify as a function."""
+
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+from miscall.alignments import ReadFilter, open_alignments
+from miscall.classify.classifier import Classifier
+from miscall.classify.judging.candidates import CandidateRule, find_candidates
+from miscall.classify.judging.panel import read_panel
+from miscall.classify.judging.samples import match_samples
+from miscall.classify.model import FEATURE_SETS, Model, bundled_model, load_model
+from miscall.classify.output.findings import describe
+from miscall.classify.output.statistics import RunStatistics
+from miscall.classify.output.writers import JudgedAllele, judged_alleles, open_writers
+from miscall.classify.pileup import Reads
+from miscall.classify.sites import Allele, found_sites, given_sites, listed_sites
+from miscall.classify.verdicts import Judge
+from miscall.errors import UsageError
+from miscall.formats.outputs import Outputs, staged
+from miscall.formats.reference import open_reference
+from miscall.formats.streams import StrPath, open_input
+from miscall.report.findings import Findings, sample_from_path
+
+
+@dataclass(frozen=True)
+class Classification:
+    alleles: list[JudgedAllele]  # in the order of the sites; empty if they went to `output`
+    model: Model
+    findings: Findings
+
+
+def syscall_classify(
+    input: StrPath,
+    reference: StrPath,
+    sites: StrPath | Iterable[Allele] | None = None,
+    *,
+    output: StrPath | None = None,
+    format: str | None = None,
+    with_features: bool = False,
+    het: StrPath | None = None,
+    errors: StrPath | None = None,
+    sites_format: str | None = None,
+    min_alt_fraction: float = CandidateRule.min_fraction,
+    min_alt_reads: int = CandidateRule.min_reads,
+    sample: str | None = None,
+    features: str | None = None,
+    model: StrPath | None = None,
+    train: bool = False,
+    labels: str = "relaxed",
+    save_model: StrPath | None = None,
+    threshold: float = Judge.threshold,
+    panel: StrPath | None = None,
+    seed: int = 0,
+    threads: int = 1,
+    outputs: Outputs | None = None,
+    **read_filter: Any,
+) -> Classification:
+    """`sites` is a file, or rows of contig, position (from 1, as in a VCF), REF and ALT."""
+    used = load_model(model) if model else bundled_model(FEATURE_SETS[features or "default"])
+    if features not in (None, used.feature_set.name):
+        raise UsageError(f"{model} has the {used.feature_set.name} features; leave out --features")
+    training, listed = None, None
+    with ExitStack() as stack:
+        files = stack.enter_context(staged(outputs, input, reference, sites, model, panel))
+        genome = stack.enter_context(open_reference(reference))
+        twice = train or sites is None
+        reader = stack.enter_context(open_alignments(input, genome, rewindable=twice))
+        judge = Judge(used, threshold, read_panel(panel, reader) if panel else None)
+        if isinstance(sites, str | os.PathLike):
+            source = stack.enter_context(open_input(sites, rewindable=True))
+            listed = listed_sites(source, sites_format)
+        elif sites is not None:
+            listed = given_sites(sites)
+        matching = match_samples(listed.samples if listed else [], reader.header.samples, sample)
+        reads = Reads(
+            reader, genome, ReadFilter(**read_filter), seed, threads, matching.read_samples
+        )
+        if train:
+            from miscall.classify.training.own_run import train_on
+
+            training = train_on(reads, used.feature_set, labels)
+            judge = replace(judge, model=training.model)
+        if not listed:
+            rule = CandidateRule(min_alt_reads, min_alt_fraction)
+            listed = found_sites(find_candidates(reads, rule), reader.header)
+        classifier = stack.enter_context(Classifier(reads, listed, judge, matching.columns))
+        statistics, alleles = RunStatistics(), list[JudgedAllele]()
+        writers = open_writers(files, classifier, output, format, with_features, het, errors)
+        for judged in classifier:
+            statistics.add(judged)
+            for write in writers:
+                write(judged)
+            if not output:
+                alleles += judged_alleles(judged)
+        if save_model:
+            files.text(save_model).write(judge.model.dumps())
+    names = [sample] if sample else matching.read_samples or reader.header.samples
+    name = names[0] if len(names) == 1 else sample_from_path(input)
+    return Classification(alleles, judge.model, describe(name, classifier, statistics, training))

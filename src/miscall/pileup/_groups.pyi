@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class ReadGroups:
+    def __init__(self, numbers: dict[str, int]) -> None: ...
+    def list_records(self, chunk: bytearray) -> NDArray[np.int32]: ...

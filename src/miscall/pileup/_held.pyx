@@ -1,0 +1,106 @@
+"""The reads over the current stretch of one contig, in file order, each linked to its mate."""
+
+import os
+import tempfile
+
+cimport cython
+from libc.errno cimport errno
+from libc.string cimport memcpy, memset
+from posix.unistd cimport pread
+
+from miscall.alignments._buffer cimport extend, release
+
+# Only an amplicon some 50,000 reads deep needs more. The rest then waits in a temporary file.
+MEMORY_LIMIT = 1 << 24
+
+
+@cython.final
+cdef class HeldReads:
+    """Records go to one of two stores. Those that outlast a stretch are copied to the other."""
+
+    def __cinit__(self):
+        self.files, self.memory_limit = {}, MEMORY_LIMIT
+
+    def __dealloc__(self):
+        for side in range(2):
+            release(&self.stores[side].memory)
+            release(&self.scratch[side])
+        release(&self.row_bytes)
+        release(&self.slots)
+
+    cdef int add(self, Held held, const uint8_t* record) except -1 nogil:
+        cdef Store* store = &self.stores[self.side]
+        if store.memory.size > self.memory_limit:
+            with gil:
+                self.spill(store)
+        held.offset = store.spilled + store.memory.size
+        memcpy(extend(&store.memory, held.size), record, held.size)
+        (<Held*>extend(&self.row_bytes, sizeof(Held)))[0] = held
+        self.rows = <Held*>self.row_bytes.data
+        self.count += 1
+        self.size += held.size
+        self.end = max(self.end, held.end)
+        return 0
+
+    cdef int spill(self, Store* store) except -1:
+        file = self.files[self.side] = self.files.get(self.side) or tempfile.TemporaryFile()
+        file.seek(store.spilled)
+        file.write(store.memory.data[:store.memory.size])
+        file.flush()
+        store.descriptor, store.spilled, store.memory.size = file.fileno(), file.tell(), 0
+        return 0
+
+    cdef uint8_t* load(self, int side, const Held* held, int slot) except NULL nogil:
+        """A record, which stays valid until the next call for this slot, 0 or 1."""
+        cdef Store* store = &self.stores[side]
+        if held.offset >= store.spilled:
+            return store.memory.data + (held.offset - store.spilled)
+        self.scratch[slot].size = 0
+        extend(&self.scratch[slot], held.size)
+        if pread(store.descriptor, self.scratch[slot].data, held.size, held.offset) < held.size:
+            with gil:
+                raise OSError(errno, os.strerror(errno))
+        return self.scratch[slot].data
+
+    cdef int pair(self) except -1 nogil:
+        """Link overlapping reads of one name, trusting neither TLEN, PNEXT nor the proper-pair flag.
+
+        Two reads of one name on one strand are no pair, and neither is offered to a third.
+        """
+        cdef Py_ssize_t size = 4, index, slot
+        cdef Held* read
+        cdef Held* other = NULL
+        while size < 2 * self.count:
+            size *= 2
+        self.slots.size = 0
+        cdef int32_t* slots = <int32_t*>memset(extend(&self.slots, 4 * size), 0xFF, 4 * size)
+        for index in range(self.count):
+            read = &self.rows[index]
+            if read.mate != WAITING:
+                continue
+            slot = read.molecule & (size - 1)
+            while slots[slot] >= 0 and self.rows[slots[slot]].molecule != read.molecule:
+                slot = (slot + 1) & (size - 1)
+            other = &self.rows[slots[slot]] if slots[slot] >= 0 else NULL
+            if not other or other.mate != WAITING or other.end <= read.start:
+                slots[slot] = index
+            elif other.reverse == read.reverse:
+                read.mate = other.mate = ALONE
+            else:
+                read.mate, other.mate = slots[slot], index
+        return 0
+
+    cdef int retire(self, int64_t position) except -1 nogil:
+        """Drop the reads that end by this position."""
+        cdef Py_ssize_t count = self.count, index, mate
+        for index in range(count):
+            mate = self.rows[index].mate
+            if mate >= 0:
+                self.rows[index].mate = WAITING if self.rows[mate].end > position else ALONE
+        self.side = 1 - self.side
+        self.stores[self.side].spilled = self.stores[self.side].memory.size = 0
+        self.count = self.row_bytes.size = self.size = self.end = 0
+        for index in range(count):
+            if self.rows[index].end > position:
+                self.add(self.rows[index], self.load(1 - self.side, &self.rows[index], 0))
+        return 0

@@ -1,0 +1,206 @@
+"""Hold the reads until the input has passed a stretch of the genome, then walk them over it.
+
+Every read then knows its mate. Nearly all bases match, so the work is by read and by event.
+"""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from libc.stdint cimport INT32_MAX, INT64_MAX
+from libc.string cimport memset
+
+from miscall.alignments._buffer cimport extend, extend_with_zeros, release, take
+from miscall.alignments._window cimport next_difference
+from miscall.alignments.record cimport *
+from miscall.formats.read_names cimport tile_key
+from miscall.pileup._held cimport ALONE, WAITING
+from miscall.pileup.rows cimport *
+
+cdef enum:
+    STRETCH = 1 << 12  # its sites fit the processor's cache, and few reads straddle two
+    BATCH_BYTES = 1 << 20  # enough that Python's cost for each batch doesn't matter
+    QUALITY_CAP = 40  # for a read's mean, since only some instruments state higher ones
+
+cdef Site site_layout
+cdef Event event_layout
+SITE, EVENT = np.asarray(<Site[:1]>&site_layout).dtype, np.asarray(<Event[:1]>&event_layout).dtype
+
+
+cdef class Walker:
+    """Hands events of the wanted `kinds` to `add_events`, and then their sites to `add_sites`.
+
+    Events come in the order of their reads. One call in `stride`, a power of 2, is a CALL.
+    An N, or a call below --min-baseq, is no call at all, unless it `keeps_every_base`.
+    """
+
+    def __init__(self, part, kinds=(), stride=1, keeps_every_base=False):
+        self.part, self.stride, self.keeps_every_base = part, stride, keeps_every_base
+        self.kinds = sum(1 << kind for kind in kinds)
+        self.rules, self.seed = asdict(part.pileup.read_filter), part.pileup.seed
+        self.ranges = part.ranges
+        self.window = part.pileup.new_window()
+        self.held = HeldReads()
+        self.contig = -1
+
+    def __dealloc__(self):
+        release(&self.sites)
+        release(&self.events)
+
+    def feed(self, uint8_t[::1] chunk, const int32_t[:, ::1] records):
+        """Take these records of a chunk, as rows of offset and read group, in coordinate order."""
+        cdef Py_ssize_t index
+        cdef Read read
+        with nogil:
+            for index in range(records.shape[0]):
+                parse(&chunk[records[index, 0]], &read)
+                arrive(self, &read, records[index, 1])
+
+    def finish(self):
+        advance(self, INT32_MAX)
+        self.take_sites(True)
+        self.window.finish()
+        self.held = self.window = None
+        release(&self.sites)
+        release(&self.events)
+
+    def keys_of(self, events):
+        """For the events just handed over, whose sites may not be complete yet."""
+        return np.frombuffer((<char*>self.sites.data)[:self.sites.size], SITE)["key"][events["site"]]
+
+    def add_events(self, events):
+        pass
+
+    def add_sites(self, sites):
+        pass
+
+    cdef int admit(self, Read* read, int32_t group) except -1 nogil:
+        """USED or WITNESS_ONLY to walk a read, or the reason to skip it. It may rewrite the qualities."""
+        return skip_reason(read, &self.rules)
+
+    cdef int take(self, const Cursor* cursor, int32_t offset, Event* event) except -1 nogil:
+        (<Event*>extend(&self.events, sizeof(Event)))[0] = event[0]
+        if self.events.size > BATCH_BYTES:
+            self.owes_sites = True
+            with gil:
+                self.add_events(np.frombuffer(take(&self.events), EVENT))
+        return 0
+
+    cdef int take_sites(self, bint last) except -1 nogil:
+        """After each stretch. Sites are numbered from 0 again once they are taken."""
+        if last or self.owes_sites or self.sites.size > BATCH_BYTES:
+            self.owes_sites = False
+            with gil:
+                self.add_events(np.frombuffer(take(&self.events), EVENT))
+                self.add_sites(np.frombuffer(take(&self.sites), SITE))
+        return 0
+
+
+cdef inline int arrive(Walker self, Read* read, int32_t group) except -1 nogil:
+    cdef int64_t key = genome_key(read.contig, read.position), end = reference_end(read)
+    while key >= self.ranges[self.arriving_range, 1]:
+        self.arriving_range += 1
+    if key + max(end - read.position, 1) <= self.ranges[self.arriving_range, 0]:
+        return 0
+    cdef int reason = self.admit(read, group)
+    self.reads[reason] += key >= self.ranges[self.arriving_range, 2]
+    if reason != USED and reason != WITNESS_ONLY:
+        return 0
+    if read.contig != self.contig:
+        advance(self, INT32_MAX)
+        self.window.cover(read.contig, read.position, read.position)
+        self.contig, self.origin, self.end, self.due = read.contig, key - read.position, 0, 0
+    if read.position >= self.due or read.position >= self.held.end or (
+        self.held.size > self.crowded_size and read.position > self.end
+    ):
+        advance(self, read.position)
+    end = min(end, self.window.contig_length)
+    if end <= read.position:
+        return 0
+    cdef Held held
+    held.size, held.start, held.end, held.group = read.size, read.position, end, group
+    held.reverse = read.flag & REVERSE != 0
+    held.mate = WAITING if read.flag & (PAIRED | MATE_UNMAPPED) == PAIRED else ALONE
+    held.has_unusable_calls = not self.keeps_every_base and (
+        self.rules.min_baseq > 0 or has_ambiguous_bases(read)
+    )
+    draw_numbers(read, key, self.seed, &held)
+    return self.held.add(held, read.record)
+
+
+cdef inline void draw_numbers(const Read* read, int64_t key, uint64_t seed, Held* held) noexcept nogil:
+    cdef uint64_t molecule = seed * 0x9E3779B97F4A7C15ULL
+    cdef uint64_t draw = mix(mix(seed << 16 | read.flag) + key)
+    cdef int index
+    for index in range(read.name_length):
+        molecule = (molecule ^ read.name[index]) * 0x9E3779B97F4A7C15ULL
+        molecule ^= molecule >> 29
+        draw = (draw ^ read.name[index]) * 0x100000001B3ULL
+    held.molecule, held.draw = molecule, mix(draw)
+
+
+cdef inline uint64_t mix(uint64_t value) noexcept nogil:
+    value = (value ^ value >> 31) * 0x9E3779B97F4A7C15ULL
+    value = (value ^ value >> 29) * 0xBF58476D1CE4E5B9ULL
+    return value ^ value >> 32
+
+
+cdef int advance(Walker self, int64_t limit) except -1 nogil:
+    """Walk all positions before `limit`, which no later read covers."""
+    self.held.pair()
+    while self.held.count:
+        self.start = max(self.end, self.held.rows[0].start)
+        while self.origin + self.start >= self.ranges[self.walked_range, 1]:
+            self.walked_range += 1
+        # A long intron is crossed in many stretches, and only where there are ranges.
+        if self.ranges[self.walked_range, 0] > self.origin + self.start + STRETCH:
+            self.start = min(self.ranges[self.walked_range, 0] - self.origin - STRETCH, limit)
+        if self.start >= min(limit, self.held.end):
+            break
+        self.end = min(limit, self.held.end, self.start + 2 * STRETCH)
+        walk_stretch(self)
+    self.held.retire(limit)
+    # Under a deep pile, few reads end in a short stretch. Waiting for twice as many bounds the work.
+    self.due, self.crowded_size = limit + STRETCH, 2 * self.held.size + BATCH_BYTES
+    return 0
+
+
+cdef int walk_stretch(Walker self) except -1 nogil:
+    cdef Py_ssize_t count = self.end - self.start, index, track, at = self.walked_range
+    cdef Cursor cursor
+    self.window.cover(self.contig, self.start, self.end)
+    self.first_site = self.sites.size // sizeof(Site)
+    self.stretch = <Site*>extend_with_zeros(&self.sites, (count + 1) * sizeof(Site))
+    self.sites.size -= sizeof(Site)
+    for index in range(count):
+        self.stretch[index].key = self.origin + self.start + index
+    for index in range(self.held.count):
+        cursor.held = &self.held.rows[index]
+        if cursor.held.start < self.end and cursor.held.end > self.start:
+            while self.origin + cursor.held.start >= self.ranges[at, 1]:
+                at += 1
+            cursor.range = at
+            walk_read(self, &cursor, index)
+
+    # Depths were kept as differences, so that a read costs the same whatever its length.
+    cdef const uint8_t* codes = self.window.codes + (self.start - self.window.start)
+    cdef Site* sites = self.stretch
+    cdef int64_t key = self.origin + self.start, first = 0
+    for index in range(count):
+        for track in range(12):  # from `context`, which is still 0, to `spliced`
+            (&sites[index + 1].context)[track] += (&sites[index].context)[track]
+    at = self.walked_range
+    while first < count:
+        for index in range(first, min(self.ranges[at, 0] - key, count)):
+            memset(&sites[index].context, 0, sizeof(Site) - 8)
+        first = min(self.ranges[at, 1] - key, count)
+        at += 1
+    for index in range(count):
+        if codes[index] == BASE_N:
+            memset(&sites[index].context, 0, sizeof(Site) - 8)
+        sites[index].context = 25 * (25 * codes[index - 2] + 5 * codes[index - 1] + codes[index])
+        sites[index].context += 5 * codes[index + 1] + codes[index + 2]
+    return self.take_sites(False)
+
+
+include "one_read.pxi"

@@ -1,0 +1,118 @@
+"""Feed reads to walkers: one for each sample, in each part of the genome that a thread reads."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from miscall.alignments import AlignmentReader, ReadFilter
+from miscall.alignments._window import ReferenceWindow
+from miscall.alignments.regions import END_KEY, EVERYTHING, Ranges, clip
+from miscall.formats.reference import Reference
+from miscall.pileup._groups import ReadGroups
+from miscall.pileup._walker import Walker
+from miscall.pileup.terms import Integers
+
+AnyWalker = TypeVar("AnyWalker", bound=Walker)
+_PARTS_PER_THREAD = 8  # parts differ in their work, so smaller ones keep all threads busy
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one walker covers."""
+
+    pileup: "Pileup"
+    ranges: Integers  # start, end, and the least key of a read that is counted for this range
+    sample: str
+    groups: Mapping[str, int]  # the numbers of the read groups, which grow as they appear
+
+
+@dataclass(frozen=True)
+class Pileup:
+    """Aligned reads, and which of them to use."""
+
+    reader: AlignmentReader
+    reference: Reference
+    read_filter: ReadFilter = field(default_factory=ReadFilter)
+    seed: int = 0  # decides which of two overlapping mates counts
+    threads: int = 1
+
+    def new_window(self) -> ReferenceWindow:
+        return ReferenceWindow(self.reference, self.reader.header, self.reader.name)
+
+    def walk(
+        self,
+        new_walker: Callable[[Part], AnyWalker],
+        ranges: Ranges = EVERYTHING,
+        sample_of: Mapping[str, str] | None = None,
+        *,
+        others: str | None = "",
+        counts_spanning_reads: bool = False,
+    ) -> list[AnyWalker]:
+        """The finished walkers, in coordinate order. Their sums don't depend on the threads.
+
+        `sample_of` keeps read groups apart; other reads form the sample `others`, if any. A read
+        is counted where it starts, so that shards count it once, or in the first range it spans.
+        """
+        wanted = self.threads * _PARTS_PER_THREAD if self.threads > 1 else 1
+        keys, failed = self.reader.boundaries(ranges, wanted), threading.Event()
+        numbers: dict[str, int] = {}
+        # Once it has freed so large a block, glibc reuses the batches' memory without page faults.
+        np.empty(1 << 23, np.uint8)
+
+        def walk_part(start: int, end: int) -> list[AnyWalker]:
+            # An empty range at the very end spares the kernel a bounds check.
+            own = np.append(clip(ranges, start, end), [[END_KEY, END_KEY]], axis=0)
+            before = ranges[ranges[:, 0] < start, 1].clip(max=start).max(initial=0)
+            counted = np.r_[before, own[:-1, 1]] if counts_spanning_reads else own[:, 0]
+            bounds, groups = np.column_stack((own, counted)), ReadGroups(numbers)
+            walkers: dict[str, AnyWalker] = {}
+            owners = np.empty(0, int)  # the index of each read group's walker
+
+            def walker_for(sample: str | None) -> int:
+                if sample is None:
+                    return -1
+                if sample not in walkers:
+                    walkers[sample] = new_walker(Part(self, bounds, sample, numbers))
+                return list(walkers).index(sample)
+
+            for sample in sample_of.values() if sample_of else [""]:
+                walker_for(sample)
+            for chunk in self._chunks(own[:-1], is_alone=len(keys) == 2):
+                if failed.is_set():
+                    return []
+                records = groups.list_records(chunk)
+                if sample_of and (new := list(numbers)[len(owners) :]):
+                    owners = np.r_[owners, [walker_for(sample_of.get(n, others)) for n in new]]
+                for index, walker in enumerate(walkers.values()):
+                    is_own = owners[records[:, 1]] == index if sample_of else slice(None)
+                    walker.feed(chunk, records[is_own])
+            for walker in walkers.values():
+                walker.finish()
+            return list(walkers.values())
+
+        if len(keys) == 2:
+            return walk_part(*keys)
+        with ThreadPoolExecutor(self.threads) as pool:
+            try:
+                parts = [pool.submit(walk_part, *bounds) for bounds in pairwise(keys)]
+                return [walker for part in parts for walker in part.result()]
+            finally:
+                failed.set()
+
+    def _chunks(self, ranges: Ranges, is_alone: bool) -> Iterator[bytearray]:
+        """Where the genome can't be cut into parts, a second thread decompresses the file."""
+        chunks = self.reader.sorted_chunks(ranges)
+        # Ctrl-C couldn't stop a thread that waits on a pipe.
+        if self.threads == 1 or not is_alone or not self.reader.is_file:
+            yield from chunks
+            return
+        with ThreadPoolExecutor(1) as pool:
+            coming = pool.submit(next, chunks, None)
+            while (chunk := coming.result()) is not None:
+                coming = pool.submit(next, chunks, None)
+                yield chunk

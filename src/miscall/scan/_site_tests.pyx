@@ -1,0 +1,319 @@
+"""Choose each site's test, add it to the run's totals, and keep it if it could be significant."""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport M_LN2, NAN, log, pow
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memset
+
+from miscall.alignments.record cimport NO_QUALITY
+from miscall.alignments._buffer cimport Buffer, extend, release, take
+from miscall.scan.counts cimport (
+    MISMATCH, PAIRED_MISMATCH, TABLE_CYCLES, TRIAL, Call, Site, reference_base,
+)
+from miscall.stats._tails cimport log_chi_square_tail, log_fisher_tail, poisson_binomial
+
+from miscall.errors import DataError
+from miscall.scan.counts import CALL, Block
+from miscall.scan.settings import MODES
+from miscall.scan.totals import CANDIDATE, PROPORTION_BINS, SiteTotals
+
+cdef enum:  # as settings.MODES
+    AUTO, PAIRS, STRAND, REFERENCE
+
+cdef enum:  # as totals.TESTS
+    UNTESTED, PAIR_TEST, CHI_SQUARE_TEST, FISHER_TEST, REFERENCE_TEST
+
+# A base is a real allele if this share of the pairs that show it show it twice ...
+cdef double AGREEING_SHARE = 0.2
+# ... or, where pairs don't tell, if this share of the calls in each direction are that base.
+cdef double VARIANT_SHARE = 0.05
+cdef int MIN_WRONG_CALLS = 2
+# Where each direction has this many calls for a pair, the strand test may see what pairs can't ...
+cdef int CALLS_PER_PAIR = 3
+# ... unless they should have shown this many of its errors, and show none.
+cdef int TELLING_PAIRS = 5
+
+cdef struct Evidence:
+    int reference
+    int alleles  # a bit for the reference base and for each base that mates agree on
+    int variants  # likewise, and for the bases that both directions show
+    int32_t mismatches[2][4]  # by direction and base
+    int32_t disagreeing[4]  # pairs in which only one mate shows the base
+    int32_t snp_pairs
+    int32_t error_pairs
+    int32_t left_out  # pairs of two different non-reference calls
+
+cdef struct Candidate:
+    double log_p
+    int32_t contig
+    int32_t position
+    int32_t context
+    int32_t test
+    int32_t trials[2]
+    int32_t errors[2]
+    int32_t reverse
+    int32_t base
+    int32_t listed
+
+
+cdef const uint8_t* address(rows) except? NULL:
+    cdef const uint8_t[::1] view = rows.view(np.uint8)
+    return &view[0]
+
+
+cdef void weigh(const Site* site, const Call* calls, Evidence* evidence) noexcept nogil:
+    cdef int32_t agreeing[4]
+    cdef int32_t* disagreeing = evidence.disagreeing
+    cdef int index, base
+    cdef const Call* call
+    memset(evidence, 0, sizeof(Evidence))
+    memset(agreeing, 0, sizeof(agreeing))
+    evidence.reference = reference_base(site)
+    for index in range(site.listed):
+        call = &calls[index]
+        if call.kind == MISMATCH:
+            evidence.mismatches[call.reverse][call.base] += 1
+        elif call.kind == PAIRED_MISMATCH:
+            # A pair with two mismatches is listed twice; its reverse read stands for it.
+            if call.mate == call.base:
+                agreeing[call.base] += call.reverse
+                evidence.snp_pairs += call.reverse
+            else:
+                disagreeing[call.base] += 1
+                evidence.error_pairs += call.mate == evidence.reference
+                evidence.left_out += call.reverse * (call.mate != evidence.reference)
+    evidence.alleles = evidence.variants = 1 << evidence.reference
+    for base in range(4):
+        if agreeing[base] and agreeing[base] >= AGREEING_SHARE * (agreeing[base] + disagreeing[base]):
+            evidence.alleles |= 1 << base
+            evidence.variants |= 1 << base
+        elif (
+            evidence.mismatches[0][base] + evidence.mismatches[1][base] > max(disagreeing[base], 1)
+            and evidence.mismatches[0][base] >= VARIANT_SHARE * site.calls[0]
+            and evidence.mismatches[1][base] >= VARIANT_SHARE * site.calls[1]
+        ):
+            evidence.variants |= 1 << base
+
+
+@cython.final
+cdef class SiteTests:
+    cdef int mode, min_pairs, min_calls, bins
+    cdef bint by_quality
+    cdef double log_alpha, min_fold, min_rate
+    cdef double chance_of[256]
+    cdef readonly object totals
+    cdef int64_t[::1] tests, second_tests, pair_kinds, proportions, quality_errors
+    cdef int64_t[:, ::1] sites, calls, trials, failures, cycle_errors
+    cdef int64_t[:, :, ::1] errors
+    cdef Buffer candidates, wrong_calls, depths, work
+
+    def __init__(self, settings):
+        self.mode = MODES.index(settings.mode)
+        self.by_quality = settings.null == "quality"
+        self.min_pairs, self.min_calls = settings.min_pairs, settings.min_calls
+        self.min_fold, self.min_rate = settings.min_fold, settings.min_rate
+        self.log_alpha = log(settings.alpha)
+        self.bins = PROPORTION_BINS
+        for quality in range(256):
+            self.chance_of[quality] = min(pow(10, -quality / 10.0), 0.75)
+        totals = self.totals = SiteTotals()
+        self.tests, self.pair_kinds = totals.tests, totals.pair_kinds
+        self.sites, self.calls, self.errors = totals.sites, totals.calls, totals.errors
+        self.trials, self.failures = totals.trials, totals.failures
+        self.proportions, self.cycle_errors = totals.proportions, totals.cycle_errors
+        self.quality_errors, self.second_tests = totals.quality_errors, totals.second_tests
+
+    def __dealloc__(self):
+        release(&self.candidates)
+        release(&self.wrong_calls)
+        release(&self.depths)
+        release(&self.work)
+
+    def screen(self, block):
+        """A block of CANDIDATE rows, which list the wrong calls of their erring direction."""
+        cdef const Site* sites = <const Site*>address(block.sites)
+        cdef const Call* calls = <const Call*>address(block.calls)
+        cdef Py_ssize_t index, count = len(block.sites)
+        with nogil:
+            for index in range(count):
+                self.add_site(&sites[index], calls)
+                calls += sites[index].listed
+        self.totals.add_depths(np.frombuffer(take(&self.depths), np.int32))
+        candidates = np.frombuffer(take(&self.candidates), CANDIDATE)
+        return Block(candidates, np.frombuffer(take(&self.wrong_calls), CALL))
+
+    def describe(self, block):
+        """For each site: whether it is tested, its variants' bits, and its mismatches."""
+        cdef const Site* sites = <const Site*>address(block.sites)
+        cdef const Call* calls = <const Call*>address(block.calls)
+        cdef Py_ssize_t index, count = len(block.sites)
+        cdef uint8_t[::1] tested = np.empty(count, np.uint8), variants = np.empty(count, np.uint8)
+        cdef int32_t[:, :, ::1] mismatches = np.empty((count, 2, 4), np.int32)
+        cdef Evidence evidence
+        cdef int cell
+        for index in range(count):
+            weigh(&sites[index], calls, &evidence)
+            calls += sites[index].listed
+            tested[index] = self.choose_test(&sites[index], evidence.left_out) != UNTESTED
+            variants[index] = evidence.variants
+            for cell in range(8):
+                mismatches[index, cell // 4, cell % 4] = evidence.mismatches[cell // 4][cell % 4]
+        return np.asarray(tested).view(bool), np.asarray(variants), np.asarray(mismatches)
+
+    cdef inline int choose_test(self, const Site* site, int32_t left_out) noexcept nogil:
+        if self.mode == REFERENCE:
+            return REFERENCE_TEST if site.calls[0] + site.calls[1] >= self.min_calls else UNTESTED
+        if self.mode != STRAND and site.pairs - left_out >= self.min_pairs:
+            return PAIR_TEST
+        if self.mode == PAIRS or min(site.calls[0], site.calls[1]) < self.min_calls:
+            return UNTESTED
+        return FISHER_TEST if self.mode == AUTO else CHI_SQUARE_TEST
+
+    cdef inline int add_site(self, const Site* site, const Call* calls) except -1 nogil:
+        cdef Evidence evidence
+        evidence.left_out = 0
+        if site.listed:
+            weigh(site, calls, &evidence)
+        cdef int test = self.choose_test(site, evidence.left_out), direction
+        cdef int32_t observed = site.pairs - evidence.left_out
+        cdef int32_t pairs = site.pairs if self.mode == AUTO else observed
+        # The paper's rate comes from the tested sites. In auto mode there may be too few of them.
+        cdef bint sets_rate = self.mode == AUTO or test == PAIR_TEST or test == REFERENCE_TEST
+        cdef bint also_by_strand = (
+            self.mode == AUTO
+            and test == PAIR_TEST
+            and min(site.calls[0], site.calls[1]) >= max(CALLS_PER_PAIR * pairs, self.min_calls)
+        )
+        self.tests[test] += 1
+        self.second_tests[0] += also_by_strand
+        self.pair_kinds[0] += observed
+        for direction in range(2):
+            self.sites[site.context, direction] += test != UNTESTED
+            self.calls[site.context, direction] += pairs if self.mode == PAIRS else site.calls[direction]
+            if sets_rate:
+                self.trials[site.context, direction] += (
+                    site.calls[direction] if self.mode == REFERENCE else pairs
+                )
+        cdef int32_t trials = pairs if test == PAIR_TEST else site.calls[0] + site.calls[1]
+        if test == PAIR_TEST or test == REFERENCE_TEST:
+            (<int32_t*>extend(&self.depths, sizeof(int32_t)))[0] = trials
+        if site.listed:
+            self.add_errors(site, calls, &evidence, sets_rate)
+            if test != UNTESTED:
+                self.try_site(site, calls, &evidence, test, trials)
+            if also_by_strand:
+                self.try_site(site, calls, &evidence, FISHER_TEST, trials)
+        return 0
+
+    cdef void add_errors(
+        self, const Site* site, const Call* calls, const Evidence* evidence, bint sets_rate
+    ) noexcept nogil:
+        cdef int index, binomial_test = REFERENCE_TEST if self.mode == REFERENCE else PAIR_TEST
+        cdef const Call* call
+        cdef bint fails, is_error
+        self.pair_kinds[1] += evidence.snp_pairs
+        self.pair_kinds[2] += evidence.error_pairs
+        for index in range(site.listed):
+            call = &calls[index]
+            is_error = fails = self.is_wrong(call, evidence, binomial_test)
+            self.failures[site.context, call.reverse] += fails and sets_rate
+            if self.mode == AUTO or self.mode == STRAND:
+                is_error = call.kind == MISMATCH and not evidence.variants >> call.base & 1
+            if is_error:
+                self.errors[site.context, call.reverse, call.base] += 1
+                self.quality_errors[call.quality] += 1
+                if call.cycle < TABLE_CYCLES:
+                    self.cycle_errors[call.second_read, call.cycle] += 1
+
+    cdef inline bint is_wrong(self, const Call* call, const Evidence* evidence, int test) noexcept nogil:
+        if test != PAIR_TEST:
+            return call.kind == MISMATCH
+        if call.kind != PAIRED_MISMATCH:
+            return False
+        if self.mode == AUTO:
+            return evidence.alleles >> call.mate & 1 and not evidence.alleles >> call.base & 1
+        return call.mate == evidence.reference
+
+    cdef int try_site(
+        self, const Site* site, const Call* calls, const Evidence* evidence, int test, int32_t trials
+    ) except -1 nogil:
+        cdef Candidate found
+        cdef int32_t wrong[2][4]
+        cdef int index, erring
+        memset(&found, 0, sizeof(found))
+        memset(wrong, 0, sizeof(wrong))
+        for index in range(site.listed):
+            if self.is_wrong(&calls[index], evidence, test):
+                wrong[calls[index].reverse][calls[index].base] += 1
+                found.errors[calls[index].reverse] += 1
+        cdef int64_t errors = found.errors[0] + found.errors[1]
+        if errors == 0:
+            return 0
+        if test == PAIR_TEST or test == REFERENCE_TEST:
+            self.proportions[min((errors * self.bins - 1) // trials, self.bins - 1)] += 1
+        if self.mode == AUTO and errors < MIN_WRONG_CALLS:
+            return 0
+
+        found.contig, found.position, found.context = site.contig, site.position, site.context
+        found.test = test
+        for index in range(2):
+            found.trials[index] = trials if test == PAIR_TEST else site.calls[index]
+        erring = found.reverse = (
+            found.errors[1] / (found.trials[1] + 1e-9) > found.errors[0] / (found.trials[0] + 1e-9)
+        )
+        for index in range(4):
+            if wrong[erring][index] > wrong[erring][found.base]:
+                found.base = index
+        found.log_p = self.log_p(&found, site, calls, evidence)
+        if found.log_p > self.log_alpha:
+            return 0
+        found.listed = found.errors[erring]
+        (<Candidate*>extend(&self.candidates, sizeof(Candidate)))[0] = found
+        for index in range(site.listed):
+            if calls[index].reverse == erring and self.is_wrong(&calls[index], evidence, test):
+                (<Call*>extend(&self.wrong_calls, sizeof(Call)))[0] = calls[index]
+        return 0
+
+    cdef double log_p(
+        self, const Candidate* found, const Site* site, const Call* calls, const Evidence* evidence
+    ) except 1 nogil:
+        """NaN where the test must wait for the run's error rate."""
+        cdef int64_t k1 = found.errors[found.reverse], n1 = found.trials[found.reverse]
+        cdef int64_t k2 = found.errors[1 - found.reverse], n2 = found.trials[1 - found.reverse]
+        if found.test == CHI_SQUARE_TEST:
+            return log_chi_square_tail(k1, n1, k2, n2)
+        if found.test == FISHER_TEST:
+            if (
+                evidence.variants >> found.base & 1
+                or (not evidence.disagreeing[found.base] and k1 * site.pairs >= TELLING_PAIRS * n1)
+                or k1 < self.min_rate * n1
+                or k1 * n2 < self.min_fold * k2 * n1
+            ):
+                return 0
+            return min(log_fisher_tail(k1, n1, k2, n2) + M_LN2, 0)  # either direction may err
+        if self.by_quality:
+            return self.log_quality_tail(k1 + k2, site, calls, found.test == PAIR_TEST)
+        return NAN
+
+    cdef double log_quality_tail(
+        self, int64_t errors, const Site* site, const Call* calls, bint paired
+    ) except 1 nogil:
+        self.work.size = 0
+        cdef double* chances = <double*>extend(&self.work, (2 * site.listed + 1) * sizeof(double))
+        cdef double ours, theirs, expected = 0
+        cdef int64_t trials = 0, index
+        for index in range(site.listed):
+            if calls[index].kind == TRIAL:
+                if calls[index].quality == NO_QUALITY or calls[index].mate == NO_QUALITY:
+                    with gil:
+                        raise DataError("some reads have no base qualities; --null quality needs them")
+                ours = self.chance_of[calls[index].quality]
+                theirs = self.chance_of[calls[index].mate] if paired else 0
+                chances[trials] = ours * (1 - theirs) + theirs * (1 - ours)
+                expected += chances[trials]
+                trials += 1
+        if errors <= expected:  # the tail is then a half or more
+            return 0
+        return poisson_binomial(errors, chances, trials, chances + trials)

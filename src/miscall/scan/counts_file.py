@@ -1,0 +1,216 @@
+"""Saved counts: a NumPy .npz that is written and read a block at a time.
+
+Its members are `about.json`, and `block_N.npy` for each block N from 0. A block is one record with
+an array for each column of counts.py, in the narrowest integer type that holds it.
+"""
+
+import io
+import weakref
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.alignments import Header, ReadFilter
+from miscall.alignments.regions import Ranges
+from miscall.errors import DataError
+from miscall.formats.stored import MAX_BYTES, StoredFormat
+from miscall.formats.zip_writer import ZipWriter
+from miscall.scan.counts import (
+    CALL,
+    CONTEXTS,
+    EMPTY_BLOCK,
+    PAIRED_MISMATCH,
+    SITE,
+    TRIAL,
+    Block,
+    ReadTotals,
+)
+
+FORMAT = StoredFormat("miscall counts file", 1)
+_ABOUT = "about.json"
+_BLOCK_ROWS = 1 << 16
+_AS_DIFFERENCES = ("contig", "position", "forward_calls", "reverse_calls", "pairs")
+_SITE_COLUMNS = (*_AS_DIFFERENCES[:2], "context", *_AS_DIFFERENCES[2:], "listed")
+_FLAT_SITE = np.dtype([(name, "<i4") for name in _SITE_COLUMNS])
+_CALL_COLUMNS = CALL.names or ()
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What some counts were made from."""
+
+    sample: str  # "" if the reads name none
+    header: Header  # its contigs only
+    ranges: Ranges
+    read_filter: ReadFilter
+    trials: str | None
+
+
+class CountsWriter:
+    """The bytes depend on the counts alone, not on the threads or shards that made them."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._zip = ZipWriter(stream)
+        self._blocks = 0
+        self._rest = EMPTY_BLOCK
+
+    def add(self, block: Block) -> None:
+        while len(block.sites):
+            room = _BLOCK_ROWS - len(self._rest.sites) - len(self._rest.calls)
+            rows = len(block.sites)
+            if rows + len(block.calls) >= room:
+                rows = int(np.searchsorted(np.cumsum(block.sites["listed"][:room] + 1), room)) + 1
+            taken, block = block.split(rows)
+            self._rest += taken
+            if len(taken.sites) + len(taken.calls) >= room:
+                self.write_block(self._rest)
+                self._rest = EMPTY_BLOCK
+
+    def finish(self, origin: Origin, totals: ReadTotals) -> None:
+        self.write_block(self._rest)
+        about = {
+            "sample": origin.sample,
+            "contigs": origin.header.contigs,
+            "lengths": origin.header.lengths,
+            "ranges": origin.ranges,
+            "read_filter": asdict(origin.read_filter),
+            "trials": origin.trials,
+            "reads": totals.reads,
+            "calls_by_cycle": totals.calls_by_cycle,
+            "blocks": self._blocks,
+        }
+        self._zip.add(_ABOUT, FORMAT.dumps(about).encode())
+        self._zip.finish()
+
+    def write_block(self, block: Block) -> None:
+        if len(block.sites):
+            content = io.BytesIO()
+            np.save(content, _pack(block), allow_pickle=False)
+            self._zip.add(f"block_{self._blocks}.npy", content.getbuffer())
+            self._blocks += 1
+
+
+class CountsFile:
+    """Open only while its blocks are being read, so that there may be thousands."""
+
+    def __init__(self, path: str, name: str, *, temporary: bool = False) -> None:
+        self.name = name
+        self._path = path
+        if temporary:
+            weakref.finalize(self, Path(path).unlink, missing_ok=True)
+        with self._archive() as archive:
+            if _ABOUT not in archive.namelist():
+                raise DataError(f"{name} is a zip archive, but not a {FORMAT.name}")
+            text = _member(archive, _ABOUT)
+        with FORMAT.parse(text, name) as about:
+            self.origin = Origin(
+                str(about["sample"]),
+                _shared_header(
+                    tuple(map(str, about["contigs"])), tuple(map(int, about["lengths"]))
+                ),
+                np.array(about["ranges"], np.int64).reshape(-1, 2),
+                ReadFilter(**about["read_filter"]),
+                about["trials"],
+            )
+            self.totals = ReadTotals() + ReadTotals(
+                np.array(about["reads"], np.int64), np.array(about["calls_by_cycle"], np.int64)
+            )
+            self._blocks = int(about["blocks"])
+
+    def blocks(self) -> Iterator[Block]:
+        with self._archive() as archive:
+            for number in range(self._blocks):
+                content = io.BytesIO(_member(archive, f"block_{number}.npy"))
+                block = _unpack(np.load(content, allow_pickle=False))
+                if not _is_sound(block, len(self.origin.header.contigs)):
+                    raise ValueError("impossible counts")
+                yield block
+
+    @contextmanager
+    def _archive(self) -> Iterator[zipfile.ZipFile]:
+        try:
+            with zipfile.ZipFile(self._path) as archive:
+                yield archive
+        except (
+            EOFError,
+            LookupError,
+            NotImplementedError,
+            OSError,
+            RuntimeError,
+            SyntaxError,
+            TokenError,
+            TypeError,
+            ValueError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            raise DataError(
+                f"{self.name} is truncated or damaged ({error}); save the counts again"
+            ) from None
+
+
+@lru_cache(maxsize=1)
+def _shared_header(contigs: tuple[str, ...], lengths: tuple[int, ...]) -> Header:
+    """A thousand shards of one assembly keep one list of its contigs between them."""
+    return Header("", list(contigs), list(lengths))
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    if archive.getinfo(name).file_size > MAX_BYTES:
+        raise ValueError(f"{name} is over {MAX_BYTES >> 20} MB")
+    return archive.read(name)
+
+
+def _pack(block: Block) -> NDArray[np.void]:
+    table = block.sites.view("<i4").reshape(-1, len(_SITE_COLUMNS)).T.copy()
+    columns = dict(zip(_SITE_COLUMNS, table, strict=True))
+    first = np.array([columns[name][0] for name in _AS_DIFFERENCES])
+    for name in _AS_DIFFERENCES:
+        columns[name] = np.diff(columns[name], prepend=columns[name][:1])
+    columns |= {"first": first, **{name: block.calls[name].copy() for name in _CALL_COLUMNS}}
+    layout = [(name, _narrowest(column), len(column)) for name, column in columns.items()]
+    return np.array(tuple(columns.values()), layout)
+
+
+def _narrowest(column: NDArray[Any]) -> str:
+    low, high = int(column.min(initial=0)), int(column.max(initial=0))
+    types = ("u1", "i1", "<i2", "<i4")
+    return next(t for t in types if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
+
+
+def _unpack(record: NDArray[np.void]) -> Block:
+    sites, calls = np.empty(len(record["listed"]), _FLAT_SITE), np.empty(len(record["kind"]), CALL)
+    first = dict(zip(_AS_DIFFERENCES, record["first"], strict=True))
+    for name in _SITE_COLUMNS:
+        column = record[name]
+        sites[name] = np.cumsum(column, dtype="<i4") + first[name] if name in first else column
+    for name in _CALL_COLUMNS:
+        calls[name] = record[name]
+    return Block(sites.view(SITE), calls)
+
+
+def _is_sound(block: Block, contigs: int) -> bool:
+    """The kernels index their tables by these values, and divide by the depths."""
+    sites, calls = block.sites, block.calls
+    if not len(sites) or sites.view("<i4").min() < 0 or sites["listed"].sum() != len(calls):
+        return False
+    return bool(
+        sites["contig"].max() < contigs
+        and sites["context"].max() < CONTEXTS
+        and (sites["context"] // 25 % 5).max() < 4
+        and sites["calls"].max() < 1 << 26
+        and (sites["pairs"] <= sites["calls"][:, 0]).all()
+        and calls["kind"].max(initial=0) <= TRIAL
+        and calls["base"].max(initial=0) < 4
+        and (calls["reverse"] | calls["second_read"]).max(initial=0) < 2
+        and calls["mate"][calls["kind"] == PAIRED_MISMATCH].max(initial=0) < 4
+    )

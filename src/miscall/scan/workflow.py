@@ -1,0 +1,124 @@
+"""errorpair-scan as a function."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import IO, Any
+
+from miscall.alignments import ReadFilter
+from miscall.errors import UsageError
+from miscall.formats.outputs import Outputs, staged
+from miscall.formats.reference import open_reference
+from miscall.formats.streams import StrPath, listed
+from miscall.report.findings import Findings, sample_from_path
+from miscall.scan import output as tables
+from miscall.scan.cohort_findings import panel_findings, split_findings
+from miscall.scan.concordance import compare as compare_runs
+from miscall.scan.detect import Scan
+from miscall.scan.findings import SiteOverview
+from miscall.scan.inputs import Scanner
+from miscall.scan.panel import Panel
+from miscall.scan.samples import SampleCounts, gather_samples
+from miscall.scan.settings import ScanSettings
+from miscall.scan.sites import SiteRow, site_rows
+
+
+@dataclass(frozen=True)
+class ScanResult:
+    scans: Mapping[str, Scan]  # by sample
+    findings: Findings
+    panel: Panel | None = None
+
+    @property
+    def sites(self) -> list[SiteRow]:
+        """The significant sites, of one sample after another."""
+        return [row for scan in self.scans.values() for _, row in site_rows(scan)]
+
+
+def errorpair_scan(
+    inputs: StrPath | Sequence[StrPath],
+    reference: StrPath | None = None,
+    *,
+    output: StrPath | None = None,
+    region: str | Sequence[str] = (),
+    regions: StrPath | Sequence[StrPath] = (),
+    exclude: StrPath | Sequence[StrPath] = (),
+    save_counts: StrPath | None = None,
+    panel: bool = False,
+    min_samples: int = 1,
+    split_by: str | None = None,
+    compare: StrPath | None = None,
+    compare_motif: str | None = None,
+    threads: int = 1,
+    seed: int = 0,
+    outputs: Outputs | None = None,
+    **options: Any,
+) -> ScanResult:
+    """`options` are the fields of ScanSettings and ReadFilter, and the side tables' paths."""
+    paths, by_sample = listed(inputs), bool(panel or split_by)
+    if by_sample and (save_counts or compare):
+        raise UsageError("--save-counts and --compare take one sample, not --panel or --split-by")
+    if compare_motif and not compare:
+        raise UsageError("--compare-motif needs --compare")
+    if min_samples > 1 and not panel:
+        raise UsageError("--min-samples needs --panel")
+    side_tables = {name: path for name in tables.SIDE_TABLES if (path := options.pop(name, None))}
+    read_filter, settings = ReadFilter.taken_from(options), ScanSettings(**options)
+    places = listed(region), listed(regions), listed(exclude)
+    with (
+        staged(outputs, *paths, *places[1], *places[2], reference, compare) as files,
+        open_reference(reference) if reference else nullcontext() as ref,
+    ):
+        scanner = Scanner(ref, settings, read_filter, *places, threads)
+        if by_sample:
+            result = _scan_samples(scanner, paths, split_by, min_samples if panel else None)
+        else:
+            counts_stream = files.binary(save_counts) if save_counts else None
+            result = _scan_sample(scanner, paths, counts_stream, compare, compare_motif)
+        if output and result.panel:
+            tables.write_panel(files.text(output), result.panel, min_samples)
+        elif output:
+            tables.write_sites(files.text(output), result.scans, by_sample=by_sample)
+        for name, path in side_tables.items():
+            tables.write_side_table(files.text(path), name, result.scans, by_sample=by_sample)
+    return result
+
+
+def _scan_sample(
+    scanner: Scanner,
+    paths: Sequence[StrPath],
+    counts_stream: IO[bytes] | None,
+    compare: StrPath | None,
+    motif: str | None,
+) -> ScanResult:
+    if len(paths) > 1 or compare:
+        counts = SampleCounts([file for path in paths for file in scanner.count(path)])
+        if counts_stream:
+            counts.save(counts_stream)
+        scan = scanner.scan_counts(counts)
+    else:
+        scan = scanner.scan(paths[0], counts_stream)
+    overview, concordance = SiteOverview(scan), None
+    if compare:
+        other, excluded = (
+            SampleCounts(scanner.count(compare)),
+            scanner.excluded(counts.origin.header),
+        )
+        motif = motif or (overview.commonest_error or "")[:3] or None
+        runs = (counts, scan), (other, scanner.scan_counts(other))
+        concordance = compare_runs(*runs, motif, excluded)
+    name = scan.sample or sample_from_path(paths[0])
+    return ScanResult({name: scan}, overview.findings(name, concordance))
+
+
+def _scan_samples(
+    scanner: Scanner, paths: Sequence[StrPath], split_by: str | None, panel_samples: int | None
+) -> ScanResult:
+    samples = gather_samples([file for path in paths for file in scanner.count(path, split_by)])
+    names = (s.origin.sample or sample_from_path(s.shards[0].name) for s in samples)
+    scans = tables.name_scans(names, map(scanner.scan_counts, samples))
+    groups = {name: SiteOverview(scan).findings(name) for name, scan in scans.items()}
+    if panel_samples is None:
+        return ScanResult(scans, split_findings(sample_from_path(paths[0]), groups))
+    panel = Panel(samples, list(scans.values()))
+    return ScanResult(scans, panel_findings(panel, panel_samples, groups), panel)
