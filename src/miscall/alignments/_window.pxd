@@ -8,7 +8,7 @@ cdef extern from *:
     uint64_t __builtin_bswap64(uint64_t) nogil
 
 cdef enum:
-    WINDOW_MARGIN = 16  # readable bases on either side of what `cover` was asked for
+    WINDOW_MARGIN = 256  # readable on either side of what `cover` was asked for; marks.pxd looks so far
 
 
 cdef class ReferenceWindow:
