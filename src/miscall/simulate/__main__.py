@@ -13,6 +13,7 @@ from miscall.simulate import ReadSettings, example_data, intensities, simulate_r
 _EXAMPLES = """examples:
   python -m miscall.simulate reads run --error-sites 100 --depth 60
   python -m miscall.simulate reads run --no-paired --quality-bins 2 12 23 37 --overstatement 3
+  python -m miscall.simulate reads run --oxidation 0.01 --tiles 16 --bad-tile 1 1203 --fastq
   python -m miscall.simulate intensities tile --read-structure 36T
   python -m miscall.simulate test-data test-data
 """

@@ -1,4 +1,4 @@
-"""A random reference with planted variants and systematic error sites.
+"""A random reference with planted repeats, hairpins, variants and systematic error sites.
 
 Bases are 0 to 3 for A, C, G, T, so that 3 - base is the complement. Positions count from 0
 through all contigs laid end to end.
@@ -18,6 +18,8 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 _EDGE = 10  # error sites keep this far from a contig's ends, so that each has its whole motif
+ARM = 14  # bases in each arm of a hairpin
+_SLOT = 80  # a planted repeat or hairpin has this many bases to itself
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,15 @@ class ErrorSites:
 
 
 @dataclass(frozen=True)
+class Hairpins:
+    """Inverted repeats in order, whose arms differ in one base. One end of a molecule folds."""
+
+    start: Integers
+    end: Integers
+    at_right: Flags
+
+
+@dataclass(frozen=True)
 class Genome:
     """The reference. `bounds` holds each contig's start, and then the end of the last."""
 
@@ -48,6 +59,12 @@ class Genome:
 
     def contig_of(self, position: Integers) -> Integers:
         return np.searchsorted(self.bounds, position, side="right") - 1
+
+    def is_inside(self, position: Integers, margin: int) -> Flags:
+        """Whether each position is that far from its contig's ends."""
+        contig = self.contig_of(position)
+        start, end = self.bounds[contig], self.bounds[contig + 1]
+        return (position >= start + margin) & (position < end - margin)
 
     def contigs(self) -> list[tuple[str, int]]:
         """Each contig's name and length."""
@@ -77,6 +94,50 @@ def random_genome(settings: ReadSettings, rng: np.random.Generator) -> Genome:
     return Genome(bases, np.append(starts, settings.genome_length))
 
 
+def _free_slots(genome: Genome, count: int, what: str, rng: np.random.Generator) -> Integers:
+    slots = np.arange(0, len(genome.bases) if count else 0, _SLOT)
+    slots = slots[genome.is_inside(slots, _SLOT)]
+    if len(slots) < count:
+        raise UsageError(f"the genome has room for only {len(slots)} {what}; make it longer")
+    return np.sort(rng.choice(slots, count, replace=False))
+
+
+def plant_repeats(genome: Genome, settings: ReadSettings, rng: np.random.Generator) -> None:
+    """Write tandem repeats of 6 to 24 bases, with units of 1 to 4, into the genome."""
+    count = round(settings.repeat_density * len(genome.bases))
+    start = _free_slots(genome, count, "repeats", rng)[:, None]
+    unit, length = rng.choice([1, 1, 1, 2, 2, 3, 4], start.shape), rng.integers(6, 25, start.shape)
+    step = np.arange(24)
+    genome.bases[start + step] = genome.bases[start + np.where(step < length, step % unit, step)]
+
+
+def find_repeats(genome: Genome, wanted: bool = True) -> tuple[Integers, Integers, Integers]:
+    """The start, unit and length of each run of four bases, or of three units of 2 to 4."""
+    bases, found = genome.bases if wanted else genome.bases[:0], []
+    for unit in range(1, 5):
+        edges = np.diff(bases[unit:] == bases[:-unit], prepend=False, append=False)
+        start, end = np.flatnonzero(edges).reshape(-1, 2).T
+        length = end - start + unit
+        start, length = (column[length >= max(4, 3 * unit)] for column in (start, length))
+        first = bases[start[:, None] + np.arange(unit)]
+        # A unit such as AA or ACAC is a shorter one's.
+        is_shortest = (first != np.roll(first, unit // 2, axis=1)).any(axis=1) | (unit == 1)
+        found.append(np.stack([start, np.full_like(start, unit), length])[:, is_shortest])
+    start, units, length = np.hstack(found)
+    return start, units, length
+
+
+def plant_hairpins(genome: Genome, settings: ReadSettings, rng: np.random.Generator) -> Hairpins:
+    """Write inverted repeats into the genome, in the half of a slot that repeats leave alone."""
+    start = _free_slots(genome, settings.hairpin_sites, "hairpins", rng) + _SLOT // 2
+    end = start + 2 * ARM + rng.integers(3, 9, len(start))
+    step = np.arange(ARM)
+    genome.bases[end[:, None] - 1 - step] = 3 - genome.bases[start[:, None] + step]
+    unpaired = start + rng.integers(4, ARM - 4, len(start))
+    genome.bases[unpaired] = other_bases(genome.bases[unpaired], rng)
+    return Hairpins(start, end, rng.random(len(start)) < 0.5)
+
+
 def plant_errors(genome: Genome, settings: ReadSettings, rng: np.random.Generator) -> ErrorSites:
     """Choose sites among the motif's own occurrences, which leaves the reference unbiased."""
     motif, _, wrong = (settings.error_motif or "").partition(">")
@@ -84,10 +145,7 @@ def plant_errors(genome: Genome, settings: ReadSettings, rng: np.random.Generato
     choices = 2 * len(genome.bases)
     draws = min(choices, 4 ** (len(motif) + 1) * (settings.error_sites + 10))
     position, direction = np.divmod(rng.choice(choices, draws, replace=False), 2)
-    contig = genome.contig_of(position)
-    inside = (position >= genome.bounds[contig] + _EDGE) & (
-        position < genome.bounds[contig + 1] - _EDGE
-    )
+    inside = genome.is_inside(position, _EDGE)
     position, reverse = position[inside], direction[inside] == 1
     fits = (genome.contexts(position, reverse, len(motif)) == encode(motif.encode())).all(axis=1)
     position, first = np.unique(position[fits], return_index=True)
@@ -107,7 +165,10 @@ def plant_variants(
     genome: Genome, errors: ErrorSites, settings: ReadSettings, rng: np.random.Generator
 ) -> Variants:
     """Scatter substitutions over the positions that are not error sites."""
-    count = round(settings.variant_density * len(genome.bases))
+    count = round((settings.variant_density + settings.minor_density) * len(genome.bases))
     position = np.setdiff1d(rng.choice(len(genome.bases), count, replace=False), errors.position)
     fraction = rng.choice(np.array(settings.allele_fractions, float), len(position))
+    if settings.minor_density:
+        share = settings.minor_density / (settings.variant_density + settings.minor_density)
+        fraction[rng.random(len(position)) < share] = settings.minor_fraction
     return Variants(position, other_bases(genome.bases[position], rng), fraction)

@@ -1,4 +1,4 @@
-"""Simulated reads as BAM records, a matrix row each, built with no Python object per read."""
+"""Simulated reads as BAM or FASTQ records, a matrix row each, with no Python object per read."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from miscall.alignments import Header
 from miscall.formats import bam_codec as codec
+from miscall.formats.bases import BASES
+from miscall.simulate.flow_cell import Clusters
 from miscall.simulate.genome import Bases, Flags, Genome, Integers
 from miscall.simulate.library import Layout
 from miscall.simulate.settings import ReadSettings
 
 Bytes = NDArray[np.uint8]
 
-_NAME_DIGITS = 10
 _MAPQ = 60
 
 
@@ -52,16 +53,15 @@ def encode_records(
     layout: Layout,
     bases: Bases,
     qualities: Bytes,
-    first_number: int,
+    clusters: Clusters,
     settings: ReadSettings,
 ) -> Records:
-    """`bases` and `qualities` are in cycle order. Molecules are named from `first_number` on."""
-    number = first_number + layout.molecule
-    names = number[:, None] // 10 ** np.arange(_NAME_DIGITS)[::-1] % 10 + ord("0")
+    """`bases` and `qualities` are in cycle order."""
+    number = clusters.number[layout.molecule]
     tags = codec.Rows.of_strings([f"RGZ{name}\0".encode() for name in settings.read_group_names])
     flip = layout.reverse[:, None]
     rows = codec.encode(
-        codec.Rows.of(names.astype(np.uint8)),
+        codec.Rows.of(clusters.names(bool(settings.tiles))[layout.molecule]),
         np.uint8(1) << np.where(flip, 3 - bases[:, ::-1], bases),
         np.where(flip, qualities[:, ::-1], qualities),
         tags[number % len(settings.read_group_names)],
@@ -91,11 +91,22 @@ def _places_and_flags(genome: Genome, layout: Layout, paired: bool) -> dict[str,
 
 
 def _cigars(layout: Layout) -> Integers:
-    indel = layout.inserted + layout.deleted
-    aligned = layout.cycles - layout.head_clip - layout.tail_clip - layout.inserted
-    before = np.where(indel > 0, layout.indel_cycle - layout.head_clip, aligned)
-    lengths = np.column_stack([layout.head_clip, before, indel, aligned - before, layout.tail_clip])
-    clip, match = codec.SOFT_CLIP, codec.MATCH
-    cigars = lengths << 4 | np.array([clip, match, 0, match, clip])
-    cigars[:, 2] |= np.where(layout.inserted > 0, codec.INSERTION, codec.DELETION)
+    """A clip, a match and a gap for each column of gaps, a match and a clip."""
+    gap, start = layout.inserted + layout.deleted, layout.gap_cycles()
+    ends = np.column_stack([layout.head_clip, (start + layout.inserted) * (gap > 0)])
+    ends = np.maximum.accumulate(ends, axis=1)
+    cigars = np.zeros((len(gap), 2 * gap.shape[1] + 3), np.int64)
+    cigars[:, 0] = layout.head_clip << 4 | codec.SOFT_CLIP
+    cigars[:, 1:-2:2] = (start - ends[:, :-1]) * (gap > 0) << 4 | codec.MATCH
+    cigars[:, 2:-2:2] = gap << 4 | np.where(layout.inserted > 0, codec.INSERTION, codec.DELETION)
+    cigars[:, -2] = (layout.cycles - layout.tail_clip - ends[:, -1]) << 4 | codec.MATCH
+    cigars[:, -1] = layout.tail_clip << 4 | codec.SOFT_CLIP
     return np.asarray(np.where(layout.reverse[:, None], cigars[:, ::-1], cigars))
+
+
+def fastq_bytes(names: Bytes, bases: Bases, qualities: Bytes) -> bytes:
+    at, newline, plus = (
+        np.tile(np.frombuffer(text, np.uint8), (len(names), 1)) for text in (b"@", b"\n", b"\n+\n")
+    )
+    letters = np.frombuffer(BASES.encode(), np.uint8)[bases]
+    return np.hstack([at, names, newline, letters, plus, qualities + 33, newline]).tobytes()

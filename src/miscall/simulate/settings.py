@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import product
 from typing import TypeVar
 
 from miscall.errors import UsageError
@@ -29,6 +30,25 @@ class ReadSettings:
     allele_fractions: tuple[float, ...] = _setting(
         (0.5, 0.5, 1.0), "each variant draws one of these; 1 is homozygous"
     )
+    minor_density: float = _setting(0.0, "further substitutions per base, at the minor fraction")
+    minor_fraction: float = _setting(0.05, "share of the molecules that carry each of those")
+    indel_density: float = _setting(0.0, "true indels per base, at most")
+    repeat_density: float = _setting(0.0, "tandem repeats per base, beyond those of chance")
+
+    oxidation: float = _setting(0.0, "share of the original strand's G that become T")
+    deamination: float = _setting(0.0, "share of the original strand's C that become T")
+    damage_spread: float = _setting(0.7, "standard deviation of the log of those rates, by site")
+    ancient_deamination: float = _setting(0.0, "share of C that become T at a molecule's very end")
+    pcr_errors: float = _setting(0.0, "other wrong bases per base of a molecule")
+    slippage: float = _setting(0.0, "share of molecules that slip in a run of ten equal bases")
+    hairpin_sites: int = _setting(0, "number of inverted repeats at which molecules fold")
+    hairpin_rate: float = _setting(0.5, "share of the molecules ending there that fold")
+    misaligned_ends: int = _setting(0, "read ends up to this long are laid through an indel")
+
+    amplicon_length: int = _setting(0, "tile the genome with amplicons this long; 0 is shotgun")
+    amplicon_overlap: int = _setting(100, "bases that neighbouring amplicons share")
+    primer_length: int = _setting(24, "bases at each end of an amplicon that are its primer's")
+    primer_mismatches: float = _setting(0.0, "share of primers with a base unlike the reference")
 
     error_sites: int = _setting(0, "number of systematic error sites")
     error_motif: str | None = _setting(
@@ -54,6 +74,16 @@ class ReadSettings:
     indel_fraction: float = _setting(0.01, "share of reads with an insertion or a deletion")
     clip_fraction: float = _setting(0.02, "share of reads with a soft-clipped end")
 
+    tiles: int = _setting(0, "tiles in each lane; with any, reads get Illumina's names")
+    lanes: int = _setting(1, "number of lanes")
+    bad_tile: tuple[int, ...] = _setting((), "the lane and number of a tile with more errors")
+    bad_tile_rate: float = _setting(0.01, "share of its base calls that are made wrong")
+    bad_lane: int = _setting(0, "a lane with more errors; 0 is none")
+    bad_lane_rate: float = _setting(0.01, "share of its base calls that are made wrong")
+    bad_cycle: tuple[int, ...] = _setting((), "the read (1 or 2) and cycle with more errors")
+    bad_cycle_rate: float = _setting(0.1, "share of its base calls that are made wrong")
+
+    fastq: bool = _setting(False, "also write FASTQ; reads then run on into real adapters")
     sample: str = _setting("sample1", "the sample's name")
     read_groups: int = _setting(1, "number of read groups")
     seed: int = _setting(1, "decides the reference and the error sites")
@@ -61,13 +91,20 @@ class ReadSettings:
 
     def __post_init__(self) -> None:
         shares = (
-            self.variant_density,
+            *(self.variant_density, self.minor_density, self.variant_density + self.minor_density),
+            *(self.minor_fraction, self.indel_density, self.repeat_density),
+            *(self.oxidation, self.deamination, self.ancient_deamination, self.pcr_errors),
+            *(self.slippage, self.hairpin_rate, self.primer_mismatches),
+            *(self.bad_tile_rate, self.bad_lane_rate, self.bad_cycle_rate),
             self.indel_fraction,
             self.clip_fraction,
             *self.allele_fractions,
             *self.error_rates,
         )
-        counts = (self.error_sites, self.depth, self.insert_sd, self.seed, self.sample_seed)
+        counts = (
+            *(self.error_sites, self.hairpin_sites, self.depth, self.insert_sd, self.damage_spread),
+            *(self.amplicon_overlap, self.seed, self.sample_seed),
+        )
         _require(20 <= self.read_length <= 10_000, "the read length must be 20 to 10,000")
         _require(min(self.contigs, self.read_groups) >= 1, "a contig and a read group are needed")
         _require(min(counts) >= 0, "counts, depth, spread and seeds can't be negative")
@@ -91,6 +128,55 @@ class ReadSettings:
             "the overstated context must consist of A, C, G and T",
         )
         _require(re.fullmatch("[ -~]+", self.sample), "the sample's name must be printable ASCII")
+        _require(0 <= self.misaligned_ends <= 30, "misaligned ends can be 0 to 30 bases long")
+        shortest = max(20, 2 * self.primer_length + 1, self.amplicon_overlap + 1)
+        _require(self.primer_length >= 1, "a primer needs at least one base")
+        _require(
+            not self.amplicon_length or shortest <= self.amplicon_length <= self.contig_length,
+            "an amplicon must fit in a contig, and be longer than its primers and its overlap",
+        )
+        _require(self.amplicon_length or not self.primer_mismatches, "primers need amplicons")
+        self._check_flow_cell()
+
+    def _check_flow_cell(self) -> None:
+        lanes, cycles = range(1, self.lanes + 1), range(1, self.read_length + 1)
+        _require(1 <= self.lanes <= 8 and 0 <= self.tiles <= 396, "at most 8 lanes of 396 tiles")
+        _require(
+            self.tiles or not (self.lanes > 1 or self.bad_lane or self.bad_tile),
+            "lanes and bad tiles need a number of tiles",
+        )
+        _require(self.bad_lane in (0, *lanes), "the bad lane must be one of the lanes")
+        _require(
+            not self.bad_tile or self.bad_tile in [*product(lanes, self.tile_numbers)],
+            "the bad tile must be a lane and one of its tiles, such as 1 1101",
+        )
+        _require(
+            not self.bad_cycle or self.bad_cycle in [*product((1, 1 + self.paired), cycles)],
+            "the bad cycle must be a read and one of its cycles, such as 1 20",
+        )
+
+    @property
+    def tile_numbers(self) -> list[int]:
+        """Illumina's numbers on two surfaces of two swaths: 1101, 1102, ..., 1201, ..., 2101."""
+        along = range(1, (self.tiles + 3) // 4 + 1)
+        return [swath + n for swath in (1100, 1200, 2100, 2200) for n in along][: self.tiles]
+
+    @property
+    def faults(self) -> list[tuple[str, str, float]]:
+        """The kind, place and rate of each bad tile, lane or cycle."""
+        faults = (
+            ("tile", "lane {}, tile {}", self.bad_tile, self.bad_tile_rate),
+            ("lane", "lane {}", (self.bad_lane,), self.bad_lane_rate),
+            ("cycle", "read {}, cycle {}", self.bad_cycle, self.bad_cycle_rate),
+        )
+        return [(kind, text.format(*at), rate) for kind, text, at, rate in faults if any(at)]
+
+    @property
+    def has_artefacts(self) -> bool:
+        """Whether the library or the aligner can make false alleles."""
+        damage = self.oxidation, self.deamination, self.ancient_deamination, self.pcr_errors
+        others = self.slippage, self.hairpin_sites, self.primer_mismatches, self.indel_density
+        return any((*damage, *others))
 
     @property
     def contig_length(self) -> int:
