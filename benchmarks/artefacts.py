@@ -5,38 +5,22 @@
 """
 
 import argparse
-import csv
 import shutil
-from collections import defaultdict
 from pathlib import Path
 
 import pysam
 
+from benchmarks.alleles import atoms, judge_as_written, read_calls
 from benchmarks.planting import Allele, write_vcf
 from benchmarks.situations import PLANTED, build
 from benchmarks.situations.files import Situation, run
 from benchmarks.situations.scoring import Outcome, Verdict, classify, print_head, print_row
 
 FDR = ("--fdr", 0.05)
-_WORST_FIRST = ("error", "undecided", "not_judged", "real")
 
 
 def has_fdr() -> bool:
     return b"--fdr" in run("syscall-classify", "--help")
-
-
-def atoms(vcf: Path, reference: Path) -> dict[Allele, list[str]]:
-    """Single, left-aligned changes, each with the IDs of the records that hold it."""
-    split = run("bcftools", "norm", "-Ou", "-m-", vcf)
-    single = run("bcftools", "norm", "-Ou", "-a", "-f", reference, "-", stdin=split)
-    aligned = run("bcftools", "norm", "-f", reference, "-", stdin=single).decode()
-    found = defaultdict(list)
-    for line in aligned.splitlines():
-        if not line.startswith("#"):
-            contig, pos, name, ref, alt = line.split("\t")[:5]
-            if alt != "*":
-                found[Allele(contig, int(pos), ref.upper(), alt.upper())].append(name)
-    return found
 
 
 class Genome:
@@ -46,7 +30,7 @@ class Genome:
         (self.reads,), self.reference = folder.glob("*.bam"), folder / "ref.fa"
         with pysam.FastaFile(str(self.reference)) as fasta:
             self.contigs = {name: fasta.fetch(name) for name in fasta.references}
-        self.truth = set(atoms(folder / "truth.vcf.gz", self.reference))
+        self.truth = set(atoms(read_calls(folder / "truth.vcf.gz"), self.reference))
         self._regions = [line.split() for line in (folder / "regions.bed").read_text().splitlines()]
 
     def is_scored(self, allele: Allele) -> bool:
@@ -57,24 +41,9 @@ class Genome:
 
     def judge_normalised(self, calls: Path, scratch: Path, *options: object) -> dict:
         """The verdicts on a caller's alleles after they were made single and left-aligned."""
-        alleles = atoms(calls, self.reference)
+        alleles = atoms(read_calls(calls), self.reference)
         vcf = write_vcf(scratch / "normalised.vcf", self.contigs, alleles)
         return classify(self.reads, self.reference, vcf, *options)
-
-    def judge_as_written(self, calls: Path, scratch: Path) -> dict[Allele, Verdict]:
-        """The same on the caller's own records. A change is as good as its best ALT."""
-        arguments = "-r", self.reference, "--sites", calls, self.reads, "--format", "tsv"
-        table = run("syscall-classify", *arguments).decode().splitlines()
-        rows = list(csv.DictReader(table, delimiter="\t"))
-        with open(write_vcf(scratch / "alts.vcf", self.contigs, ()), "a") as vcf:
-            for number, row in enumerate(rows):
-                fields = row["chrom"], row["pos"], str(number), row["ref"], row["alt"], *"..."
-                vcf.write("\t".join(fields) + "\n")
-        verdicts = [Verdict(row["verdict"], row.get("cause", "unnamed"), False) for row in rows]
-        return {
-            allele: max((verdicts[int(n)] for n in ids), key=lambda v: _WORST_FIRST.index(v.name))
-            for allele, ids in atoms(scratch / "alts.vcf", self.reference).items()
-        }
 
     def outcomes(
         self, verdicts: dict[Allele, Verdict], contig: str | None = None
@@ -97,7 +66,8 @@ def report_genome(folder: Path, data: Path) -> None:
         plain = genome.judge_normalised(calls, folder)
         strict = genome.judge_normalised(calls, folder, *FDR) if has_fdr() else {}
         views = [(contig or "all", contig, plain, strict) for contig in (None, *genome.contigs)]
-        views.insert(1, ("all, as written", None, genome.judge_as_written(calls, folder), {}))
+        as_written = judge_as_written(genome.reads, genome.reference, calls)
+        views.insert(1, ("all, as written", None, as_written, {}))
         for where, contig, verdicts, with_fdr in views:
             for kind, outcome in genome.outcomes(verdicts, contig).items():
                 if outcome:
