@@ -8,8 +8,8 @@ from miscall.errors import DataError
 from miscall.formats.error_sites import ErrorSite
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import open_input
+from miscall.pileup.history import State
 from miscall.recalibrate import Model, Recalibrator, bins
-from miscall.recalibrate.history import State
 from tests.recalibrate import twins
 from tests.recalibrate.twins import rewrite
 
@@ -34,7 +34,9 @@ def test_kernel_matches_its_twin_on_odd_reads(tmp_path, seed, pairs, longest):
                 if (read.reference_name, position, read.is_reverse) in caps:
                     new[offset] = min(new[offset], 7)
             old = pysam.qualities_to_qualitystring(read.query_qualities)
-            read.set_tag("yq" if read.has_tag("OQ") else "OQ", old)
+            kept = "yq" if read.has_tag("OQ") else "OQ"
+            read.set_tag(kept, old)
+            read.set_tag("ym", f"miscall:{kept}")
             read.query_qualities = [8] if new == [9] else new
         assert result.to_string() == read.to_string()
 
@@ -74,7 +76,9 @@ def test_no_way_back_is_refused(tmp_path):
 
 @pytest.mark.parametrize("tag", ["yq:Z:II", "yq:i:4", "yq:Z:II I"])
 def test_a_tag_that_does_not_fit_its_read_is_refused(tmp_path, tag):
-    (tmp_path / "in.sam").write_text(f"r\t4\t*\t0\t0\t*\t*\t0\t0\tACGT\tIIII\t{tag}\n")
+    (tmp_path / "in.sam").write_text(
+        f"r\t4\t*\t0\t0\t*\t*\t0\t0\tACGT\tIIII\t{tag}\tym:Z:miscall:yq\n"
+    )
     with pytest.raises(DataError, match="yq tag of read 'r'"):
         rewrite(Recalibrator(twins.random_model(0)), tmp_path / "in.sam", tmp_path / "out.bam")
 

@@ -9,9 +9,9 @@ import numpy as np
 import pysam
 
 from miscall.alignments import open_alignments, write_alignments
+from miscall.pileup.history import State, with_run
 from miscall.recalibrate import Model, layout
 from miscall.recalibrate.apply import locate_sites
-from miscall.recalibrate.history import State, with_run
 from tests.sam_files import awkward_run, write_bam, write_fasta
 
 # Seed, pairs, and longest aligned stretch.

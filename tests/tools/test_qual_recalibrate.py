@@ -234,7 +234,8 @@ def test_sam_conformance(shared, done, tmp_path):
         for line, expected in zip(ours, plain.read_bytes().split(b"\n"), strict=True):
             fields = line.split(b"\t")
             if line != expected:
-                tag = fields.pop()
+                mark, tag = fields.pop(), fields.pop()
+                assert mark[2:] == b":Z:miscall:" + tag[:2]
                 assert tag[:5] in (b"OQ:Z:", b"yq:Z:")
                 assert len(fields[10]) == len(tag[5:])
                 fields[10] = tag[5:]

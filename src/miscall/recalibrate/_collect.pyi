@@ -13,6 +13,6 @@ class Collector(Walker):
         part: Part,
         to_phred: bytes,
         levels: NDArray[np.uint8],
-        recalibrated: bool,
+        unmarked: bool,
         controls: NDArray[np.uint8] | None,
     ) -> None: ...

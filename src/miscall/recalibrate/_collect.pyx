@@ -6,9 +6,10 @@ from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, relea
 from miscall.alignments.record cimport BASE_N, USED, Read, skip_reason
 from miscall.pileup._held cimport Held
 from miscall.pileup._walker cimport WITNESS_ONLY, Cursor, Walker
+from miscall.pileup.old_qualities cimport KEPT, UNTOUCHED, OldQualities, find_old_qualities, put_back
 from miscall.pileup.rows cimport SUBSTITUTION, Event, Site
 from miscall.recalibrate._covariates cimport OFFSET, TABLES, CallBuffer, find_cells
-from miscall.recalibrate.tags cimport has_qualities, misfit, off_scale, our_tag, restore
+from miscall.recalibrate.tags cimport has_qualities, no_way_back, off_scale
 
 import numpy as np
 
@@ -55,14 +56,14 @@ cdef class Collector(Walker):
     cdef CallBuffer buffer
     cdef const Held* loaded
     cdef const uint8_t[::1] levels, to_phred, controls
-    cdef bint recalibrated
+    cdef bint unmarked
     cdef Buffer calls, witnesses
     cdef uint8_t[MAX_READ_GROUPS] has_group
 
-    def __init__(self, part, to_phred, levels, recalibrated, controls):
+    def __init__(self, part, to_phred, levels, unmarked, controls):
         super().__init__(part, [terms.Kind.SUBSTITUTION, terms.Kind.CALL], 1, keeps_every_base=True)
         self.to_phred, self.levels, self.controls = to_phred, levels, controls
-        self.recalibrated = recalibrated
+        self.unmarked = unmarked
         self.buffer = CallBuffer(to_phred, part.pileup.new_window())
 
     def __dealloc__(self):
@@ -81,10 +82,12 @@ cdef class Collector(Walker):
             return NOT_CONTROL
         if not has_qualities(read):
             return WITNESS_ONLY
-        cdef uint8_t* tag = our_tag(read, self.recalibrated)
-        if tag and not restore(read, tag):
+        cdef OldQualities old = find_old_qualities(read, self.unmarked)
+        if old.past == KEPT:
+            put_back(read, old.tag)
+        elif old.past != UNTOUCHED:
             with gil:
-                self.refuse(misfit(read, tag))
+                self.refuse(no_way_back(read, old))
         if group >= MAX_READ_GROUPS:
             with gil:
                 self.refuse(f"over {MAX_READ_GROUPS:,} read groups; recalibrate each sample by itself")

@@ -32,7 +32,7 @@ class Rewriter:
         self,
         chunk: bytearray,
         source_name: str,
-        recalibrated: bool,
+        unmarked: bool,
         undo: bool,
         keep_old: bool,
         restore_only: bool,

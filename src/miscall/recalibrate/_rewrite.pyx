@@ -2,17 +2,16 @@
 
 cimport cython
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy, memmove, strlen
 
 from miscall.alignments.record cimport (
     REVERSE, UNMAPPED, Read, Run, find_tag, first_run, genome_key, next_run, parse,
 )
+from miscall.pileup.old_qualities cimport KEPT, UNTOUCHED, OldQualities, find_old_qualities, put_back
 from miscall.recalibrate._covariates cimport (
     NOT_A_BASE, OFFSET, QUALITIES, TABLES, CallBuffer, Calls, find_cells,
 )
-from miscall.recalibrate.tags cimport (
-    fits, has_qualities, misfit, off_scale, our_tag, read_group, restore,
-)
+from miscall.recalibrate.tags cimport has_qualities, name_of, no_way_back, off_scale, read_group
 
 import numpy as np
 
@@ -68,9 +67,9 @@ cdef class Rewriter:
             self.store(letters + length + 3, 1, OFFSET)
         self.records += len(fields)
 
-    def rewrite_records(self, uint8_t[::1] chunk, source_name, bint recalibrated,
+    def rewrite_records(self, uint8_t[::1] chunk, source_name, bint unmarked,
                         bint undo, bint keep_old, bint restore_only):
-        """A new chunk. `recalibrated` says that the OQ tags are those of an earlier run.
+        """A new chunk. `unmarked` says that the OQ tags are those of an earlier run.
 
         With `undo`, records first get the qualities back that they had before any run.
         """
@@ -85,7 +84,7 @@ cdef class Rewriter:
             taken += read.size
             parse(out + given, &read)
             if has_qualities(&read):
-                self.mind_old_qualities(&read, recalibrated, undo, keep_old)
+                self.mind_old_qualities(&read, unmarked, undo, keep_old, not restore_only)
                 if not restore_only:
                     self.recalibrate(&read)
             else:
@@ -95,17 +94,48 @@ cdef class Rewriter:
         del result[given:]
         return result
 
-    cdef int mind_old_qualities(self, Read* read, bint recalibrated, bint undo,
-                                bint keep_old) except -1:
-        cdef uint8_t* tag = our_tag(read, recalibrated)
-        if tag:
-            if not (restore(read, tag) if undo else fits(read, tag)):
-                raise DataError(f"{self.source_name}: {misfit(read, tag)}")
+    cdef int mind_old_qualities(self, Read* read, bint unmarked, bint undo,
+                                bint keep_old, bint marks) except -1:
+        cdef OldQualities old = find_old_qualities(read, unmarked)
+        cdef char[16] value = b"miscall:none\0\0\0\0"
+        cdef char[2] name
+        if old.past == KEPT:
+            if undo:
+                put_back(read, old.tag)
             self.restored += undo
+            if keep_old and old.mark:
+                return 0
+            memcpy(name, old.tag, 2)
+            # The later one goes first, so that the other stays in its place.
+            if old.mark > old.tag:
+                remove_tag(read, old.mark)
             if not keep_old:
-                remove_tag(read, tag)
+                remove_tag(read, old.tag)
+            if old.mark and old.mark < old.tag:
+                remove_tag(read, old.mark)
+        elif old.past != UNTOUCHED:
+            raise DataError(f"{self.source_name}: {no_way_back(read, old)}")
         elif keep_old:
-            append_tag(read, b"yqZ" if find_tag(read, b"OQ") else b"OQZ")
+            memcpy(name, b"OQ", 2)
+            if find_tag(read, name):
+                self.find_free_name(read, b"q", name)
+            append_tag(read, name, read.qualities, read.length, OFFSET)
+        if keep_old:
+            value[8], value[9], value[10] = name[0], name[1], 0
+        if marks:
+            self.find_free_name(read, b"m", name)
+            append_tag(read, name, <uint8_t*>value, strlen(value), 0)
+        return 0
+
+    cdef int find_free_name(self, const Read* read, char letter, char* name) except -1:
+        name[0], name[1] = b"y", letter
+        while find_tag(read, name):
+            name[1] += 1
+            if name[1] > b"z":
+                raise DataError(
+                    f"{self.source_name}: read {name_of(read)!r} has all tags from y{chr(letter)} "
+                    "to yz, and we need one of them; remove one with samtools view -x"
+                )
         return 0
 
     cdef int recalibrate(self, Read* read) except -1:
@@ -194,24 +224,25 @@ cdef class Rewriter:
             target[i * step] = quality + offset
 
 
-cdef void append_tag(Read* read, const char* name_and_type) noexcept:
+cdef void append_tag(
+    Read* read, const char* name, const uint8_t* text, Py_ssize_t length, uint8_t offset
+) noexcept nogil:
     cdef uint8_t* tag = read.record + read.size
-    cdef const uint8_t* qualities = read.qualities
     cdef Py_ssize_t i
-    memcpy(tag, name_and_type, 3)
-    for i in range(read.length):
-        tag[3 + i] = qualities[i] + OFFSET
-    tag[3 + read.length] = 0
-    resize(read, read.size + read.length + TAG_OVERHEAD)
+    tag[0], tag[1], tag[2] = name[0], name[1], b"Z"
+    for i in range(length):
+        tag[3 + i] = text[i] + offset
+    tag[3 + length] = 0
+    resize(read, read.size + length + TAG_OVERHEAD)
 
 
-cdef void remove_tag(Read* read, uint8_t* tag) noexcept:
-    cdef Py_ssize_t size = read.length + TAG_OVERHEAD
+cdef void remove_tag(Read* read, uint8_t* tag) noexcept nogil:
+    cdef Py_ssize_t size = strlen(<char*>tag + 3) + TAG_OVERHEAD
     memmove(tag, tag + size, read.record + read.size - tag - size)
     resize(read, read.size - size)
 
 
-cdef void resize(Read* read, Py_ssize_t size) noexcept:
+cdef void resize(Read* read, Py_ssize_t size) noexcept nogil:
     cdef int32_t stated = size - 4
     memcpy(read.record, &stated, 4)
     read.size = size

@@ -15,12 +15,12 @@ from miscall.formats.error_sites import ErrorSite
 from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source
+from miscall.pileup import history
+from miscall.pileup.history import State
 from miscall.pileup.known_errors import locate_errors
-from miscall.recalibrate import history
 from miscall.recalibrate._rewrite import Rewriter
 from miscall.recalibrate.assessment import ERROR_RATES
 from miscall.recalibrate.bins import UNBINNED, Binning
-from miscall.recalibrate.history import State
 from miscall.recalibrate.model import Model
 from miscall.stats.phred import phred
 
@@ -77,18 +77,19 @@ class Recalibrator:
 
         State.ORIGINAL only undoes earlier runs. The reference spells out any "=" in SEQ.
         """
-        recalibrated = history.is_recalibrated(reader.header, reader.name)
-        if outcome is State.ORIGINAL and not recalibrated:
-            raise DataError(
-                f"{reader.name} has nothing to restore: its header shows no recalibration by "
-                f"{history.PROGRAM}"
-            )
+        history.require_way_back(reader.header, reader.name)
+        unmarked = history.has_unmarked_changes(reader.header)
         window = ReferenceWindow(reference, reader.header, reader.name) if reference else None
         rewriter = self._rewriter(sites or SiteRates(), window)
         # Sites and bins can't compound, so without a model they add to an earlier run.
         undo = outcome is State.ORIGINAL or bool(self.model.read_groups)
-        steps = recalibrated, undo, outcome is State.KEPT, outcome is State.ORIGINAL
+        steps = unmarked, undo, outcome is State.KEPT, outcome is State.ORIGINAL
         write(rewriter.rewrite_records(chunk, reader.name, *steps) for chunk in reader.chunks())
+        if outcome is State.ORIGINAL and rewriter.records and not rewriter.restored:
+            raise DataError(
+                f"{reader.name} has nothing to restore: no record shows a change by "
+                f"{history.PROGRAM}"
+            )
         return self._changes(rewriter)
 
     def fastq(

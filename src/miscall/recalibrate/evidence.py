@@ -13,8 +13,7 @@ from miscall.errors import DataError
 from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import Reference
 from miscall.formats.streams import StrPath
-from miscall.pileup import Part, Pileup
-from miscall.recalibrate import history
+from miscall.pileup import Part, Pileup, history
 from miscall.recalibrate._collect import CALL, WITNESSES, Collector
 from miscall.recalibrate.known_sites import KnownSites
 from miscall.recalibrate.sample import CAPACITY, USABLE, Calls, Reservoir, Sample, Verdict, tally
@@ -51,13 +50,14 @@ def gather_evidence(
     header, reservoir = reader.header, Reservoir(settings.capacity)
     known = KnownSites(settings.known_sites, header, reader.name)
     controls, scale = _controls(reader, settings), to_phred(settings.quality_scale)
-    recalibrated = history.is_recalibrated(header, reader.name)
+    history.require_way_back(header, reader.name)
+    unmarked = history.has_unmarked_changes(header)
 
     class Sampler(Collector):
         """Holds calls until every read over their sites has come."""
 
         def __init__(self, part: Part) -> None:
-            super().__init__(part, scale, reservoir.levels, recalibrated, controls)
+            super().__init__(part, scale, reservoir.levels, unmarked, controls)
             self._waiting: list[Calls] = []
             self._expected = tally(np.empty(0, CALL), 0)
 

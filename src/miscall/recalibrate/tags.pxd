@@ -1,9 +1,9 @@
-"""The tags that recalibration reads: a record's read group, and its qualities from before."""
+"""What learning and applying both ask of a record."""
 
 from libc.stdint cimport uint8_t
-from libc.string cimport strlen
 
 from miscall.alignments.record cimport Read, find_tag
+from miscall.pileup.old_qualities cimport MISFIT, OldQualities
 
 
 cdef inline bytes read_group(const Read* read):
@@ -26,31 +26,15 @@ cdef inline bint has_qualities(const Read* read) noexcept nogil:
     return read.length > 0 and highest <= 93
 
 
-cdef inline uint8_t* our_tag(const Read* read, bint recalibrated) noexcept nogil:
-    """Where an earlier run kept the qualities: in yq if OQ was taken, else in OQ. Or NULL."""
-    cdef uint8_t* tag = find_tag(read, b"yq")
-    return tag if tag or not recalibrated else find_tag(read, b"OQ")
-
-
-cdef inline bint fits(const Read* read, const uint8_t* tag) noexcept nogil:
-    return tag[2] == b"Z" and strlen(<const char*>tag + 3) == <size_t>read.length
-
-
-cdef inline bint restore(Read* read, const uint8_t* tag) noexcept nogil:
-    """Put a tag's qualities back. False if they don't fit the read."""
-    cdef uint8_t* qualities = read.qualities
-    cdef Py_ssize_t i
-    if not fits(read, tag):
-        return False
-    for i in range(read.length):
-        qualities[i] = tag[3 + i] - 33
-    return has_qualities(read)
-
-
-cdef inline str misfit(const Read* read, const uint8_t* tag):
+cdef inline str no_way_back(const Read* read, OldQualities old):
+    if old.past == MISFIT:
+        return (
+            f"the {chr(old.tag[0])}{chr(old.tag[1])} tag of read {name_of(read)!r} doesn't hold one "
+            "quality for each base; if the reads were trimmed after recalibration, start from the original"
+        )
     return (
-        f"the {chr(tag[0])}{chr(tag[1])} tag of read {name_of(read)!r} doesn't hold one quality "
-        "for each base; if the reads were trimmed after recalibration, start from the original"
+        f"read {name_of(read)!r} was recalibrated before, and its old qualities are gone; start from "
+        f"the original file, or remove the y{chr(old.mark[1])} tags if another program put them back"
     )
 
 

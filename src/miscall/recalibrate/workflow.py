@@ -13,11 +13,11 @@ from miscall.formats.outputs import Outputs, staged
 from miscall.formats.outputs import output_format as format_by_suffix
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import StrPath, listed, open_input
+from miscall.pileup.history import State, with_run
 from miscall.recalibrate import findings
 from miscall.recalibrate.apply import Changes, Recalibrator, locate_sites
 from miscall.recalibrate.bins import choose_binning
 from miscall.recalibrate.evidence import LearnSettings
-from miscall.recalibrate.history import State, with_run
 from miscall.recalibrate.learning import learn
 from miscall.recalibrate.model import Model, load_model
 from miscall.report.findings import Findings, sample_from_path
