@@ -21,7 +21,7 @@ qual-recalibrate --model m.json R1.fq.gz R2.fq.gz -o new1.fq.gz --output2 new2.f
 qual-recalibrate --restore out.bam -o in.bam
 """
 
-_LEARNING = ("save_model", "learn_only", "known_sites", "control", "control_contig")
+_LEARNING = ("save_model", "learn_only", "known_sites", "control", "control_contig", "primers")
 _APPLYING = ("sites", "bins", "discard_old_qualities")
 
 

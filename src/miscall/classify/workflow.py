@@ -22,6 +22,7 @@ from miscall.errors import UsageError
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import StrPath, open_input
+from miscall.pileup.primers import locate_primers
 from miscall.report.findings import Findings, sample_from_path
 
 
@@ -53,6 +54,7 @@ def syscall_classify(
     save_model: StrPath | None = None,
     threshold: float = Judge.threshold,
     panel: StrPath | None = None,
+    primers: StrPath | None = None,
     seed: int = 0,
     threads: int = 1,
     outputs: Outputs | None = None,
@@ -64,7 +66,7 @@ def syscall_classify(
         raise UsageError(f"{model} has the {used.feature_set.name} features; leave out --features")
     training, listed = None, None
     with ExitStack() as stack:
-        files = stack.enter_context(staged(outputs, input, reference, sites, model, panel))
+        files = stack.enter_context(staged(outputs, input, reference, sites, model, panel, primers))
         genome = stack.enter_context(open_reference(reference))
         twice = train or sites is None
         reader = stack.enter_context(open_alignments(input, genome, rewindable=twice))
@@ -76,7 +78,13 @@ def syscall_classify(
             listed = given_sites(sites)
         matching = match_samples(listed.samples if listed else [], reader.header.samples, sample)
         reads = Reads(
-            reader, genome, ReadFilter(**read_filter), seed, threads, matching.read_samples
+            reader,
+            genome,
+            ReadFilter(**read_filter),
+            seed,
+            threads,
+            matching.read_samples,
+            primers=locate_primers(primers, reader, genome),
         )
         if train:
             from miscall.classify.training.own_run import train_on

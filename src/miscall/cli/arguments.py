@@ -96,7 +96,7 @@ def add_output(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 
 def add_read_filter(parser: argparse.ArgumentParser) -> None:
-    """The arguments of `miscall.alignments.ReadFilter`."""
+    """The arguments of `miscall.alignments.ReadFilter`, and --primers."""
     group = parser.add_argument_group("read filter")
     for flag, default, meaning in (
         ("--min-mapq", 20, "skip reads of lower mapping quality"),
@@ -111,6 +111,12 @@ def add_read_filter(parser: argparse.ArgumentParser) -> None:
         )
     group.add_argument(
         "--keep-duplicates", action="store_true", help="also use reads marked as duplicates"
+    )
+    group.add_argument(
+        "--primers",
+        type=InputPath,
+        metavar="BED",
+        help="amplicon primers, as for ARTIC or iVar: skip the bases under a read's own primers",
     )
 
 

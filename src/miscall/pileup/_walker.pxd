@@ -13,9 +13,10 @@ cdef struct Cursor:  # the read that is being walked
     Read read, mate
     Held* held
     Run mate_run
-    bint has_mate, has_mate_run, has_unusable_calls, hidden, paired
+    bint has_mate, has_mate_run, has_unusable_calls, hidden, paired, primed
     int64_t shift, mate_shift  # from a position to its offset in SEQ, within the current run
     int32_t first, last  # offsets in SEQ of the aligned ends
+    int64_t[2] insert, mate_insert, mate_span  # starts and ends; only with primers
     Py_ssize_t range
     Event event  # with the fields that all its events share
 
@@ -28,7 +29,8 @@ cdef class Walker:
     cdef Filter rules
     cdef bint keeps_every_base
     cdef uint64_t seed
-    cdef const int64_t[:, ::1] ranges
+    cdef const int64_t[:, ::1] ranges, primers
+    cdef bint has_primers
     cdef Py_ssize_t arriving_range, walked_range, crowded_size
     cdef ReferenceWindow window
     cdef HeldReads held

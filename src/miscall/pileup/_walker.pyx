@@ -17,6 +17,9 @@ from miscall.formats.read_names cimport tile_key
 from miscall.pileup._held cimport ALONE, WAITING
 from miscall.pileup.rows cimport *
 
+from miscall.formats import primer_schemes
+from miscall.pileup import primers as located_primers
+
 cdef enum:
     STRETCH = 1 << 12  # its sites fit the processor's cache, and few reads straddle two
     BATCH_BYTES = 1 << 20  # enough that Python's cost for each batch doesn't matter
@@ -38,7 +41,8 @@ cdef class Walker:
         self.part, self.stride, self.keeps_every_base = part, stride, keeps_every_base
         self.kinds = sum(1 << kind for kind in kinds)
         self.rules, self.seed = asdict(part.pileup.read_filter), part.pileup.seed
-        self.ranges = part.ranges
+        self.ranges, self.primers = part.ranges, part.pileup.primers
+        self.has_primers = part.pileup.primers is not None
         self.window = part.pileup.new_window()
         self.held = HeldReads()
         self.contig = -1
@@ -168,6 +172,7 @@ cdef int advance(Walker self, int64_t limit) except -1 nogil:
 cdef int walk_stretch(Walker self) except -1 nogil:
     cdef Py_ssize_t count = self.end - self.start, index, track, at = self.walked_range
     cdef Cursor cursor
+    cursor.primed = False
     self.window.cover(self.contig, self.start, self.end)
     self.first_site = self.sites.size // sizeof(Site)
     self.stretch = <Site*>extend_with_zeros(&self.sites, (count + 1) * sizeof(Site))
@@ -204,3 +209,4 @@ cdef int walk_stretch(Walker self) except -1 nogil:
 
 
 include "one_read.pxi"
+include "primers.pxi"

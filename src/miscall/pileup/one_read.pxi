@@ -17,6 +17,9 @@ cdef inline int walk_read(Walker self, Cursor* at, Py_ssize_t number) except -1 
     # A coin decides which mate is hidden. Always the first would invent a strand bias.
     at.hidden = (at.held.draw ^ mate.draw) >> 63 == at.event.follows_mate
     aligned_ends(read, &at.first, &at.last)
+    if self.has_primers:
+        find_primers(self, at, mate)
+        return walk_amplicon(self, at)
 
     cdef int64_t position = read.position
     cdef int32_t offset = 0, length, index, kind
@@ -26,7 +29,9 @@ cdef inline int walk_read(Walker self, Cursor* at, Py_ssize_t number) except -1 
         if is_aligned(kind):
             walk_run(self, at, max(position, self.start), min(position + length, self.end))
         elif length and INSERTION <= kind <= SOFT_CLIP:
-            add_gap(self, at, kind, position, length)
+            if consumes_reference(kind):
+                add_gap_depth(self, at, kind, max(position, self.start), min(position + length, self.end))
+            add_gap_event(self, at, kind, position, length)
         offset += length * consumes_read(kind)
         position += length * consumes_reference(kind)
     return 0
@@ -70,6 +75,8 @@ cdef inline int usable_calls(Walker self, const Cursor* at, int64_t position) no
 
 cdef inline int add_run(Walker self, Cursor* at, int64_t start, int64_t end, bint counts) except -1 nogil:
     """Bases that don't count are still compared, so that a wrong reference is noticed."""
+    if at.primed:
+        return add_primed(self, at, start, end) if counts else 0
     cdef int64_t position = next_difference(self.window, &at.read, start, end, at.shift)
     self.window.compared += end - start
     while position < end:
@@ -101,22 +108,24 @@ cdef inline int add_call(Walker self, Cursor* at, int kind, int64_t position, in
     if at.paired:
         event.mate_base = spelled_base(&at.mate, position + at.mate_shift, expected)
         event.mate_quality = at.mate.qualities[position + at.mate_shift]
-    if kind == CALL:
+    if kind >= CALL:
         event.read_quality = event.read_quality or mean_quality(&at.read, QUALITY_CAP)
         if 0 <= following < at.read.length:
             event.next_quality = at.read.qualities[following]
     return self.take(at, offset, event)
 
 
-cdef int add_gap(Walker self, Cursor* at, int kind, int64_t position, int length) except -1 nogil:
-    """An insertion, a deletion, an intron or a soft clip: kinds 1 to 4, as in the CIGAR."""
-    cdef int64_t span = length * consumes_reference(kind), offset = position + at.shift, index
-    cdef int64_t start = max(position, self.start), end = min(position + span, self.end)
+cdef void add_gap_depth(Walker self, Cursor* at, int kind, int64_t start, int64_t end) noexcept nogil:
     cdef int track = at.event.reverse if kind == DELETION else 2  # `spliced` follows `deleted`
     if start < end:
         (<int32_t*>self.stretch[start - self.start].deleted + track)[0] += 1
         (<int32_t*>self.stretch[end - self.start].deleted + track)[0] -= 1
-    start = position - (position == at.held.end and not span)
+
+
+cdef int add_gap_event(Walker self, Cursor* at, int kind, int64_t position, int length) except -1 nogil:
+    """An insertion, a deletion, an intron or a soft clip: kinds 1 to 4, as in the CIGAR."""
+    cdef int64_t span = length * consumes_reference(kind), offset = position + at.shift, index
+    cdef int64_t start = position - (position == at.held.end and not span)
     if not (self.kinds >> kind & 1 and self.start <= start < self.end and is_in_range(self, at, start)):
         return 0
     cdef Event* event = place(self, at, kind, start, offset, length, length - span)

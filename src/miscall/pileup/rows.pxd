@@ -6,6 +6,7 @@ cdef enum:  # Event.kind
     SUBSTITUTION, INSERTED, DELETED, SPLICED, CLIPPED
     RUN  # calls side by side, all with or all without a call by the mate
     CALL  # matching or not
+    PRIMED  # as a CALL, but under the fragment's own primer, so no evidence
 
 cdef enum:  # Event.mate_base
     SAME_GAP = 5

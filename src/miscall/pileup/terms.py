@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-Kind = IntEnum("Kind", "SUBSTITUTION INSERTION DELETION INTRON CLIP RUN CALL", start=0)
+Kind = IntEnum("Kind", "SUBSTITUTION INSERTION DELETION INTRON CLIP RUN CALL PRIMED", start=0)
 NO_MATE = 7  # in place of the mate's base
 SAME_GAP, NO_GAP = 5, 6  # the same, where the event is an indel or an intron
 

@@ -40,6 +40,7 @@ class Pileup:
     read_filter: ReadFilter = field(default_factory=ReadFilter)
     seed: int = 0  # decides which of two overlapping mates counts
     threads: int = 1
+    primers: Integers | None = field(default=None, kw_only=True)  # from primers.locate_primers
 
     def new_window(self) -> ReferenceWindow:
         return ReferenceWindow(self.reference, self.reader.header, self.reader.name)

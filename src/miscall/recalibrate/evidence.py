@@ -14,6 +14,7 @@ from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import Reference
 from miscall.formats.streams import StrPath
 from miscall.pileup import Part, Pileup, history
+from miscall.pileup.primers import locate_primers
 from miscall.recalibrate._collect import CALL, WITNESSES, Collector
 from miscall.recalibrate.known_sites import KnownSites
 from miscall.recalibrate.sample import CAPACITY, USABLE, Calls, Reservoir, Sample, Verdict, tally
@@ -26,6 +27,7 @@ MIN_JUDGED_SHARE = 0.1
 @dataclass(frozen=True, kw_only=True)
 class LearnSettings:
     read_filter: ReadFilter = field(default_factory=ReadFilter)
+    primers: StrPath | None = None  # a BED file
     known_sites: Sequence[StrPath] = ()  # VCF, BCF or BED files
     control: bool = False  # every mismatch is an error
     control_contigs: Sequence[str] = ()  # the same, and only these contigs are used
@@ -80,7 +82,10 @@ def gather_evidence(
                 known.revise(calls["site"], verdicts)
                 reservoir.add(calls, verdicts)
 
-    pileup = Pileup(reader, reference, settings.read_filter, settings.seed, settings.threads)
+    primers = locate_primers(settings.primers, reader, reference)
+    pileup = Pileup(
+        reader, reference, settings.read_filter, settings.seed, settings.threads, primers=primers
+    )
     # Pooled, one sample's variant would look like errors.
     sample_of = header.sample_of_read_group if len(header.samples) > 1 else None
     samplers = pileup.walk(Sampler, sample_of=sample_of)

@@ -48,6 +48,7 @@ def qual_recalibrate(
     known_sites: StrPath | Sequence[StrPath] | None = None,
     control: bool = False,
     control_contig: str | Sequence[str] | None = None,
+    primers: StrPath | None = None,
     sites: StrPath | None = None,
     bins: Sequence[int] | None = None,
     discard_old_qualities: bool = False,
@@ -82,7 +83,9 @@ def qual_recalibrate(
         return chosen
 
     with ExitStack() as stack:
-        files = stack.enter_context(staged(outputs, input, input2, reference, model, sites, *known))
+        files = stack.enter_context(
+            staged(outputs, input, input2, reference, model, sites, primers, *known)
+        )
         source = stack.enter_context(open_input(input, rewindable=bool(output and not given)))
         # A failed aligner leaves nothing at all, which is no valid BAM.
         wants_fastq = (
@@ -121,6 +124,7 @@ def qual_recalibrate(
             assert genome
             settings = LearnSettings(
                 read_filter=read_filter,
+                primers=primers,
                 known_sites=known,
                 control=control,
                 control_contigs=listed(control_contig),

@@ -20,6 +20,7 @@ class Counting:
     pileup: Pileup
     ranges: Ranges
     trials: str | None = None  # see ScanSettings.trials
+    primers: str | None = None  # the digest of the pileup's scheme
 
     def count(
         self, new_consumer: Callable[[Part], Consumer], group_of: Mapping[str, str] | None = None

@@ -53,6 +53,7 @@ class Origin:
     ranges: Ranges
     read_filter: ReadFilter
     trials: str | None
+    primers: str | None = None  # PrimerScheme.digest
 
 
 class CountsWriter:
@@ -84,6 +85,7 @@ class CountsWriter:
             "ranges": origin.ranges,
             "read_filter": asdict(origin.read_filter),
             "trials": origin.trials,
+            "primers": origin.primers,
             "reads": totals.reads,
             "calls_by_cycle": totals.calls_by_cycle,
             "blocks": self._blocks,
@@ -120,6 +122,7 @@ class CountsFile:
                 np.array(about["ranges"], np.int64).reshape(-1, 2),
                 ReadFilter(**about["read_filter"]),
                 about["trials"],
+                about.get("primers"),
             )
             self.totals = ReadTotals() + ReadTotals(
                 np.array(about["reads"], np.int64), np.array(about["calls_by_cycle"], np.int64)

@@ -18,6 +18,7 @@ from miscall.formats.intervals import merge_intervals, read_intervals
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source, StrPath, open_input
 from miscall.pileup import Pileup
+from miscall.pileup.primers import PrimerScheme
 from miscall.scan.counting import Counting
 from miscall.scan.counts_file import CountsFile
 from miscall.scan.detect import Scan, scan_counts, scan_reads
@@ -34,6 +35,7 @@ class Scanner:
     region_files: Sequence[StrPath] = ()
     exclude_files: Sequence[StrPath] = ()
     threads: int = 1
+    primers: PrimerScheme | None = None
 
     def scan(self, path: StrPath, save_counts: IO[bytes] | None = None) -> Scan:
         """One input. Reads are scanned in a single pass."""
@@ -85,8 +87,16 @@ class Scanner:
             if self.reference is None:
                 raise UsageError("reads need their reference: -r/--reference")
             with AlignmentReader(source, self.reference) as reader:
-                pileup = Pileup(reader, self.reference, self.read_filter, threads=self.threads)
-                yield Counting(pileup, self._ranges(reader.header), self.settings.trials)
+                primers = self.primers.locate(reader, self.reference) if self.primers else None
+                pileup = Pileup(
+                    reader, self.reference, self.read_filter, threads=self.threads, primers=primers
+                )
+                yield Counting(
+                    pileup,
+                    self._ranges(reader.header),
+                    self.settings.trials,
+                    self.primers.digest if self.primers else None,
+                )
 
     def _ranges(self, header: Header) -> Ranges:
         if not self.regions and not self.region_files:
@@ -106,4 +116,9 @@ class Scanner:
             raise UsageError(f"{source.name} holds saved counts; choose regions when you save them")
         if self.read_filter not in (ReadFilter(), counts.origin.read_filter):
             raise UsageError(f"{source.name} was counted with another read filter, which stays")
+        if self.primers and self.primers.digest != counts.origin.primers:
+            raise UsageError(
+                f"{source.name} was counted without these primers; "
+                "give --primers when you save the counts"
+            )
         return counts

@@ -36,6 +36,8 @@ class SampleCounts:
                 )
             if shard.origin.read_filter != first.origin.read_filter:
                 raise DataError(f"{first.name} and {shard.name} used different read filters")
+            if shard.origin.primers != first.origin.primers:
+                raise DataError(f"{first.name} and {shard.name} used different --primers")
         if clash := _overlapping(self.shards):
             raise DataError(
                 f"{clash[0].name} and {clash[1].name} cover some of the same sites, which would "
@@ -117,7 +119,9 @@ def groups_of(header: Header, split_by: str, name: str) -> dict[str, str]:
 def origin_of(counting: Counting, ranges: Ranges, sample: str | None = None) -> Origin:
     header = counting.pileup.reader.header
     name = ",".join(header.samples) if sample is None else sample
-    return Origin(name, header, ranges, counting.pileup.read_filter, counting.trials)
+    return Origin(
+        name, header, ranges, counting.pileup.read_filter, counting.trials, counting.primers
+    )
 
 
 class _TemporaryCounts(CountsWriter):

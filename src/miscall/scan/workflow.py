@@ -10,6 +10,7 @@ from miscall.errors import UsageError
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import StrPath, listed
+from miscall.pileup.primers import PrimerScheme
 from miscall.report.findings import Findings, sample_from_path
 from miscall.scan import output as tables
 from miscall.scan.cohort_findings import panel_findings, split_findings
@@ -43,6 +44,7 @@ def errorpair_scan(
     region: str | Sequence[str] = (),
     regions: StrPath | Sequence[StrPath] = (),
     exclude: StrPath | Sequence[StrPath] = (),
+    primers: StrPath | None = None,
     save_counts: StrPath | None = None,
     panel: bool = False,
     min_samples: int = 1,
@@ -66,10 +68,11 @@ def errorpair_scan(
     read_filter, settings = ReadFilter.taken_from(options), ScanSettings(**options)
     places = listed(region), listed(regions), listed(exclude)
     with (
-        staged(outputs, *paths, *places[1], *places[2], reference, compare) as files,
+        staged(outputs, *paths, *places[1], *places[2], reference, compare, primers) as files,
         open_reference(reference) if reference else nullcontext() as ref,
     ):
-        scanner = Scanner(ref, settings, read_filter, *places, threads)
+        scheme = PrimerScheme.read(primers) if primers else None
+        scanner = Scanner(ref, settings, read_filter, *places, threads, primers=scheme)
         if by_sample:
             result = _scan_samples(scanner, paths, split_by, min_samples if panel else None)
         else:
