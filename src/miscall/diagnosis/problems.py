@@ -1,0 +1,89 @@
+"""What a check takes, and what it hands back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+INSTRUMENT_KINDS = ("cycle", "tile", "lane", "context", "qualities")
+LIBRARY_KINDS = ("oxidation", "deamination", "hairpin", "slippage")
+KINDS = INSTRUMENT_KINDS + LIBRARY_KINDS
+
+
+class Counts(NamedTuple):
+    """Base calls and the wrong ones among them, in arrays of one shape. Fractions are fine.
+
+    `squares` sums the square of each site's errors, which tells one bad site from many.
+    """
+
+    calls: NDArray[Any]
+    errors: NDArray[Any]
+    squares: NDArray[Any] | None = None
+
+    @property
+    def rates(self) -> NDArray[np.float64]:
+        """NaN where there are no base calls."""
+        return np.asarray(self.errors / np.where(self.calls > 0, self.calls, np.nan))
+
+    @property
+    def clumps(self) -> NDArray[np.float64]:
+        """How many errors share a site, for the average error."""
+        if self.squares is None:
+            return np.ones(np.shape(self.errors))
+        return np.asarray(np.maximum(self.squares / np.maximum(self.errors, 1), 1))
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str  # one of KINDS
+    where: str  # as in "lane 2, tile 1211"
+    rate: float  # of errors there
+    usual_rate: float  # in the rest of the run
+    excess: float  # the errors that it adds, over all base calls; the worst problem adds most
+    log_p: float  # corrected for the number of tests
+    finding: str  # a sentence with the figures and what they count
+    advice: str
+
+    @property
+    def fold(self) -> float:
+        return self.rate / self.usual_rate
+
+    @property
+    def source(self) -> str:
+        return "instrument" if self.kind in INSTRUMENT_KINDS else "library"
+
+    @property
+    def title(self) -> str:
+        return _TITLES[self.kind].format(self.where)
+
+
+_TITLES = {
+    "cycle": "errors in {}",
+    "tile": "errors in {}",
+    "lane": "errors in {}",
+    "context": "errors at {}",
+    "qualities": "base qualities that are too high",
+    "oxidation": "oxidation ({})",
+    "deamination": "deamination ({})",
+    "hairpin": "hairpins at {}",
+    "slippage": "slippage in {}",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    kind: str
+    problems: Sequence[Problem] = ()
+    not_checked: str | None = None  # the reason, as in "the read names hold no tiles"
+
+
+def percent(rate: float) -> str:
+    """Two digits, however small."""
+    digits = np.format_float_positional(100 * rate, 2, fractional=False, trim="-")
+    return f"{digits}%"
+
+
+def times(fold: float) -> str:
+    return f"{fold:,.0f} times" if fold >= 10 else f"{fold:.1f} times"

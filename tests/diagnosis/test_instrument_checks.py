@@ -1,0 +1,151 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from miscall.diagnosis import excess, plots
+from miscall.diagnosis.flow_cell import Place, check_flow_cell, place_of
+from miscall.diagnosis.instrument import (
+    CONTEXT_NAMES,
+    check_contexts,
+    check_cycles,
+    check_qualities,
+    stated_rates,
+)
+from miscall.diagnosis.problems import KINDS, Check, Counts
+from miscall.diagnosis.verdict import Diagnosis
+from miscall.formats.read_names import Tile
+
+TILES = [
+    Tile(lane, 1000 * surface + 100 * swath + row, False)
+    for lane in (1, 2)
+    for surface in (1, 2)
+    for swath in (1, 2, 3)
+    for row in range(1, 17)
+]
+RISING = np.tile(0.001 * np.exp(np.arange(150) / 60), (2, 1))
+
+
+def drawn(rates, calls, seed=0, clump=1, spread=0.1):
+    rng = np.random.default_rng(seed)
+    rates = rates * rng.lognormal(0, spread, np.shape(rates))
+    return Counts(np.full(rates.shape, calls), clump * rng.poisson(rates * calls / clump))
+
+
+def places(*checks):
+    return [problem.where for check in checks for problem in check.problems]
+
+
+def flow_cell(is_bad, calls=10**6, fold=5):
+    rates = np.array([0.002 * (fold if is_bad(tile) else 1) for tile in TILES])
+    return check_flow_cell(TILES, drawn(rates, calls))
+
+
+def test_the_tail_is_never_smaller_than_poissons():
+    errors, expected = np.array([5, 20, 150, 1200]), np.array([0.1, 5, 100, 1000])
+    exact = stats.poisson.logsf(errors - 1, expected)
+    assert (exact <= excess.log_p(errors, expected, 1, 1)).all()
+    assert excess.log_p(errors, expected, 1, 1) == pytest.approx(exact, abs=3)
+
+
+@pytest.mark.parametrize("calls", [300, 30_000, 10**9])
+def test_sound_runs_show_no_problem_though_errors_clump_and_cells_differ(calls):
+    for seed in range(20):
+        assert not places(
+            check_cycles(drawn(RISING, calls, seed)),
+            check_contexts(drawn(np.full(64, 0.002), calls, seed, 3, 0.3)),
+            *check_flow_cell(TILES, drawn(np.full(len(TILES), 0.002), calls, seed, 8, 0.15)),
+        )
+
+
+@pytest.mark.parametrize(
+    ("cycles", "where", "advice"),
+    [
+        (slice(39, 40), "read 2, cycle 40", "Recalibrate"),
+        (slice(0, 1), "read 2, cycle 1", "start at base 2"),
+        (slice(110, 150), "read 2, cycles 111-150", "to 110 bases"),
+    ],
+)
+def test_bad_cycles_are_named(cycles, where, advice):
+    rates = RISING.copy()
+    rates[1, cycles] = 0.1
+    [problem] = check_cycles(drawn(rates, 8000)).problems
+    assert (problem.where, problem.rate) == (where, pytest.approx(0.1, rel=0.25))
+    assert advice in problem.advice
+
+
+def test_one_site_makes_no_bad_cycle_or_context():
+    for check, rates in ((check_cycles, RISING), (check_contexts, np.full(64, 0.001))):
+        calls, errors, _ = drawn(rates, 8000)
+        errors.flat[40] += 800
+        squares = errors.copy()
+        assert places(check(Counts(calls, errors, squares)))
+        squares.flat[40] += 800**2
+        assert not places(check(Counts(calls, errors, squares)))
+
+
+def test_a_context_is_named():
+    rates = np.where(np.array(CONTEXT_NAMES) == "GGT", 0.01, 0.001)
+    [problem] = check_contexts(drawn(rates, 10**5, spread=0)).problems
+    assert (problem.where, problem.fold) == ("GGT", pytest.approx(10, rel=0.1))
+
+
+@pytest.mark.parametrize(
+    ("is_bad", "where"),
+    [
+        (lambda t: t[:2] == (2, 1211), ["lane 2, tile 1211"]),
+        (lambda t: t[:2] in ((2, 1211), (2, 1312)), ["lane 2, tiles 1211, 1312"]),
+        (lambda t: t[:2] in ((1, 1101), (1, 1110)), ["lane 1, tile 1101", "lane 1, tile 1110"]),
+        (lambda t: t.lane == 1 and t.number > 2000, ["lane 1, 48 tiles from 2101 to 2316"]),
+        (lambda t: t.lane == 2, ["lane 2"]),
+    ],
+)
+def test_bad_parts_of_a_flow_cell_are_one_problem_each(is_bad, where):
+    assert places(*flow_cell(is_bad)) == where
+
+
+def test_a_swath_is_found_where_its_tiles_have_too_few_reads():
+    checks = flow_cell(lambda t: t.lane == 1 and t.number // 100 == 12, calls=5000, fold=3)
+    assert places(*checks) == ["lane 1, 16 tiles from 1201 to 1216"]
+
+
+def test_tiles_have_places():
+    assert place_of(Tile(2, 2678, False)) == Place(2, 2, 6, 78)
+    assert place_of(Tile(3, 21507, False)) == Place(3, 2, 1, 19)
+    assert place_of(Tile(1, 4017, True)) == Place(1, 1, 4, 17)
+
+
+def test_only_qualities_that_are_too_high_are_a_problem():
+    calls = np.bincount([12, 25, 37], [10**5, 10**5, 10**6])
+    honest = calls * stated_rates(38)
+    assert not places(*(check_qualities(Counts(calls, honest * fold)) for fold in (0.1, 1, 1.5)))
+    assert check_qualities(Counts(calls, 4 * honest)).problems[0].fold == pytest.approx(4)
+    assert not places(check_qualities(Counts(calls, 4 * honest), allowance=0.001))
+
+
+@pytest.mark.parametrize("calls", [0, 3])
+def test_too_few_calls_never_read_as_sound(calls):
+    checks = [
+        check_cycles(drawn(RISING, calls)),
+        check_contexts(drawn(np.full(64, 0.001), calls)),
+        check_qualities(drawn(stated_rates(41), calls)),
+        *flow_cell(lambda _: False, calls),
+    ]
+    diagnosis = Diagnosis(checks, None)
+    assert list(diagnosis.not_checked) == list(KINDS)
+    assert (diagnosis.verdict, diagnosis.worst) == ("unknown", None)
+
+
+def test_the_verdict_opens_with_the_worst_problem_the_rate_and_a_command():
+    checks = flow_cell(lambda t: t.lane == 2 or t.number == 1101)
+    diagnosis = Diagnosis(checks, 0.00268)
+    assert diagnosis.headline.startswith("2 problems, the worst with the instrument: errors in la")
+    assert diagnosis.summary()["problems"][0]["where"] == "lane 2"
+    assert "0.27%" in diagnosis.headline
+    assert "qual-recalibrate -r" in next(diagnosis.details())
+    assert Diagnosis([Check(kind) for kind in KINDS], 0.03).verdict == "noisy"
+
+
+def test_the_map_has_each_tile_in_its_place():
+    counts = Counts(np.full(len(TILES), 1000), np.array([t[:2] == (2, 1211) for t in TILES]))
+    grid = plots.flow_cell_map(TILES, counts).figure.axes[0].images[0].get_array()
+    assert np.argwhere(grid.filled(0)).tolist() == [[8, 10]]
