@@ -50,7 +50,8 @@ def read_batches(
     if source.kind not in ("FASTQ", "empty"):
         raise source.wrong_kind("FASTQ")
     batches = _parsed(source, ord(quality_scales.LOWEST_CHARACTER[scale]), size)
-    return _whole_pairs(batches, source.name) if interleaved else batches
+    cure = "if the mates are in another file, give both"
+    return whole_pairs(batches, source.name, cure) if interleaved else batches
 
 
 def read_pairs(
@@ -99,7 +100,8 @@ def _parsed(source: Source, lowest_quality: int, size: int) -> Iterator[Batch]:
             )
 
 
-def _whole_pairs(batches: Iterator[Batch], name: str) -> Iterator[Batch]:
+def whole_pairs(batches: Iterator[Batch], name: str, cure: str) -> Iterator[Batch]:
+    """Cut batches of alternating mates between pairs. `cure` ends the message if names differ."""
     odd = None
     for batch in batches:
         if odd:
@@ -112,7 +114,7 @@ def _whole_pairs(batches: Iterator[Batch], name: str) -> Iterator[Batch]:
         if row >= 0:
             raise DataError(
                 f"{name}, record {pairs.first_number + row + 1:,}: {pairs.title(row + 1)!r} is "
-                f"not the mate of {pairs.title(row)!r}, so the file is not interleaved"
+                f"not the mate of {pairs.title(row)!r}, so the file is not interleaved; {cure}"
             )
         if pairs:
             yield pairs

@@ -1,0 +1,133 @@
+"""The errors in the overlaps of a run, counted in tables of a fixed size."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.formats.read_names import Tile
+from miscall.overlaps._count import Counter
+from miscall.overlaps.blame import CONTEXTS, DISAGREEMENT, QUALITIES, Blame, Floats
+from miscall.overlaps.pairs import Pairs
+from miscall.overlaps.search import LONGEST_READ, Verdict
+
+_TILE_SLOTS = 1 << 17  # half are used; MGI's largest flow cells have about 10,000 fields of view
+_DISAGREEMENTS_AT_ONCE = 1 << 16  # enough for a first fit, and quick to go over many times
+# In human libraries, one in 1,000 of the pairs that lie apart ends in two copies of a repeat, and
+# looks doubtful. Where there are three times as many, most doubtful pairs are true but poor ones.
+_REPEAT_SHARE = 0.003
+
+# With an error rate of 0.1% these hold 20 errors, which give the rate to within a half.
+LEAST_CALL_PAIRS = 10_000
+LEAST_OVERLAPPING_SHARE = 0.005  # below it, repeats could be behind many of the overlaps
+
+
+class Counts(NamedTuple):
+    """Base calls in overlaps, and the wrong ones, which are fractions where blame is shared."""
+
+    calls: NDArray[np.int64]
+    errors: Floats
+
+
+@dataclass(frozen=True)
+class OverlapCounts:
+    verdicts: dict[Verdict, int]  # pairs of reads
+    doubtful_counted: bool  # whether the tables hold the DOUBTFUL pairs too
+    poly_g_reads: int
+    fragments: NDArray[np.int64]  # counted pairs, by the length of their fragment
+    call_pairs: int
+    disagreements: int
+    by_cycle: Counts  # read, cycle
+    by_quality: Counts  # read, stated quality
+    by_context: Counts  # see blame.CONTEXTS; the errors have a second axis for the wrong base
+    tiles: list[Tile]
+    by_tile: Counts
+
+    @property
+    def pairs(self) -> int:
+        return sum(self.verdicts.values())
+
+    @property
+    def overlapping(self) -> int:
+        return int(self.fragments.sum())
+
+    @property
+    def error_rate(self) -> float | None:
+        """Wrong base calls over all base calls in overlaps; None if overlaps are too few."""
+        too_few = (
+            self.call_pairs < LEAST_CALL_PAIRS
+            or self.overlapping < LEAST_OVERLAPPING_SHARE * self.pairs
+        )
+        return None if too_few else self.disagreements / (2 * self.call_pairs)
+
+
+class OverlapCounter:
+    """The counts depend on the order of the pairs, but not on how they are cut into batches."""
+
+    def __init__(self, min_baseq: int = 0) -> None:
+        # The first axis keeps the doubtful pairs apart, until the whole run can decide on them.
+        self._by_cycle = np.zeros((2, 2, QUALITIES, LONGEST_READ), np.int64)
+        self._by_context = np.zeros((2, 2, QUALITIES, CONTEXTS), np.int64)
+        self._by_tile = np.zeros((2, _TILE_SLOTS, 2), np.int64)
+        self._tile_keys = np.zeros(_TILE_SLOTS, np.uint32)
+        self._fragments = np.zeros((len(Verdict), 2 * LONGEST_READ), np.int64)
+        self._poly_g_reads = 0
+        self._disagreements = np.zeros(_DISAGREEMENTS_AT_ONCE, DISAGREEMENT)
+        self._blame = Blame()
+        self._kernel = Counter(
+            self._by_cycle,
+            self._by_context,
+            self._tile_keys,
+            self._by_tile,
+            self._disagreements,
+            min_baseq,
+        )
+
+    def add(self, pairs: Pairs, overlaps: NDArray[np.void]) -> None:
+        np.add.at(self._fragments, (overlaps["verdict"], overlaps["fragment"]), 1)
+        self._poly_g_reads += int(overlaps["poly_g_tails"].sum())
+        batches = pairs.first.text, pairs.first.fields, pairs.second.text, pairs.second.fields
+        row = 0
+        while (row := self._kernel.count(*batches, overlaps, row)) < len(pairs):
+            self._share_blame()
+
+    def _share_blame(self) -> None:
+        listed = self._disagreements[: self._kernel.listed]
+        self._blame.add(listed, self._by_cycle.sum(axis=0), self._by_context.sum(axis=0))
+        self._kernel.listed = 0
+
+    def counts(self) -> OverlapCounts:
+        self._share_blame()
+        verdicts = dict(zip(Verdict, self._fragments.sum(axis=1).tolist(), strict=True))
+        doubtful_counted = verdicts[Verdict.DOUBTFUL] > _REPEAT_SHARE * verdicts[Verdict.APART]
+        counted = slice(1 + doubtful_counted)
+        errors = self._blame.errors(counted)
+        calls = self._by_cycle[counted].sum(axis=0)
+        cycles = len(np.trim_zeros(calls.any(axis=(0, 1)), "b"))
+        by_tile = self._by_tile[counted].sum(axis=0)
+        slots = np.flatnonzero(self._tile_keys * (by_tile[:, 0] > 0))
+        slots = slots[np.argsort(self._tile_keys[slots])]
+        return OverlapCounts(
+            verdicts=verdicts,
+            doubtful_counted=doubtful_counted,
+            poly_g_reads=self._poly_g_reads,
+            fragments=np.trim_zeros(self._fragments[counted].sum(axis=0), "b"),
+            call_pairs=int(by_tile[:, 0].sum()),
+            disagreements=int(by_tile[:, 1].sum()),
+            by_cycle=Counts(calls.sum(axis=1)[:, :cycles], errors.by_cycle[:, :cycles]),
+            by_quality=Counts(calls.sum(axis=2), errors.by_quality),
+            by_context=_by_true_context(
+                self._by_context[counted].sum(axis=(0, 1, 2)), errors.by_context
+            ),
+            tiles=[Tile.from_key(key) for key in self._tile_keys[slots].tolist()],
+            by_tile=Counts(2 * by_tile[slots, 0], by_tile[slots, 1].astype(float)),
+        )
+
+
+def _by_true_context(as_called: NDArray[np.int64], errors: Floats) -> Counts:
+    """Move the wrong base calls from the context that they were read as to their true one."""
+    by_bases = errors.reshape(-1, 5, 4)  # the two bases before, the true base, the wrong one
+    calls = as_called.reshape(-1, 5) + by_bases.sum(axis=2)
+    calls[:, :4] -= by_bases.sum(axis=1)
+    return Counts(np.rint(np.maximum(calls.ravel(), errors.sum(axis=1))).astype(np.int64), errors)

@@ -1,0 +1,103 @@
+"""Pairs of reads from two FASTQ files, an interleaved one, or an unaligned SAM, BAM or CRAM."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from miscall.errors import DataError, UsageError
+from miscall.formats import fastq
+from miscall.formats.fastq import Batch
+from miscall.formats.quality_scales import SCALES, to_phred
+from miscall.formats.streams import Source
+from miscall.overlaps._records import fastq_of_chunk, to_phred33
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Row by row, read 1 and its mate, with Phred+33 qualities. The two may share one text."""
+
+    first: Batch
+    second: Batch
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def head(self, count: int) -> "Pairs":
+        return Pairs(*(replace(b, fields=b.fields[:count]) for b in (self.first, self.second)))
+
+
+@dataclass(frozen=True)
+class Unpaired:
+    """Reads of a BAM file that have no mate, and were passed over."""
+
+    reads: int
+
+
+def read_pairs(sources: Sequence[Source], scale: str = "phred33") -> Iterator[Pairs | Unpaired]:
+    if scale not in SCALES:
+        raise UsageError(f"the quality scale must be one of {', '.join(SCALES)}, not {scale!r}")
+    if len(sources) == 1 and sources[0].kind in ("SAM", "BAM", "CRAM"):
+        if scale != "phred33":
+            raise UsageError("--quality-scale is for FASTQ")
+        return _from_alignments(sources[0])
+    if len(sources) == 1:
+        pairs = map(_taken_apart, fastq.read_batches(sources[0], scale, interleaved=True))
+    elif len(sources) == 2:
+        pairs = map(_read_1_first, _from_two_files(sources[0], sources[1], scale))
+    else:
+        raise UsageError(
+            "unaligned reads come as two FASTQ files of mates, or as one file that holds both; "
+            "join the files of several lanes with cat, or scan each lane by itself"
+        )
+    return pairs if scale == "phred33" else _rescaled(pairs, to_phred(scale))
+
+
+def _from_two_files(first: Source, second: Source, scale: str) -> Iterator[Pairs]:
+    for one, two in fastq.read_pairs(first, second, scale):
+        if one.first_number == 1 and one.text == two.text:
+            raise DataError(
+                f"{first.name} and {second.name} hold the same reads; give read 1 and read 2"
+            )
+        yield Pairs(one, two)
+
+
+def _read_1_first(pairs: Pairs) -> Pairs:
+    """The titles know better than the order of the files."""
+    top = pairs.head(1)
+    swapped = top.first.second_mates()[0] > top.second.second_mates()[0]
+    return Pairs(pairs.second, pairs.first) if swapped else pairs
+
+
+def _taken_apart(batch: Batch) -> Pairs:
+    marks = batch.second_mates()
+    first = np.arange(0, len(batch), 2) + (marks[::2] > marks[1::2])
+    return Pairs(*(replace(batch, fields=batch.fields[rows]) for rows in (first, first ^ 1)))
+
+
+def _rescaled(batches: Iterable[Pairs], phred: bytes) -> Iterator[Pairs]:
+    for pairs in batches:
+        for batch in (pairs.first, pairs.second):
+            to_phred33(batch.text, batch.fields, phred)
+        yield pairs
+
+
+def _from_alignments(source: Source) -> Iterator[Pairs | Unpaired]:
+    from miscall.alignments import AlignmentReader
+
+    unpaired: list[Unpaired] = []
+
+    def batches(chunks: Iterable[bytearray]) -> Iterator[Batch]:
+        number = 1
+        for text, fields, without_mate in map(fastq_of_chunk, chunks):
+            unpaired.append(Unpaired(without_mate))
+            yield Batch(text, fields, number)
+            number += len(fields)
+
+    with AlignmentReader(source) as reader:
+        cure = "put mates next to each other with `samtools collate`"
+        for batch in fastq.whole_pairs(batches(reader.chunks()), source.name, cure):
+            yield from unpaired
+            unpaired.clear()
+            yield _taken_apart(batch)
+    yield from unpaired

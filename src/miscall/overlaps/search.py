@@ -1,0 +1,43 @@
+"""Where the two reads of each pair overlap."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.overlaps._search import search_pairs
+from miscall.overlaps.pairs import Pairs
+
+LONGEST_READ = 1000  # as in _mates.pxd
+
+
+class Verdict(IntEnum):
+    OVERLAP = 0
+    DOUBTFUL = 1  # good base calls differ so often that these may be two copies of a repeat
+    APART = 2
+    AMBIGUOUS = 3  # a tandem repeat lets them overlap in several ways
+    BROKEN = 4  # good base calls are unrelated over a stretch, as after an indel in one mate
+    TOO_LONG = 5
+    FAILED_FILTER = 6  # the instrument's own, marked in the title or the flag
+
+
+# Cycles count from 0. For i from `start` up to `stop`, cycle i of read 1 and cycle
+# `fragment` - 1 - i of read 2 read the same base pair. Poly-G tails are outside that range.
+OVERLAP = np.dtype(
+    [
+        ("tile", np.uint32),  # a key for formats.read_names.Tile, or 0
+        ("fragment", np.int16),
+        ("start", np.int16),
+        ("stop", np.int16),
+        ("verdict", np.uint8),
+        ("poly_g_tails", np.uint8),
+    ]
+)
+
+
+def find_overlaps(pairs: Pairs) -> NDArray[np.void]:
+    """An OVERLAP row for each pair. Other threads can run meanwhile."""
+    overlaps = np.zeros(len(pairs), OVERLAP)
+    first, second = pairs.first, pairs.second
+    search_pairs(first.text, first.fields, second.text, second.fields, overlaps)
+    return overlaps
