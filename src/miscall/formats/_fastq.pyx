@@ -1,5 +1,7 @@
 """Check FASTQ records and rewrite them as four plain lines each."""
 
+cimport cython
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcmp, memcpy
 
@@ -14,6 +16,7 @@ class Malformed(Exception):
     """Its arguments are the number of good records before the bad one, and the problem."""
 
 
+@cython.final
 cdef class _Parser:
     cdef const uint8_t* next
     cdef const uint8_t* end
@@ -120,7 +123,7 @@ def parse(bytes text not None, uint8_t lowest_quality, bint final):
     A row of the fields holds the offsets of the title and of the bases, and the number of bases.
     """
     # The shortest record, "@\n+\n", gains two empty lines.
-    cdef bytearray plain = bytearray(len(text) * 3 // 2 + 8)
+    cdef bytearray plain = PyByteArray_FromStringAndSize(NULL, len(text) * 3 // 2 + 8)
     fields = np.empty((len(text) // 4 + 2, 3), np.int64)
     cdef int64_t[:, ::1] rows = fields
     cdef const uint8_t* start = text
@@ -172,9 +175,17 @@ def first_unpaired(const uint8_t[::1] text, const int64_t[:, :] fields,
     """The first row at which the two names differ, or -1."""
     cdef const uint8_t* title
     cdef const uint8_t* mate_title
+    cdef const uint8_t* space
     cdef Py_ssize_t i, width
     for i in range(min(len(fields), len(mate_fields))):
         title, mate_title = &text[fields[i, 0]], &mate_text[mate_fields[i, 0]]
+        width = fields[i, 1] - fields[i, 0] - 1
+        space = <const uint8_t*>memchr(title, b" ", width)
+        width = space - title if space else width
+        # Most mates have the very same name, which needs no look at each letter.
+        if width < mate_fields[i, 1] - mate_fields[i, 0]:
+            if memcmp(title, mate_title, width + 1) == 0:
+                continue
         width = stem_width(title)
         if width != stem_width(mate_title) or memcmp(title, mate_title, width):
             return i

@@ -35,7 +35,9 @@ class Batch:
         return _fastq.second_mates(self.text, self.fields)
 
     def split(self, count: int) -> tuple["Batch", "Batch"]:
-        cut = self.fields[count, 0] if count < len(self) else len(self.text)
+        if count >= len(self):
+            return self, Batch(bytearray(), self.fields[:0], self.first_number + count)
+        cut = self.fields[count, 0]
         rest = self.fields[count:] - np.array([cut, cut, 0])
         return (
             Batch(self.text[:cut], self.fields[:count], self.first_number),

@@ -1,7 +1,7 @@
 """Count the pairs of base calls in overlaps, and list those that disagree."""
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memset
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from miscall.overlaps._lanes cimport (
     below, equal, first_lanes, lane_bits, lanes, load, repeated, store, times, trailing_zeros,
@@ -31,13 +31,22 @@ cdef inline void count_calls(
 ) noexcept nogil:
     cdef const uint8_t* bases = read.bases + PADDING
     cdef const uint8_t* qualities = read.qualities + PADDING
-    cdef Py_ssize_t i, quality
+    cdef uint64_t eight_qualities, eight_contexts
+    cdef Py_ssize_t i, k, quality
     for i in range(start, stop, 16):
         store(
             contexts + i,
             times(times(load(bases + i - 2), 5) + load(bases + i - 1), 5) + load(bases + i),
         )
-    for i in range(start, stop):
+    # Eight at a time from registers: a load between two increments would wait for the first.
+    for i in range(start, stop - 7, 8):
+        memcpy(&eight_qualities, qualities + i, 8)
+        memcpy(&eight_contexts, contexts + i, 8)
+        for k in range(8):
+            quality = eight_qualities >> 8 * k & 255
+            by_cycle[quality * LONGEST_READ + i + k] += 1
+            by_context[quality * CONTEXTS + (eight_contexts >> 8 * k & 255)] += 1
+    for i in range(stop - (stop - start) % 8, stop):
         quality = qualities[i]
         by_cycle[quality * LONGEST_READ + i] += 1
         by_context[quality * CONTEXTS + contexts[i]] += 1
