@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 import numpy as np
 
 from miscall.alignments.record cimport (
-    NO_QUALITY, PAIRED, QC_FAILED, READ2, REVERSE, SECONDARY, SUPPLEMENTARY, Read, parse,
+    NO_QUALITY, PAIRED, QC_FAILED, READ2, REVERSE, SECONDARY, SUPPLEMENTARY, UNMAPPED, Read, parse,
 )
 from miscall.overlaps._mates cimport QUALITY_OFFSET
 
@@ -39,19 +39,23 @@ cdef uint8_t* write_calls(const Read* read, uint8_t* out) noexcept nogil:
 
 
 def fastq_of_chunk(uint8_t[::1] chunk):
-    """The primary, paired records as the text and fields of a batch, and how many are unpaired."""
+    """The primary, paired records as the text and fields of a batch.
+
+    Also gives how many records are unpaired, and how many are aligned.
+    """
     # A base takes 1.5 bytes in BAM and 2 in FASTQ, and a record's fixed part shrinks.
     cdef bytearray text = bytearray(len(chunk) * 4 // 3 + 16)
     fields = np.empty((len(chunk) // 36 + 1, 3), np.int64)
     cdef int64_t[:, ::1] rows = fields
     cdef uint8_t* start = text
     cdef uint8_t* out = start
-    cdef Py_ssize_t offset = 0, count = 0, unpaired = 0
+    cdef Py_ssize_t offset = 0, count = 0, unpaired = 0, aligned = 0
     cdef Read read
     with nogil:
         while offset < len(chunk):
             parse(&chunk[offset], &read)
             offset += read.size
+            aligned += not read.flag & UNMAPPED
             if read.flag & (SECONDARY | SUPPLEMENTARY):
                 continue
             if not read.flag & PAIRED:
@@ -70,7 +74,7 @@ def fastq_of_chunk(uint8_t[::1] chunk):
             out = write_calls(&read, out + 7)
             count += 1
     del text[out - start :]
-    return text, fields[:count].copy(), unpaired
+    return text, fields[:count].copy(), unpaired, aligned
 
 
 def to_phred33(uint8_t[::1] text, const int64_t[:, ::1] fields, const uint8_t[::1] to_phred):

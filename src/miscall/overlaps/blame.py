@@ -1,9 +1,12 @@
 """Fit which mate is wrong where two base calls disagree.
 
-A base call's chance of being a certain wrong base is a rate for its read and stated quality, times
-a factor for its read and cycle, times one for its context and that wrong base. Each disagreement
-is shared between the mates in the ratio of these chances, and the rates are fitted to the shares,
-in turn (EM). That works because one quality, cycle or context meets many others in the mate.
+A base call's chance of being a certain wrong base is a rate for its stated quality, times factors
+for its read, its cycle, and its context with that wrong base. Each disagreement is shared between
+the mates in the ratio of these chances, and the rates are fitted to the shares, in turn (EM). That
+works because one quality, cycle or context meets many others in the mate.
+
+Each read can't have its own rate for each quality: adding a constant to all of read 1's, and
+taking it from read 2's, would give the same disagreements.
 """
 
 from dataclasses import dataclass
@@ -27,7 +30,7 @@ DISAGREEMENT = np.dtype(
 # Each rate and factor starts with this many errors at its expected value, so that a cycle with
 # few errors can't draw the blame to itself.
 _PRIOR_ERRORS = 3
-_FIRST_ROUNDS = 30  # by then, no rate on our real runs moves by 1% in a round
+_FIRST_ROUNDS = 25  # by then, no rate on our real runs moves by 1% in a round
 _LATER_ROUNDS = 2  # these start from a fit that is nearly right
 _STATED_RATES = np.minimum(10 ** (-np.arange(QUALITIES) / 10), 0.75)
 
@@ -103,8 +106,12 @@ class Blame:
 
     def _refit(self, errors: Tables, by_cycle: Floats, by_context: Floats) -> None:
         exposure = np.einsum("rqc,rc->rq", by_cycle, self._terms.by_cycle)
-        as_stated = _STATED_RATES * errors.by_quality.sum() / (exposure @ _STATED_RATES).sum()
-        rates = as_stated * _fold(errors.by_quality, exposure * as_stated)
+        rates = np.tile(_STATED_RATES, (2, 1))
+        for summed_over in (None, 0, 1, 0):  # the run's level, each quality, each read
+            rates *= _fold(
+                errors.by_quality.sum(summed_over, keepdims=True),
+                (exposure * rates).sum(summed_over, keepdims=True),
+            )
         cycles = _fold(errors.by_cycle, np.einsum("rqc,rq->rc", by_cycle, rates))
         expected = np.einsum("rqx,rq->x", by_context, rates)
         expected *= errors.by_context.sum() / expected.sum() / 3  # for each of three wrong bases

@@ -89,7 +89,9 @@ def _from_alignments(source: Source) -> Iterator[Pairs | Unpaired]:
 
     def batches(chunks: Iterable[bytearray]) -> Iterator[Batch]:
         number = 1
-        for text, fields, without_mate in map(fastq_of_chunk, chunks):
+        for text, fields, without_mate, aligned in map(fastq_of_chunk, chunks):
+            if aligned:
+                raise UsageError("aligned reads need their reference: -r/--reference")
             unpaired.append(Unpaired(without_mate))
             yield Batch(text, fields, number)
             number += len(fields)
