@@ -6,16 +6,19 @@ from collections.abc import Sequence
 
 from miscall import cli
 from miscall.cli import Findings, InputPath, Job, OutputPath, bounded
+from miscall.formats.quality_scales import SCALES
 from miscall.scan.settings import CORRECTIONS, MODES, NULLS, ScanSettings
 
 DESCRIPTION = """
 Find the sites where an Illumina run errs systematically, and write them as BED.
 Overlapping mates read one molecule twice, so where they disagree one is wrong.
 Elsewhere, an error shows in the reads of one direction only.
+From FASTQ or an unaligned BAM, with no reference, it measures the instrument's errors.
 """
 EXAMPLES = """
 errorpair-scan -r ref.fa reads.bam > sites.bed
 errorpair-scan -r ref.fa reads.bam | motif-logo -r ref.fa -o logo.png
+errorpair-scan R1.fq.gz R2.fq.gz --report run.html | motif-logo -o logo.png
 errorpair-scan -r phix.fa --mode reference --exclude known.vcf control.bam
 errorpair-scan -r ref.fa --region chr1 --save-counts chr1.npz reads.bam > /dev/null
 errorpair-scan chr1.npz chr2.npz > sites.bed
@@ -31,21 +34,23 @@ SIDE_TABLES = {
 
 def build_parser() -> argparse.ArgumentParser:
     parser = cli.new_parser("errorpair-scan", DESCRIPTION, EXAMPLES)
-    parser.usage = "%(prog)s -r FASTA [options] [INPUT ...]"
+    parser.usage = "%(prog)s -r FASTA [options] [INPUT ...]\n       %(prog)s [options] R1 [R2]"
     parser.add_argument(
         "inputs",
         nargs="*",
         type=InputPath,
         default=[InputPath("-")],
         metavar="INPUT",
-        help="aligned reads (SAM, BAM, CRAM), or saved counts to merge (default: standard input)",
+        help="aligned reads (SAM, BAM, CRAM), saved counts to merge, or unaligned pairs as two "
+        "FASTQ files or one file that holds both mates (default: standard input)",
     )
-    cli.add_reference(parser, required=False, meaning="the reference; saved counts need none")
-    cli.add_output(parser, "the sites, as BED")
+    cli.add_reference(parser, required=False, meaning="the reference, for aligned reads")
+    cli.add_output(parser, "the sites, as BED; for unaligned reads, the contexts table")
     _add_test_options(parser)
     _add_site_options(parser)
     cli.add_read_filter(parser)
     _add_cohort_options(parser)
+    _add_unaligned_options(parser)
     tables = parser.add_argument_group("side tables")
     for name, meaning in SIDE_TABLES.items():
         tables.add_argument(f"--{name}", type=OutputPath, metavar="TSV", help=meaning)
@@ -133,6 +138,19 @@ def _add_cohort_options(parser: argparse.ArgumentParser) -> None:
         type=_motif,
         metavar="BASES",
         help="also within this context, such as GGT (default: the first run's commonest)",
+    )
+
+
+def _add_unaligned_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("unaligned reads")
+    group.add_argument(
+        "--max-pairs", type=bounded(int, 1), metavar="N", help="look at the first N read pairs only"
+    )
+    group.add_argument(
+        "--quality-scale",
+        choices=SCALES,
+        default=SCALES[0],
+        help="how a FASTQ file writes qualities (default: %(default)s)",
     )
 
 

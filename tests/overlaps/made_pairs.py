@@ -70,6 +70,13 @@ def fastq_texts(pairs, name=lambda number: f"pair{number}"):
     ]
 
 
+def interleaved(texts):
+    lines = [text.splitlines(keepends=True) for text in texts]
+    return "".join(
+        "".join(side[at : at + 4]) for at in range(0, len(lines[0]), 4) for side in lines
+    )
+
+
 def sources(texts):
     streams = (io.BufferedReader(io.BytesIO(text.encode())) for text in texts)
     return [Source(f"R{side}", stream, "FASTQ", None) for side, stream in enumerate(streams, 1)]

@@ -8,7 +8,7 @@ from miscall.errors import DataError, UsageError
 from miscall.formats.streams import open_input
 from miscall.overlaps.measure import measure_overlaps
 from miscall.overlaps.search import Verdict
-from tests.overlaps.made_pairs import fastq_texts, measured, run_of_pairs, sources
+from tests.overlaps.made_pairs import fastq_texts, interleaved, measured, run_of_pairs, sources
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +25,6 @@ def texts(pairs):
 
 def assert_same(found, pairs):
     np.testing.assert_equal(asdict(found.counts), asdict(measured(pairs).counts))
-
-
-def interleaved(texts):
-    lines = [text.splitlines(keepends=True) for text in texts]
-    return "".join(
-        "".join(side[at : at + 4]) for at in range(0, len(lines[0]), 4) for side in lines
-    )
 
 
 def test_every_layout_of_fastq_gives_the_same_counts(pairs, texts):

@@ -1,10 +1,9 @@
 """motif-logo as one function."""
 
-import os
 from collections.abc import Sequence
 
 from miscall.errors import UsageError
-from miscall.formats.outputs import Outputs, staged
+from miscall.formats.outputs import Outputs, output_format, staged
 from miscall.formats.streams import StrPath
 from miscall.logo import LOGO_KINDS, PICTURE_FORMATS, tables
 from miscall.logo.context_table import CONTEXT_LENGTH
@@ -36,12 +35,11 @@ def motif_logo(
     The options are those of the command. The logo is drawn only if `output` names a file for it.
     """
     _check_choice("logo", logo, LOGO_KINDS)
-    with staged(outputs) as files:
+    with staged(outputs, sites, reference, contexts) as files:
         if output is not None:
-            suffix = os.path.splitext(output)[1][1:].lower()
-            format = format or (suffix if suffix in PICTURE_FORMATS else "svg")
+            format = output_format(output, format, {f".{f}": f for f in PICTURE_FORMATS}, "svg")
             _check_choice("format", format, PICTURE_FORMATS)
-            picture = (files.bytes if format == "svg" else files.binary)(os.fspath(output))
+            picture = (files.bytes if format == "svg" else files.binary)(output)
         motif = find_motif(
             sites,
             reference,
@@ -58,11 +56,11 @@ def motif_logo(
             panels = motif.panels(logo, by_base=by_base, corrected=not no_correction)
             save_figure(draw_logos(panels, logo, title), picture, format, dpi)
         if matrix:
-            tables.write_matrix(files.text(os.fspath(matrix)), motif)
+            tables.write_matrix(files.text(matrix), motif)
         if meme:
-            tables.write_meme(files.text(os.fspath(meme)), motif, by_base=by_base)
+            tables.write_meme(files.text(meme), motif, by_base=by_base)
         if kmers:
-            tables.write_kmers(files.text(os.fspath(kmers)), motif)
+            tables.write_kmers(files.text(kmers), motif)
     return motif
 
 

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO
@@ -36,6 +36,7 @@ class Scanner:
     exclude_files: Sequence[StrPath] = ()
     threads: int = 1
     primers: PrimerScheme | None = None
+    opened: dict[StrPath, Source] = field(default_factory=dict)  # a pipe can't be opened twice
 
     def scan(self, path: StrPath, save_counts: IO[bytes] | None = None) -> Scan:
         """One input. Reads are scanned in a single pass."""
@@ -78,10 +79,16 @@ class Scanner:
 
     @contextmanager
     def _open(self, path: StrPath) -> Iterator[Counting | CountsFile]:
-        with open_input(path) as source:
+        opened = self.opened.pop(path, None)
+        with nullcontext(opened) if opened else open_input(path) as source:
             if source.kind == "zip":
                 yield self._saved_counts(source)
                 return
+            if source.kind == "FASTQ" and self.reference:
+                raise DataError(
+                    f"{source.name} holds FASTQ data; align the reads to find sites, "
+                    "or leave out -r to measure the run's errors from FASTQ"
+                )
             if source.kind not in ("SAM", "BAM", "CRAM"):
                 raise source.wrong_kind("aligned reads (SAM, BAM or CRAM) or saved counts")
             if self.reference is None:

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import IO, Any
+from dataclasses import asdict, dataclass
+from typing import IO, TYPE_CHECKING, Any
 
 from miscall.alignments import ReadFilter
 from miscall.errors import UsageError
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
-from miscall.formats.streams import StrPath, listed
+from miscall.formats.streams import StrPath, listed, open_input
 from miscall.pileup.primers import PrimerScheme
 from miscall.report.findings import Findings, sample_from_path
 from miscall.scan import output as tables
@@ -23,12 +23,16 @@ from miscall.scan.samples import SampleCounts, gather_samples
 from miscall.scan.settings import ScanSettings
 from miscall.scan.sites import SiteRow, site_rows
 
+if TYPE_CHECKING:
+    from miscall.overlaps.counting import OverlapCounts
+
 
 @dataclass(frozen=True)
 class ScanResult:
     scans: Mapping[str, Scan]  # by sample
     findings: Findings
     panel: Panel | None = None
+    overlaps: "OverlapCounts | None" = None  # for unaligned reads, which have no scans
 
     @property
     def sites(self) -> list[SiteRow]:
@@ -51,6 +55,8 @@ def errorpair_scan(
     split_by: str | None = None,
     compare: StrPath | None = None,
     compare_motif: str | None = None,
+    max_pairs: int | None = None,
+    quality_scale: str = "phred33",
     threads: int = 1,
     seed: int = 0,
     outputs: Outputs | None = None,
@@ -58,6 +64,8 @@ def errorpair_scan(
 ) -> ScanResult:
     """`options` are the fields of ScanSettings and ReadFilter, and the side tables' paths."""
     paths, by_sample = listed(inputs), bool(panel or split_by)
+    if not paths:
+        raise UsageError("no input")
     if by_sample and (save_counts or compare):
         raise UsageError("--save-counts and --compare take one sample, not --panel or --split-by")
     if compare_motif and not compare:
@@ -70,9 +78,40 @@ def errorpair_scan(
     with (
         staged(outputs, *paths, *places[1], *places[2], reference, compare, primers) as files,
         open_reference(reference) if reference else nullcontext() as ref,
+        open_input(paths[0]) as first,
     ):
+        if not ref and first.kind in ("FASTQ", "SAM", "BAM", "CRAM"):
+            from miscall.scan.unaligned import workflow as unaligned
+
+            unaligned.refuse_options_for_alignments(
+                asdict(settings) | asdict(read_filter) | side_tables,
+                asdict(ScanSettings()) | asdict(ReadFilter()),
+                region=region,
+                regions=regions,
+                exclude=exclude,
+                save_counts=save_counts,
+                panel=panel,
+                split_by=split_by,
+                compare=compare,
+                primers=primers,
+            )
+            overlaps, findings = unaligned.scan_unaligned(
+                first,
+                paths[1:],
+                files,
+                [("contexts", output), *side_tables.items()],
+                quality_scale=quality_scale,
+                min_baseq=read_filter.min_baseq,
+                max_pairs=max_pairs,
+                threads=threads,
+            )
+            return ScanResult({}, findings, overlaps=overlaps)
+        if max_pairs or quality_scale != "phred33":
+            raise UsageError("--max-pairs and --quality-scale are for unaligned reads, with no -r")
         scheme = PrimerScheme.read(primers) if primers else None
-        scanner = Scanner(ref, settings, read_filter, *places, threads, primers=scheme)
+        scanner = Scanner(
+            ref, settings, read_filter, *places, threads, primers=scheme, opened={paths[0]: first}
+        )
         if by_sample:
             result = _scan_samples(scanner, paths, split_by, min_samples if panel else None)
         else:

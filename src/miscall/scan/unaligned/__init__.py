@@ -1,0 +1,1 @@
+"""errorpair-scan on reads that were never aligned: the instrument's errors, with no reference."""
