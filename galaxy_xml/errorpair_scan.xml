@@ -35,6 +35,8 @@
     #for $dataset in $task.parts
         '$dataset'
     #end for
+#elif $task.kind == 'fastq'
+    errorpair-scan '$task.pair.forward' '$task.pair.reverse'
 #else
     #set $reads = $task.reads
     @LINK_READS@
@@ -49,10 +51,21 @@
     #if $task.compare_motif
         --compare-motif '$task.compare_motif'
     #end if
+#elif $task.kind == 'fastq'
+    #if $task.pair.forward.ext.startswith('fastqillumina')
+        --quality-scale phred64
+    #elif $task.pair.forward.ext.startswith('fastqsolexa')
+        --quality-scale solexa
+    #end if
+    #if str($task.max_pairs)
+        --max-pairs $task.max_pairs
+    #end if
 #elif $task.save_counts
     --save-counts '$counts'
 #end if
+#if $task.kind != 'fastq'
 @REFERENCE@
+#end if
 --mode $mode
 #if $where.region
     --region=${shlex.quote(str($where.region).strip())}
@@ -75,7 +88,11 @@
 #end if
 @READ_FILTER@
 @COMMON_OPTIONS@
---output '$sites'
+#if $task.kind == 'fastq'
+    --output '$run_contexts'
+#else
+    --output '$sites'
+#end if
     ]]></command>
     <inputs>
         <conditional name="task">
@@ -85,7 +102,12 @@
                 <option value="compare">Compare two runs</option>
                 <option value="merge">Merge the saved counts of one sample's regions</option>
                 <option value="panel">Build a panel from several samples of one instrument</option>
+                <option value="fastq">Measure the instrument's errors from FASTQ, with no reference</option>
             </param>
+            <when value="fastq">
+                <param name="pair" type="data_collection" collection_type="paired" format="fastqsanger,fastqsanger.gz,fastqillumina,fastqillumina.gz,fastqsolexa,fastqsolexa.gz" label="Paired reads"/>
+                <param argument="--max-pairs" type="integer" optional="true" min="1" label="Look at only this many read pairs" help="If empty: all"/>
+            </when>
             <when value="scan">
                 <expand macro="aligned_reads"/>
                 <expand macro="save_counts"/>
@@ -154,7 +176,11 @@
     </inputs>
     <outputs>
         <data name="sites" format="bed" label="${tool.name} on ${on_string}: error sites">
+            <filter>task['kind'] != 'fastq'</filter>
             <expand macro="columns_by_task" one="@SITE_COLUMNS@" split="@SITE_COLUMNS@,sample" panel="@BED6@,samples,samples_tested,calls,errors,rate"/>
+        </data>
+        <data name="run_contexts" format="tabular" label="${tool.name} on ${on_string}: errors by context">
+            <filter>task['kind'] == 'fastq'</filter>
         </data>
         <data name="counts" format="npz" label="${tool.name} on ${on_string}: counts">
             <filter>task.get('save_counts')</filter>
@@ -240,6 +266,25 @@
             <assert_stderr>
                 <has_text text="it's $(echo chr1)"/>
             </assert_stderr>
+        </test>
+        <test expect_num_outputs="2">
+            <conditional name="task">
+                <param name="kind" value="fastq"/>
+                <param name="pair">
+                    <collection type="paired">
+                        <element name="forward" value="pairs_R1.fastq" ftype="fastqsanger"/>
+                        <element name="reverse" value="pairs_R2.fastq" ftype="fastqsanger"/>
+                    </collection>
+                </param>
+            </conditional>
+            <expand macro="test_reference"/>
+            <param name="extras" value="summary"/>
+            <output name="run_contexts" ftype="tabular">
+                <assert_contents>
+                    <has_n_lines n="65"/>
+                    <has_line_matching expression="GGT\t.*"/>
+                </assert_contents>
+            </output>
         </test>
     </tests>
     <help><![CDATA[

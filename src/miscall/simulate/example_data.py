@@ -33,7 +33,7 @@ FIRST_SAMPLE = ReadSettings(
 )
 SECOND_SAMPLE = replace(FIRST_SAMPLE, sample="sample2", sample_seed=2, depth=60)
 
-_FASTQ_READS = 1000
+_FASTQ_READS, _FASTQ_PAIRS = 1000, 2000
 _CALLED_FRACTION, _CALLED_READS = 0.1, 5
 
 
@@ -41,6 +41,7 @@ def write_test_data(folder: Path) -> None:
     first = simulate_reads(FIRST_SAMPLE, folder)
     _write_cram(first, folder / "reads.cram")
     _write_fastq(first, folder / "reads.fastq")
+    _write_pairs(first, folder / "pairs_R1.fastq", folder / "pairs_R2.fastq")
     truth.write_variants(folder / "calls.vcf", first.genome, _naive_calls(first), "sample1")
     with TemporaryDirectory() as scratch:
         second = simulate_reads(SECOND_SAMPLE, scratch)
@@ -69,9 +70,20 @@ def _write_cram(run: Simulation, path: Path) -> None:
 
 def _write_fastq(run: Simulation, path: Path) -> None:
     with pysam.AlignmentFile(str(run.bam)) as bam, path.open("w") as fastq:
-        for read in islice((read for read in bam if read.is_read1), _FASTQ_READS):
-            qualities = "".join(chr(quality + 33) for quality in read.get_forward_qualities() or ())
-            fastq.write(f"@{read.query_name}\n{read.get_forward_sequence()}\n+\n{qualities}\n")
+        first_mates = (read for read in bam if read.is_read1)
+        fastq.writelines(map(_fastq_record, islice(first_mates, _FASTQ_READS)))
+
+
+def _write_pairs(run: Simulation, *paths: Path) -> None:
+    with pysam.AlignmentFile(str(run.bam)) as bam:
+        reads = sorted(bam, key=lambda read: (read.query_name, read.is_read2))
+    for mate, path in enumerate(paths):
+        path.write_text("".join(map(_fastq_record, reads[mate : 2 * _FASTQ_PAIRS : 2])))
+
+
+def _fastq_record(read: pysam.AlignedSegment) -> str:
+    qualities = "".join(chr(quality + 33) for quality in read.get_forward_qualities() or ())
+    return f"@{read.query_name}\n{read.get_forward_sequence()}\n+\n{qualities}\n"
 
 
 def _naive_calls(run: Simulation) -> Variants:
