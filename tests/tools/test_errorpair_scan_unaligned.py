@@ -8,6 +8,7 @@ import pytest
 import miscall
 from benchmarks.scan_fastq import both_rates
 from miscall.errors import DataError, UsageError
+from miscall.simulate import ReadSettings, simulate_reads
 from tests.overlaps.made_pairs import fastq_texts, interleaved, run_of_pairs
 
 
@@ -43,6 +44,7 @@ def test_the_planted_rate_and_context_are_found(run, tmp_path):
     # Fragments of 60 to 239 bases overlap by 14 or more up to 186.
     assert findings.summary["fraction_overlapping"] == pytest.approx(127 / 180, abs=0.04)
     assert max(table(side["output"]), key=lambda row: float(row["fold"]))["context"] == "GGT"
+    assert [(p["kind"], p["where"]) for p in findings.summary["problems"]] == [("context", "GGT")]
     assert side["output"].read_text() == side["contexts"].read_text()
     for name in ("cycles", "substitutions"):
         errors = sum(int(row["errors"]) for row in table(side[name]))
@@ -54,20 +56,38 @@ def test_a_pipe_gives_the_same_table_and_draws_the_motif(run, command, tmp_path)
     paths, texts, _ = run
     sides = ["--report", tmp_path / "page", "--multiqc", tmp_path / "mqc", "--label", "<b>"]
     scan = command("errorpair-scan", *paths, *sides)
-    assert "error rate is 0.2" in scan.stderr
+    assert "The instrument misreads 0.2" in scan.stderr
     piped = command("errorpair-scan", "-t", "2", stdin=interleaved(texts).encode())
     assert piped.stdout == scan.stdout
     logo = command("motif-logo", "-o", tmp_path / "logo.png", stdin=scan.stdout)
     assert "at the last base of GGT" in logo.stderr
     page = (tmp_path / "page").read_text()
-    assert "Error rate by cycle" in page and "<b>" not in page
+    assert "The flow cell" in page and "<b>" not in page
     [row] = json.loads((tmp_path / "mqc").read_text())["data"].values()
     assert row["instrument_error_rate"] == pytest.approx(100 * run[2], rel=0.03)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [
+        ({}, []),
+        ({"bad_tile": (2, 1202)}, [("tile", "lane 2, tile 1202")]),
+        ({"bad_lane": 2}, [("lane", "lane 2")]),
+        ({"bad_cycle": (2, 70)}, [("cycle", "read 2, cycle 70")]),
+        ({"overstatement": 6}, [("qualities", "Q20 and above")]),
+    ],
+)
+def test_a_planted_fault_is_named_and_nothing_else(tmp_path, fault, expected):
+    settings = ReadSettings(genome_length=50_000, tiles=8, lanes=2, fastq=True, **fault)
+    summary = miscall.errorpair_scan(simulate_reads(settings, tmp_path).fastqs).findings.summary
+    assert [(problem["kind"], problem["where"]) for problem in summary["problems"]] == expected
+    assert summary["not_checked"].keys() == {"oxidation", "deamination", "hairpin", "slippage"}
+
+
 def test_too_few_overlaps_give_no_figure(run, tmp_path):
     findings = miscall.errorpair_scan(run[0], output=tmp_path / "table", max_pairs=20).findings
-    assert findings.headline.startswith("Too few mates overlap")
+    assert "Too few mates overlap" in findings.headline and "%" not in findings.headline
     assert (findings.summary["instrument_error_rate"], findings.summary["read_pairs"]) == (None, 20)
     assert table(tmp_path / "table") == list(findings.plots()) == []
     assert miscall.motif_logo(tmp_path / "table").sites == 0

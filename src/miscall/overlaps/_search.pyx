@@ -172,6 +172,16 @@ cdef Verdict judge(const Pair* pair, const Match* best, double rival_bits) noexc
     return DOUBTFUL if best.good_mismatches > DOUBTFUL_SHARE * best.good else OVERLAP
 
 
+cdef inline int poly_g_tails(
+    const Pair* pair, const Record* one, const Record* two, int fragment
+) noexcept nogil:
+    """The reads that went dark inside the fragment. Past the adapter, that is normal."""
+    return (
+        (pair.first_length < min(one.length, fragment))
+        + (pair.second_length < min(two.length, fragment))
+    )
+
+
 cdef void search(Pair* pair, const Record* one, const Record* two, Overlap* found) noexcept nogil:
     cdef Match match, best
     cdef double rival_bits = 0
@@ -185,7 +195,7 @@ cdef void search(Pair* pair, const Record* one, const Record* two, Overlap* foun
         found.verdict = TOO_LONG
         return
     pair.first_length, pair.second_length = without_poly_g(one), without_poly_g(two)
-    found.poly_g_tails = (pair.first_length < one.length) + (pair.second_length < two.length)
+    found.poly_g_tails = poly_g_tails(pair, one, two, 2 * LONGEST_READ)
     if min(pair.first_length, pair.second_length) < SHORTEST_OVERLAP:
         return
     encode(one, pair.first_length, &pair.first)
@@ -212,6 +222,7 @@ cdef void search(Pair* pair, const Record* one, const Record* two, Overlap* foun
     if best.bits >= LEAST_BITS:
         found.fragment = pair.second_length - best.shift
         found.start, found.stop = best.start, best.stop
+        found.poly_g_tails = poly_g_tails(pair, one, two, found.fragment)
         found.verdict = judge(pair, &best, rival_bits)
 
 

@@ -1,19 +1,22 @@
 """A scan of unaligned reads in words and figures."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from miscall.diagnosis.problems import percent
 from miscall.overlaps.counting import LEAST_CALL_PAIRS, LEAST_OVERLAPPING_SHARE, OverlapCounts
 from miscall.overlaps.measure import Measurement
 from miscall.overlaps.search import LONGEST_READ, Verdict
 from miscall.report.findings import Findings, Metric, Plot, counted
 from miscall.scan.unaligned import tables
+from miscall.scan.unaligned.checks import diagnose
 
 _WORTH_A_REMARK = 0.01  # of the pairs or reads; the summary has the smaller counts
+_LEAST_CYCLE_CALLS = 100  # these show a cycle in which a tenth of the base calls are wrong
 _REASONS = {
     Verdict.APART: ("no_overlap", None),
     Verdict.DOUBTFUL: ("possible_repeat_copies", "may end in two copies of a repeat"),
@@ -26,15 +29,22 @@ _REASONS = {
 
 def describe(measurement: Measurement, sample: str) -> Findings:
     counts = measurement.counts
-    summary = _summary(measurement)
+    diagnosis, share = diagnose(counts), _overlapping_share(counts)
+    meaning = "Read pairs whose mates overlap"
+    overlapping = Metric("fraction_overlapping", "Overlapping", meaning, 100 * share, "{:.1f}", "%")
     return Findings(
         sample,
-        _headline(counts),
-        list(_details(measurement)),
-        summary,
-        _metrics(summary),
-        plots=partial(_plots, counts),
+        diagnosis.headline,
+        [*diagnosis.details(), _overlaps_in_words(measurement), *_remarks(measurement)],
+        diagnosis.summary() | _summary(measurement),
+        [*diagnosis.metrics(), overlapping],
+        diagnosis.tables(),
+        partial(_plots, counts),
     )
+
+
+def _overlapping_share(counts: OverlapCounts) -> float:
+    return counts.overlapping / max(counts.pairs, 1)
 
 
 def _left_out(counts: OverlapCounts) -> dict[Verdict, int]:
@@ -55,12 +65,10 @@ def _summary(measurement: Measurement) -> dict[str, Any]:
     measured = counts.error_rate is not None
     median = np.searchsorted(np.cumsum(counts.fragments), counts.overlapping / 2)
     return {
-        "instrument_error_rate": counts.error_rate,
-        "library_error_rate": None,
         "error_rate_by_read": _rates_by_read(counts) if measured else None,
         "read_pairs": counts.pairs,
         "read_pairs_overlapping": counts.overlapping,
-        "fraction_overlapping": counts.overlapping / counts.pairs if counts.pairs else None,
+        "fraction_overlapping": _overlapping_share(counts),
         "read_pairs_skipped": {_REASONS[v][0]: pairs for v, pairs in _left_out(counts).items()},
         "reads_unpaired": measurement.unpaired_reads,
         "reads_with_poly_g": counts.poly_g_reads,
@@ -72,43 +80,33 @@ def _summary(measurement: Measurement) -> dict[str, Any]:
     }
 
 
-def _percent(rate: float) -> str:
-    return f"{np.format_float_positional(100 * rate, 2, fractional=False, trim='-')}%"
-
-
-def _headline(counts: OverlapCounts) -> str:
-    if counts.error_rate is None:
-        return "Too few mates overlap to measure the error rate, so this says nothing about errors"
-    quality = f" (Q{-10 * math.log10(counts.error_rate):.0f})" if counts.error_rate else ""
-    return f"The instrument's error rate is {_percent(counts.error_rate)}{quality}"
-
-
-def _details(measurement: Measurement) -> Iterator[str]:
+def _overlaps_in_words(measurement: Measurement) -> str:
     counts = measurement.counts
-    pairs = counted(counts.pairs, "read pair")
     overlapping = (
-        f"Of {'the first ' * measurement.stopped_early}{pairs}, {counts.overlapping:,} "
-        f"({counts.overlapping / max(counts.pairs, 1):.1%}) overlap"
+        f"Of {'the first ' * measurement.stopped_early}{counted(counts.pairs, 'read pair')}, "
+        f"{counts.overlapping:,} ({_overlapping_share(counts):.1%}) overlap"
     )
     if counts.error_rate is None:
-        yield "Next, align the reads and scan them with errorpair-scan -r ref.fa reads.bam."
-        yield (
+        return (
             f"{overlapping}, in {counts.call_pairs:,} pairs of base calls. A rate needs "
             f"{LEAST_CALL_PAIRS:,} of those, from at least {LEAST_OVERLAPPING_SHARE:.1%} of the "
             "read pairs. Mates overlap only where the fragment is shorter than both reads together."
         )
-    else:
-        first, second = map(_percent, _rates_by_read(counts))
-        yield (
-            "Next, align the reads and run errorpair-scan -r ref.fa reads.bam, which also checks "
-            "the library for damage and lists the sites that err."
+    first, second = (
+        f"{percent(rate)} for read {read}{_covered_cycles(calls)}"
+        for read, rate, calls in zip(
+            (1, 2), _rates_by_read(counts), counts.by_cycle.calls, strict=True
         )
-        yield (
-            f"{overlapping}. There the mates disagree in {counts.disagreements:,} of "
-            f"{counts.call_pairs:,} pairs of base calls, which gives an error rate of {first} for "
-            f"read 1 and {second} for read 2."
-        )
-    yield from _remarks(measurement)
+    )
+    return (
+        f"{overlapping}. There the mates disagree in {counts.disagreements:,} of "
+        f"{counts.call_pairs:,} pairs of base calls. The error rate is {first} and {second}."
+    )
+
+
+def _covered_cycles(calls: NDArray[np.int64]) -> str:
+    cycles = np.flatnonzero(calls >= _LEAST_CYCLE_CALLS) + 1
+    return f" (checked in cycles {cycles[0]} to {cycles[-1]})" if len(cycles) else ""
 
 
 def _remarks(measurement: Measurement) -> Iterator[str]:
@@ -119,7 +117,8 @@ def _remarks(measurement: Measurement) -> Iterator[str]:
     if counts.poly_g_reads > _WORTH_A_REMARK * 2 * counts.pairs:
         yield (
             f"{counts.poly_g_reads / (2 * counts.pairs):.1%} of the reads end in a run of G, as "
-            "when a two-colour instrument sees no signal. Those tails are not counted as errors."
+            "when a two-colour instrument loses the signal. Those tails are not counted as "
+            "errors; trim them before you align the reads."
         )
     if measurement.unpaired_reads:
         yield f"Left out {counted(measurement.unpaired_reads, 'read')} with no mate."
@@ -127,27 +126,7 @@ def _remarks(measurement: Measurement) -> Iterator[str]:
         yield "The first pairs of a file usually come from a few tiles; other tiles may differ."
 
 
-def _metrics(summary: dict[str, Any]) -> list[Metric]:
-    return [
-        Metric(key, title, meaning, None if summary[key] is None else 100 * summary[key], form, "%")
-        for key, title, meaning, form in (
-            (
-                "instrument_error_rate",
-                "Instrument errors",
-                "Wrong base calls in overlaps",
-                "{:.3f}",
-            ),
-            ("fraction_overlapping", "Overlapping", "Read pairs whose mates overlap", "{:.1f}"),
-        )
-    ]
+def _plots(counts: OverlapCounts) -> Iterable[Plot]:
+    from miscall.scan.unaligned.plots import all_plots
 
-
-def _plots(counts: OverlapCounts) -> Iterator[Plot]:
-    from miscall.scan.unaligned import plots
-
-    if counts.error_rate:
-        yield plots.by_cycle(tables.cycles(counts))
-        yield plots.by_quality(tables.qualities(counts))
-        yield plots.by_context(tables.contexts(counts))
-    if counts.error_rate is not None:
-        yield plots.by_fragment(counts.fragments)
+    return () if counts.error_rate is None else all_plots(counts)
