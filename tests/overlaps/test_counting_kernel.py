@@ -35,16 +35,16 @@ def test_the_kernel_counts_as_its_plain_twin(min_baseq):
     for number, pair in enumerate(pairs):
         bases = pair[number % 2].bases
         pair[number % 2] = pair[number % 2]._replace(bases=bases[:70] + "N" + bases[71:])
+    counts = measured(pairs, min_baseq=min_baseq).counts
     by_cycle, by_quality, disagreements = Counter(), Counter(), 0
     for (one, two), row in zip(pairs, overlaps_of(pairs), strict=True):
-        for i in range(row["start"], row["stop"]) if row["verdict"] <= Verdict.DOUBTFUL else ():
+        for i in range(row["start"], row["stop"]) if row["verdict"] in counts.counted else ():
             j = row["fragment"] - 1 - i
             qualities = phred(one)[i], phred(two)[j]
             if "N" not in (one.bases[i], two.bases[j]) and min(qualities) >= min_baseq:
                 by_cycle.update(enumerate((i, j)))
                 by_quality.update(enumerate(qualities))
                 disagreements += one.bases[i] != complement(two.bases[j])
-    counts = measured(pairs, min_baseq=min_baseq).counts
     assert nonzero(counts.by_cycle.calls) == by_cycle
     assert nonzero(counts.by_quality.calls) == by_quality
     assert (2 * counts.call_pairs, counts.disagreements) == (by_cycle.total(), disagreements)
@@ -94,6 +94,16 @@ def test_poor_pairs_stay_in_the_count(quality):
         1500, lambda number, *_: 0.001 if number % 10 else 0.08, qualities=quality
     )
     assert measured(pairs).counts.error_rate == pytest.approx(len(errors) / calls, rel=0.15)
+
+
+@pytest.mark.parametrize(("one_in", "counted"), [(2, True), (200, False)])
+def test_garbled_stretches_are_errors_only_if_they_are_common(one_in, counted):
+    garbled = 0.75 * (np.arange(100) >= 85)
+    pairs, errors, calls = run_of_pairs(
+        600, lambda number, side, _: garbled * side * (number % one_in == 0), fragments=(100, 140)
+    )
+    expected = len(errors) / calls * counted
+    assert measured(pairs).counts.error_rate == pytest.approx(expected, rel=0.1)
 
 
 def test_copies_of_a_repeat_in_a_long_library_are_not_errors():

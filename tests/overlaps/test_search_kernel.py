@@ -77,7 +77,7 @@ def test_a_tandem_repeat_counts_only_where_its_flanks_fix_the_overlap():
 
 def test_an_indel_in_one_mate_is_not_a_run_of_errors():
     one, two = flawless(FRAGMENT[:110], (101, 100))
-    assert found([Read(one.bases[:80] + one.bases[81:], "I" * 100), two])[0] == Verdict.BROKEN
+    assert found([Read(one.bases[:80] + one.bases[81:], "I" * 100), two])[0] == Verdict.INDEL
 
 
 def test_a_tail_of_poor_wrong_calls_stays_in_the_overlap():

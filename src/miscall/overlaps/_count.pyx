@@ -7,7 +7,7 @@ from miscall.overlaps._lanes cimport (
     below, equal, first_lanes, lane_bits, lanes, load, repeated, store, times, trailing_zeros,
 )
 from miscall.overlaps._mates cimport (
-    DOUBTFUL, LONGEST_READ, N, PADDING, ROOM, Overlap, Record, Strand, encode, record_at, turn,
+    GARBLED, LONGEST_READ, N, PADDING, ROOM, Overlap, Record, Strand, encode, record_at, turn,
 )
 
 cdef enum:
@@ -70,7 +70,7 @@ cdef inline uint8_t likeliest_context(
 
 
 cdef class Counter:
-    """Adds to the arrays that it is given. Their first axis is the verdict: OVERLAP or DOUBTFUL."""
+    """Adds to the arrays that it is given. Their first axis is for search.COUNTABLE."""
 
     cdef int64_t[:, :, :, ::1] by_cycle, by_context  # then read, quality, and cycle or context
     cdef uint32_t[::1] tile_keys  # a hash table, whose length is a power of two
@@ -98,7 +98,7 @@ cdef class Counter:
         cdef Record one, two
         with nogil:
             while row < len(overlaps) and self.listed + LONGEST_READ <= len(self.disagreements):
-                if overlaps[row].verdict <= DOUBTFUL:
+                if overlaps[row].verdict <= GARBLED:
                     one = record_at(&first_text[0], len(first_text), &first_fields[row, 0])
                     two = record_at(&second_text[0], len(second_text), &second_fields[row, 0])
                     self.count_pair(&one, &two, &overlaps[row])

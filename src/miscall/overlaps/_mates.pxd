@@ -15,7 +15,7 @@ cdef enum:
     QUALITY_OFFSET = 33
 
 cdef enum Verdict:  # as search.Verdict
-    OVERLAP, DOUBTFUL, APART, AMBIGUOUS, BROKEN, TOO_LONG, FAILED_FILTER
+    OVERLAP, DOUBTFUL, GARBLED, APART, AMBIGUOUS, INDEL, TOO_LONG, FAILED_FILTER
 
 cdef packed struct Overlap:  # as search.OVERLAP
     uint32_t tile

@@ -15,8 +15,8 @@ from miscall.overlaps._lanes cimport (
     times, trailing_zeros,
 )
 from miscall.overlaps._mates cimport (
-    AMBIGUOUS, APART, BROKEN, DOUBTFUL, FAILED_FILTER, LONGEST_READ, N, OVERLAP, PADDING, ROOM,
-    TOO_LONG, Overlap, Record, Strand, Verdict, encode, record_at, turn,
+    AMBIGUOUS, APART, DOUBTFUL, FAILED_FILTER, GARBLED, INDEL, LONGEST_READ, N, OVERLAP, PADDING,
+    ROOM, TOO_LONG, Overlap, Record, Strand, Verdict, encode, record_at, turn,
 )
 
 cdef enum:
@@ -27,6 +27,7 @@ cdef enum:
     SHORTEST_POLY_G = 8
     POLY_G_MISS = 4  # the Gs that make up for one other base in a tail
     RARE_KMER = 0b01100110  # CGCG, to pad with
+    LONGEST_INDEL = 30  # mates differ by slippage, which is a few units of a repeat
     BLOCK = 2 * LANES  # shifts that are voted on together
 
 # How often true mates may disagree. Both are far above any sound run's rate, so that poor pairs
@@ -43,6 +44,8 @@ cdef double LEAST_BITS = 19
 cdef double LEAST_LEAD = 0.25
 # Four good mismatches in a row, or about ten bases that were shifted by an indel.
 cdef double BREAK_BITS = 11
+# Four matches show an indel of one base. Longer ones are rarer, and must show more.
+cdef double INDEL_BITS = 7
 # Two copies of a repeat differ at good base calls; a sound instrument does so under 1% of the time.
 cdef double DOUBTFUL_SHARE = 0.04
 cdef int DOUBTFUL_MISMATCHES = 2
@@ -96,13 +99,14 @@ cdef inline void pack_kmers(const uint8_t* bases, int length, uint8_t* kmers) no
         store(kmers + i, kmer)
 
 
-cdef inline Match score(const Pair* pair, int shift) noexcept nogil:
+cdef inline Match score(const Pair* pair, int shift, int start, int stop) noexcept nogil:
+    """Of those cycles of read 1, from `start` up to `stop`, that face read 2."""
     cdef Match match
     cdef lanes one, two, known, good, differ
     cdef lanes knowns = repeated(0), goods = knowns, mismatches = knowns, good_mismatches = knowns
     cdef int i, at
-    match.shift, match.start = shift, max(0, -shift)
-    match.stop = min(pair.first_length, pair.second_length - shift)
+    match.shift, match.start = shift, max(start, -shift)
+    match.stop = min(stop, pair.second_length - shift)
     for i in range(match.start, match.stop, 16):
         at = PADDING + i
         one, two = load(pair.first.bases + at), load(pair.turned.bases + at + shift)
@@ -145,19 +149,34 @@ cdef inline unsigned int elected(const Pair* pair, int first_shift) noexcept nog
     return lane_bits(low) | <unsigned int>lane_bits(high) << LANES
 
 
-cdef bint is_broken(const Pair* pair, const Match* match) noexcept nogil:
-    """Whether good base calls are unrelated over some stretch, as they are after an indel."""
+cdef Match worst_stretch(const Pair* pair, const Match* match) noexcept nogil:
+    """Where the good base calls look most unrelated, and the bits in favour of that."""
+    cdef Match worst = match[0]
     cdef double bits = 0
-    cdef int i, j
+    cdef int cycle, i, j, start = match.start
     cdef uint8_t one, two
-    for i in range(PADDING + match.start, PADDING + match.stop):
-        j = i + match.shift
+    worst.bits = 0
+    for cycle in range(match.start, match.stop):
+        i, j = PADDING + cycle, PADDING + cycle + match.shift
         one, two = pair.first.bases[i], pair.turned.bases[j]
         if (one | two) < N and min(
             pair.first.qualities[i], pair.turned.qualities[j]
         ) >= GOOD_QUALITY:
-            bits = max(0, bits - (GOOD_MATCH if one == two else GOOD_MISMATCH))
-            if bits > BREAK_BITS:
+            bits -= GOOD_MATCH if one == two else GOOD_MISMATCH
+        if bits <= 0:
+            bits, start = 0, cycle + 1
+        elif bits > worst.bits:
+            worst.bits, worst.start, worst.stop = bits, start, cycle + 1
+    return worst
+
+
+cdef bint matches_when_shifted(const Pair* pair, const Match* stretch) noexcept nogil:
+    cdef int size, sign
+    for size in range(1, LONGEST_INDEL + 1):
+        for sign in range(-1, 2, 2):
+            if score(
+                pair, stretch.shift + sign * size, stretch.start, stretch.stop
+            ).bits > INDEL_BITS + 2 * log2(size):
                 return True
     return False
 
@@ -167,8 +186,9 @@ cdef Verdict judge(const Pair* pair, const Match* best, double rival_bits) noexc
         return AMBIGUOUS
     if best.good_mismatches < DOUBTFUL_MISMATCHES:
         return OVERLAP
-    if is_broken(pair, best):
-        return BROKEN
+    cdef Match worst = worst_stretch(pair, best)
+    if worst.bits > BREAK_BITS:
+        return INDEL if matches_when_shifted(pair, &worst) else GARBLED
     return DOUBTFUL if best.good_mismatches > DOUBTFUL_SHARE * best.good else OVERLAP
 
 
@@ -215,7 +235,7 @@ cdef void search(Pair* pair, const Record* one, const Record* two, Overlap* foun
             shift = first_shift + trailing_zeros(shifts)
             shifts &= shifts - 1
             if shift <= last_shift:
-                match = score(pair, shift)
+                match = score(pair, shift, 0, pair.first_length)
                 rival_bits = max(rival_bits, min(match.bits, best.bits))
                 if match.bits > best.bits:
                     best = match

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.formats.quality_scales import HIGHEST
-from miscall.overlaps.search import LONGEST_READ
+from miscall.overlaps.search import COUNTABLE, LONGEST_READ, Verdict
 
 Floats = NDArray[np.float64]
 
@@ -82,7 +82,7 @@ class Blame:
 
     def __init__(self) -> None:
         self._terms = Tables(np.tile(_STATED_RATES, (2, 1)), *map(np.ones, _SHAPES[1:]))
-        self._errors = [Tables(*map(np.zeros, _SHAPES)) for _ in range(2)]  # by verdict
+        self._errors = [Tables(*map(np.zeros, _SHAPES)) for _ in COUNTABLE]
         self._rounds = _FIRST_ROUNDS
 
     def add(
@@ -101,8 +101,8 @@ class Blame:
             for verdict, errors in enumerate(self._errors)
         ]
 
-    def errors(self, verdicts: slice) -> Tables:
-        return _summed(self._errors[verdicts])
+    def errors(self, verdicts: list[Verdict]) -> Tables:
+        return _summed([self._errors[verdict] for verdict in verdicts])
 
     def _refit(self, errors: Tables, by_cycle: Floats, by_context: Floats) -> None:
         exposure = np.einsum("rqc,rc->rq", by_cycle, self._terms.by_cycle)

@@ -10,13 +10,16 @@ from miscall.formats.read_names import Tile
 from miscall.overlaps._count import Counter
 from miscall.overlaps.blame import CONTEXTS, DISAGREEMENT, QUALITIES, Blame, Floats
 from miscall.overlaps.pairs import Pairs
-from miscall.overlaps.search import LONGEST_READ, Verdict
+from miscall.overlaps.search import COUNTABLE, LONGEST_READ, Verdict
 
 _TILE_SLOTS = 1 << 17  # half are used; MGI's largest flow cells have about 10,000 fields of view
 _DISAGREEMENTS_AT_ONCE = 1 << 16  # enough for a first fit, and quick to go over many times
 # In human libraries, one in 1,000 of the pairs that lie apart ends in two copies of a repeat, and
 # looks doubtful. Where there are three times as many, most doubtful pairs are true but poor ones.
 _REPEAT_SHARE = 0.003
+# Chimeras and the like garble up to 0.5% of the overlaps in our real runs. Ten times as many are
+# the work of bad cycles whose qualities hide them.
+_CHIMERA_SHARE = 0.05
 
 # With an error rate of 0.1% these hold 20 errors, which give the rate to within a half.
 LEAST_CALL_PAIRS = 10_000
@@ -33,7 +36,7 @@ class Counts(NamedTuple):
 @dataclass(frozen=True)
 class OverlapCounts:
     verdicts: dict[Verdict, int]  # pairs of reads
-    doubtful_counted: bool  # whether the tables hold the DOUBTFUL pairs too
+    counted: list[Verdict]  # the verdicts of the pairs that the tables hold
     poly_g_reads: int
     fragments: NDArray[np.int64]  # counted pairs, by the length of their fragment
     call_pairs: int
@@ -66,10 +69,11 @@ class OverlapCounter:
     """The counts depend on the order of the pairs, but not on how they are cut into batches."""
 
     def __init__(self, min_baseq: int = 0) -> None:
-        # The first axis keeps the doubtful pairs apart, until the whole run can decide on them.
-        self._by_cycle = np.zeros((2, 2, QUALITIES, LONGEST_READ), np.int64)
-        self._by_context = np.zeros((2, 2, QUALITIES, CONTEXTS), np.int64)
-        self._by_tile = np.zeros((2, _TILE_SLOTS, 2), np.int64)
+        # The first axis keeps the verdicts apart, until the whole run can decide on them.
+        verdicts = len(COUNTABLE)
+        self._by_cycle = np.zeros((verdicts, 2, QUALITIES, LONGEST_READ), np.int64)
+        self._by_context = np.zeros((verdicts, 2, QUALITIES, CONTEXTS), np.int64)
+        self._by_tile = np.zeros((verdicts, _TILE_SLOTS, 2), np.int64)
         self._tile_keys = np.zeros(_TILE_SLOTS, np.uint32)
         self._fragments = np.zeros((len(Verdict), 2 * LONGEST_READ), np.int64)
         self._poly_g_reads = 0
@@ -100,8 +104,7 @@ class OverlapCounter:
     def counts(self) -> OverlapCounts:
         self._share_blame()
         verdicts = dict(zip(Verdict, self._fragments.sum(axis=1).tolist(), strict=True))
-        doubtful_counted = verdicts[Verdict.DOUBTFUL] > _REPEAT_SHARE * verdicts[Verdict.APART]
-        counted = slice(1 + doubtful_counted)
+        counted = _to_count(verdicts)
         errors = self._blame.errors(counted)
         calls = self._by_cycle[counted].sum(axis=0)
         cycles = len(np.trim_zeros(calls.any(axis=(0, 1)), "b"))
@@ -110,7 +113,7 @@ class OverlapCounter:
         slots = slots[np.argsort(self._tile_keys[slots])]
         return OverlapCounts(
             verdicts=verdicts,
-            doubtful_counted=doubtful_counted,
+            counted=counted,
             poly_g_reads=self._poly_g_reads,
             fragments=np.trim_zeros(self._fragments[counted].sum(axis=0), "b"),
             call_pairs=int(by_tile[:, 0].sum()),
@@ -123,6 +126,16 @@ class OverlapCounter:
             tiles=[Tile.from_key(key) for key in self._tile_keys[slots].tolist()],
             by_tile=Counts(2 * by_tile[slots, 0], by_tile[slots, 1].astype(float)),
         )
+
+
+def _to_count(pairs: dict[Verdict, int]) -> list[Verdict]:
+    """Poor overlaps count where they are too many for the library to explain."""
+    repeats = _REPEAT_SHARE * pairs[Verdict.APART]
+    explained = {
+        Verdict.DOUBTFUL: repeats,
+        Verdict.GARBLED: repeats + _CHIMERA_SHARE * pairs[Verdict.OVERLAP],
+    }
+    return [Verdict.OVERLAP, *(poor for poor, most in explained.items() if pairs[poor] > most)]
 
 
 def _by_true_context(as_called: NDArray[np.int64], errors: Floats) -> Counts:

@@ -67,5 +67,5 @@ def measure_overlaps(
         if behind:
             behind.result()
     counts = counter.counts()
-    sample = sampler.sample(counts.doubtful_counted) if sampler else None
+    sample = sampler.sample(counts.counted) if sampler else None
     return Measurement(counts, sample, unpaired, stopped_early=seen > counts.pairs)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from miscall.formats import bases
 from miscall.formats.quality_scales import OFFSET
 from miscall.overlaps.pairs import Pairs
-from miscall.overlaps.search import OVERLAP, Verdict
+from miscall.overlaps.search import COUNTABLE, OVERLAP, Verdict
 
 _CODES = np.frombuffer(bases.CODE_TABLE, np.uint8)
 _ROWS_AT_ONCE = 2000  # bounds the index arrays, which take eight bytes for each base call
@@ -57,9 +57,7 @@ class PairSampler:
 
     def add(self, pairs: Pairs, overlaps: NDArray[np.void]) -> None:
         lots = self._random.random(len(pairs))
-        drawn = np.flatnonzero(
-            (lots < self._highest_lot) & (overlaps["verdict"] <= Verdict.DOUBTFUL)
-        )
+        drawn = np.flatnonzero((lots < self._highest_lot) & (overlaps["verdict"] < len(COUNTABLE)))
         for start in range(0, len(drawn), _ROWS_AT_ONCE):
             rows = drawn[start : start + _ROWS_AT_ONCE]
             self._parts.append(_gathered(pairs, overlaps, rows))
@@ -67,10 +65,10 @@ class PairSampler:
             if sum(map(len, self._lots)) > 1.25 * self._size:
                 self._thin()
 
-    def sample(self, with_doubtful: bool) -> PairSample:
+    def sample(self, verdicts: list[Verdict]) -> PairSample:
         self._thin()
         [sample] = self._parts
-        return sample if with_doubtful else sample[sample.overlaps["verdict"] == Verdict.OVERLAP]
+        return sample[np.isin(sample.overlaps["verdict"], verdicts)]
 
     def _thin(self) -> None:
         lots = np.concatenate(self._lots)

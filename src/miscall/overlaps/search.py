@@ -14,11 +14,16 @@ LONGEST_READ = 1000  # as in _mates.pxd
 class Verdict(IntEnum):
     OVERLAP = 0
     DOUBTFUL = 1  # good base calls differ so often that these may be two copies of a repeat
-    APART = 2
-    AMBIGUOUS = 3  # a tandem repeat lets them overlap in several ways
-    BROKEN = 4  # good base calls are unrelated over a stretch, as after an indel in one mate
-    TOO_LONG = 5
-    FAILED_FILTER = 6  # the instrument's own, marked in the title or the flag
+    GARBLED = 2  # good base calls are unrelated over a stretch, as in a chimera
+    APART = 3
+    AMBIGUOUS = 4  # a tandem repeat lets them overlap in several ways
+    INDEL = 5  # a stretch matches only if it is shifted
+    TOO_LONG = 6
+    FAILED_FILTER = 7  # the instrument's own, marked in the title or the flag
+
+
+# Whether DOUBTFUL and GARBLED pairs show the instrument's errors is known only for a whole run.
+COUNTABLE = (Verdict.OVERLAP, Verdict.DOUBTFUL, Verdict.GARBLED)
 
 
 # Cycles count from 0. For i from `start` up to `stop`, cycle i of read 1 and cycle

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from miscall.diagnosis.problems import percent
 from miscall.overlaps.counting import LEAST_CALL_PAIRS, LEAST_OVERLAPPING_SHARE, OverlapCounts
@@ -21,7 +20,8 @@ _REASONS = {
     Verdict.APART: ("no_overlap", None),
     Verdict.DOUBTFUL: ("possible_repeat_copies", "may end in two copies of a repeat"),
     Verdict.AMBIGUOUS: ("tandem_repeat", "overlap in a tandem repeat, in more than one way"),
-    Verdict.BROKEN: ("partial_overlap", "match over only a part of their overlap"),
+    Verdict.GARBLED: ("partial_overlap", "match over only a part of their overlap"),
+    Verdict.INDEL: ("indel", "have an insertion or a deletion in one mate"),
     Verdict.TOO_LONG: ("too_long", f"have a read of over {LONGEST_READ:,} bases"),
     Verdict.FAILED_FILTER: ("qc_failed", "failed the instrument's filter"),
 }
@@ -48,12 +48,7 @@ def _overlapping_share(counts: OverlapCounts) -> float:
 
 
 def _left_out(counts: OverlapCounts) -> dict[Verdict, int]:
-    return {
-        verdict: 0
-        if verdict == Verdict.DOUBTFUL and counts.doubtful_counted
-        else counts.verdicts[verdict]
-        for verdict in _REASONS
-    }
+    return {v: 0 if v in counts.counted else counts.verdicts[v] for v in _REASONS}
 
 
 def _rates_by_read(counts: OverlapCounts) -> list[float]:
@@ -66,6 +61,7 @@ def _summary(measurement: Measurement) -> dict[str, Any]:
     median = np.searchsorted(np.cumsum(counts.fragments), counts.overlapping / 2)
     return {
         "error_rate_by_read": _rates_by_read(counts) if measured else None,
+        "cycles_checked": _checked_cycles(counts) if measured else None,
         "read_pairs": counts.pairs,
         "read_pairs_overlapping": counts.overlapping,
         "fraction_overlapping": _overlapping_share(counts),
@@ -92,25 +88,28 @@ def _overlaps_in_words(measurement: Measurement) -> str:
             f"{LEAST_CALL_PAIRS:,} of those, from at least {LEAST_OVERLAPPING_SHARE:.1%} of the "
             "read pairs. Mates overlap only where the fragment is shorter than both reads together."
         )
-    first, second = (
-        f"{percent(rate)} for read {read}{_covered_cycles(calls)}"
-        for read, rate, calls in zip(
-            (1, 2), _rates_by_read(counts), counts.by_cycle.calls, strict=True
-        )
-    )
+    first, second = map(percent, _rates_by_read(counts))
     return (
         f"{overlapping}. There the mates disagree in {counts.disagreements:,} of "
-        f"{counts.call_pairs:,} pairs of base calls. The error rate is {first} and {second}."
+        f"{counts.call_pairs:,} pairs of base calls. The error rate is {first} for read 1 and "
+        f"{second} for read 2."
     )
 
 
-def _covered_cycles(calls: NDArray[np.int64]) -> str:
-    cycles = np.flatnonzero(calls >= _LEAST_CYCLE_CALLS) + 1
-    return f" (checked in cycles {cycles[0]} to {cycles[-1]})" if len(cycles) else ""
+def _checked_cycles(counts: OverlapCounts) -> list[list[int] | None]:
+    """For each read, the first and the last cycle that has enough base calls in overlaps."""
+    covered = (np.flatnonzero(calls >= _LEAST_CYCLE_CALLS) + 1 for calls in counts.by_cycle.calls)
+    return [cycles[[0, -1]].tolist() if len(cycles) else None for cycles in covered]
 
 
 def _remarks(measurement: Measurement) -> Iterator[str]:
     counts = measurement.counts
+    first, second = _checked_cycles(counts)
+    if counts.error_rate is not None and first and second:
+        yield (
+            f"The overlaps cover cycles {first[0]} to {first[1]} of read 1 and {second[0]} to "
+            f"{second[1]} of read 2; any other cycles were not checked."
+        )
     for verdict, pairs in _left_out(counts).items():
         if (reason := _REASONS[verdict][1]) and pairs > _WORTH_A_REMARK * counts.pairs:
             yield f"Left out {pairs / counts.pairs:.1%} of the read pairs, which {reason}."
