@@ -56,7 +56,7 @@ def _add_site_options(parser: argparse.ArgumentParser) -> None:
         "--sites",
         type=InputPath,
         metavar="FILE",
-        help="VCF, BCF, BED, a table of positions or SysCall's list; - is standard input "
+        help="VCF, BCF, BED, iVar's or VarScan's table, or positions; - is standard input "
         "(default: find candidates in the reads)",
     )
     group.add_argument(
@@ -131,8 +131,9 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output")
     group.add_argument(
         "--format",
-        choices=("vcf", "vcf.gz", "bed", "tsv"),
-        help="the output's format (default: by its suffix, else vcf)",
+        choices=("vcf", "vcf.gz", "bcf", "bed", "bed6", "tsv", "table"),
+        help="table is the table of --sites with our columns added; GATK and Picard need bed6 "
+        "(default: by its suffix, else vcf)",
     )
     group.add_argument(
         "--with-features", action="store_true", help="add the evidence and the model's features"

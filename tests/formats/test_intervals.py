@@ -35,6 +35,11 @@ def intervals_of(folder, content):
         "Table 1\n# position of each site\n# chrom start end\n" + CLEAN,
         CLEAN.replace("\n", "\n#chrom\tstart\tend\tname\n", 1),
         "Targets for run 7\nExported 2024-05-01\n\nChrom\tStart\tEnd\n" + CLEAN,
+        "Sites by chromosome and position\n# chr and start\n" + CLEAN,
+        "end,id,chrom,start\n20,a,chr1,10\n1001,,chr1,1000\n5,c,chr2,0\n",
+        "#chrom\tend\tstart\nchr1\t20\t10\nchr1\t1001\t1000\nchr2\t5\t0\n",
+        "id\tchr\tstart\tend\n\tchr1\t10\t20\nid\tchr\tstart\tend\nb\tchr1\t1000\t1001\nc\tchr2\t0\t5",
+        CLEAN.replace("1000", "1001") + "chr2\t0\t0\n",  # without length, the base before
     ],
 )
 def test_bed_as_people_save_it(tmp_path, content):
@@ -46,7 +51,7 @@ def test_bed_as_people_save_it(tmp_path, content):
     [
         ("chr1\t10\n", "line 1: .*from 0 or from 1"),
         ("chrom\tpos\tdepth\nchr1\t10\t30\n", "line 2: .*from 0 or from 1"),
-        ("chr1\t10\t10\n", "line 1: .*BED counts from 0"),
+        ("chr1\t10\t9\n", "line 1: .*before the start"),
         ("chr1\t-1\t10\n", "line 1: the start"),
         ("chr1\tx\t10\n" + CLEAN, "line 1: the start"),
         (CLEAN + "chr2\t1.2E+07\t12000001\n", "line 4: the start"),
@@ -109,6 +114,8 @@ def test_error_sites_are_turned_to_the_forward_strand(tmp_path):
         ErrorSite("c", 4, False, "T", "G", 0.25, 3),
         ErrorSite("c", 9, True, "A", "C", 0.5, 1),
     ]
+    path.write_text("rate\tstrand\tname\tend\tstart\tchrom\n0.5\t-\tGGT>G\t10\t9\tc\n")
+    assert list(read_error_sites(path)) == [ErrorSite("c", 9, True, "A", "C", 0.5, 1)]
     path.write_text(rows)
     with pytest.raises(DataError, match="header"):
         list(read_error_sites(path))

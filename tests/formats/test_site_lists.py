@@ -56,8 +56,7 @@ def test_the_layout_can_be_stated(tmp_path):
     [
         ("chrom\tstart\nchr1\t100\n", "line 2.*--sites-format"),
         ("chr1\t5\nchr1\t0\n", "line 2.*positions0"),
-        ("chr1\t100\t100\n", "BED counts from 0"),
-        ("chr1\t100\t250\nchr1\t300\t40\n", "line 2.*greater than"),
+        ("chr1\t100\t250\nchr1\t300\t40\n", "line 2.*before the start"),
         ("chr1\t5\nchr1\t99\t100\n", "line 2.*--sites-format"),
         ("chr1\t1e5\n", "whole number"),
         ("chr1\t9999999999\n", "limit"),

@@ -48,11 +48,14 @@ class Header:
     def with_program(self, program: str, arguments: Iterable[str]) -> "Header":
         """This header with one more @PG line."""
         earlier = [line["ID"] for line in self.lines("PG") if "ID" in line]
+        # The lines may come in any order. A merged file has several chains, and the last goes on.
+        followed = {line.get("PP") for line in self.lines("PG")}
+        ends = [name for name in earlier if name not in followed] or earlier
         names = [program, *(f"{program}.{number}" for number in range(1, len(earlier) + 1))]
         fields = {
             "ID": next(name for name in names if name not in earlier),
             "PN": program,
-            **({"PP": earlier[-1]} if earlier else {}),
+            **({"PP": ends[-1]} if ends else {}),
             "VN": __version__,
             "CL": command_line(program, arguments),
         }

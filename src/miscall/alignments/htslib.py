@@ -53,11 +53,17 @@ class Samtools:
 
         self._start(pump)
 
-    def drain(self, destination: IO[bytes]) -> None:
-        """Copy its output from another thread, while the caller writes `stdin`."""
+    def drain(
+        self, destination: IO[bytes], start: Callable[[IO[bytes]], bytes] | None = None
+    ) -> None:
+        """Copy its output from another thread, while the caller writes `stdin`.
+
+        `start` reads the output's beginning, and gives what is written in its place.
+        """
 
         def pump() -> None:
             try:
+                destination.write(start(self.stdout) if start else b"")
                 shutil.copyfileobj(self.stdout, destination)
             except Exception as error:
                 self._pump_error = error

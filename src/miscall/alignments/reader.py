@@ -49,7 +49,7 @@ class AlignmentReader(ExitStack):
         self.name = source.name
         self.is_file = source.file is not None
         self._source = source
-        self._reference = reference
+        self.reference = reference
         with ExitStack() as stack:
             self.header, stream = stack.enter_context(self._decoded(source))
             self.push(stack.pop_all())
@@ -102,8 +102,8 @@ class AlignmentReader(ExitStack):
 
     @contextmanager
     def _view(self, arguments: list[str]) -> Iterator[Samtools]:
-        if self._reference and self._source.kind == "CRAM":
-            arguments = ["-T", self._reference.indexed_file, *arguments]
+        if self.reference and self._source.kind == "CRAM":
+            arguments = ["-T", self.reference.indexed_file, *arguments]
         with samtools("view", ["-u", *arguments], f"can't read {self.name}") as child:
             yield child
 

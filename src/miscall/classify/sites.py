@@ -1,6 +1,7 @@
 """The sites to judge, from a list or from the reads. They can be gone through more than once."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -10,8 +11,9 @@ from miscall.classify.judging.tallies import BASE_MASK, QUERY_SHIFT
 from miscall.errors import DataError
 from miscall.formats import vcf
 from miscall.formats.bases import BASES
-from miscall.formats.site_lists import Site, read_site_list
+from miscall.formats.site_lists import EXPECTED, Site, read_site_list
 from miscall.formats.streams import Source, open_input
+from miscall.formats.tables import Line, read_lines
 from miscall.pileup.terms import Integers
 
 Allele = tuple[str, int, str, str]
@@ -23,6 +25,7 @@ class Sites:
     layout: str  # "vcf", "candidates" or a layout of `site_lists`
     read: Callable[[], Iterator[Site]]
     vcf_header: vcf.VcfHeader | None = None
+    lines: Callable[[], Iterator[Line]] | None = None  # of a table, as they stand
 
     @property
     def samples(self) -> list[str]:
@@ -33,10 +36,18 @@ def listed_sites(source: Source, layout: str | None = None) -> Sites:
     """`source` must be a file or a rewindable pipe, and stay open."""
     is_vcf = source.kind in ("VCF", "BCF")
 
-    def read() -> Iterator[Site]:
+    @contextmanager
+    def reopened() -> Iterator[Source]:
         assert source.file
         with open_input(source.file) as opened:
-            again = replace(opened, name=source.name)
+            yield replace(opened, name=source.name)
+
+    def lines() -> Iterator[Line]:
+        with reopened() as again:
+            yield from read_lines(again, EXPECTED)
+
+    def read() -> Iterator[Site]:
+        with reopened() as again:
             if is_vcf:
                 yield from map(_site, vcf.read_vcf(again, with_meta=False)[1])
             else:
@@ -44,7 +55,7 @@ def listed_sites(source: Source, layout: str | None = None) -> Sites:
 
     if is_vcf:
         return Sites(source.name, "vcf", read, vcf.read_vcf(source)[0])
-    return Sites(source.name, read_site_list(source, layout)[0], read)
+    return Sites(source.name, read_site_list(source, layout)[0], read, lines=lines)
 
 
 def given_sites(alleles: Iterable[Allele]) -> Sites:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from miscall.formats.intervals import BedRow, read_bed
 from miscall.formats.streams import StrPath, open_input
 
-_NAME = re.compile(r"[ACGTN]{2}([ACGT])>([ACGT])")
+_NAME = re.compile(r"([ACGTN]{2}[ACGT])>([ACGT])")
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
@@ -22,6 +22,12 @@ class ErrorSite:
     wrong_base: str
     rate: float  # wrong calls among the calls of the erring direction
     samples: int  # that show the error; 1 unless the file is a panel
+    context: str = field(default="", compare=False)  # its base and the two that are read before it
+    file: str = field(default="", compare=False)
+
+    @property
+    def context_start(self) -> int:
+        return self.position if self.reverse else self.position + 1 - len(self.context)
 
 
 def read_error_sites(path: StrPath) -> Iterator[ErrorSite]:
@@ -45,5 +51,6 @@ def _error_site(bed: BedRow) -> ErrorSite:
     if not 0 <= rate <= 1:
         raise row.error(f"the rate must be from 0 to 1, not {rate_text}")
     reverse = bed.strand == "-"
-    true_base, wrong_base = (b.translate(_COMPLEMENT) if reverse else b for b in name.groups())
-    return ErrorSite(bed.contig, bed.start, reverse, true_base, wrong_base, rate, samples)
+    context, wrong_base = (b.translate(_COMPLEMENT)[::-1] if reverse else b for b in name.groups())
+    change = context[0 if reverse else -1], wrong_base
+    return ErrorSite(bed.contig, bed.start, reverse, *change, rate, samples, context, row.file)

@@ -46,13 +46,12 @@ def bed_row(row: Row) -> BedRow:
             "a lone position could count from 0 or from 1"
         )
     start, end = row.whole_number(1, "start"), row.whole_number(2, "end")
-    if end <= start:
-        raise row.error(
-            f"the end ({end}) must be greater than the start ({start}); "
-            "BED counts from 0, so the first base is 0 to 1"
-        )
+    if end < start:
+        raise row.error(f"the end ({end}) lies before the start ({start})")
     if end > MAX_POSITION:
         raise row.error(f"the end ({end:,}) is past the limit of {MAX_POSITION:,}")
+    if end == start:  # an insertion stands for the base before it, as in a VCF
+        start, end = max(start - 1, 0), max(end, 1)
     return BedRow(row.fields[0], start, end, row)
 
 

@@ -5,9 +5,10 @@ import os
 import secrets
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO, TextIO
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any, BinaryIO, TextIO
 
 from miscall.errors import UsageError
 from miscall.formats.bgzf import BgzfWriter
@@ -61,6 +62,7 @@ class Outputs:
         self._drafts: dict[str, str] = {}
         self._files: list[_NamedFile] = []
         self._finishers: list[Callable[[], object]] = []
+        self._scratch = ExitStack()
 
     def path(self, target: str) -> str:
         """Where to write `target` now, for a library that wants a file name."""
@@ -109,6 +111,14 @@ class Outputs:
         self._flush_at_commit(text)
         return text
 
+    def scratch(self) -> IO[Any]:
+        """A named temporary file for bytes, which lasts until the commit."""
+        return self._scratch.enter_context(tempfile.NamedTemporaryFile(prefix="miscall-"))
+
+    def at_commit(self, finish: Callable[[], object]) -> None:
+        """`finish` may still write to the streams that were opened before this call."""
+        self._finishers.append(finish)
+
     def _flush_at_commit(self, stream: BinaryIO | TextIO) -> None:
         self._finishers.append(lambda: stream.closed or stream.flush())
 
@@ -120,6 +130,7 @@ class Outputs:
         for target, draft in self._drafts.items():
             os.replace(draft, os.path.realpath(target))
         self._drafts.clear()
+        self._scratch.close()
 
     def discard(self) -> None:
         """Remove whatever was not committed. Buffered data are dropped, not written."""
@@ -129,6 +140,8 @@ class Outputs:
         for draft in self._drafts.values():
             with suppress(OSError):
                 os.unlink(draft)
+        with suppress(OSError):
+            self._scratch.close()
 
 
 @contextmanager

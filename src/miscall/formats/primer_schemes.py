@@ -35,9 +35,9 @@ def read_primers(source: Source) -> list[Primer]:
 
 def _primer(bed: BedRow) -> Primer:
     row = bed.row
-    if not 0 < bed.end - bed.start <= LONGEST_PRIMER:
+    if not 1 < bed.end - bed.start <= LONGEST_PRIMER:
         raise row.error(
-            f"a primer has 1 to {LONGEST_PRIMER} bases, not {bed.end - bed.start:,}; "
+            f"a primer has 2 to {LONGEST_PRIMER} bases, not {bed.end - bed.start:,}; "
             "give the BED of the primers, not of the amplicons"
         )
     name = row.get("name") or "".join(row.fields[3:4])

@@ -22,9 +22,10 @@ _PIECE_SIZE = 1 << 22
 class Reference:
     """Made by `open_reference`. Threads may share one."""
 
-    def __init__(self, name: str, indexed_file: str) -> None:
+    def __init__(self, name: str, indexed_file: str, file: str | None) -> None:
         self.name = name
         self.indexed_file = indexed_file  # for htslib, which decodes CRAM with it
+        self.file = file  # the user's own, if it is no pipe
         pysam.set_verbosity(0)
         try:
             self._fasta = pysam.FastaFile(indexed_file)
@@ -91,7 +92,7 @@ def open_reference(path: StrPath) -> Iterator[Reference]:
                 file = os.path.join(folder, "reference.fa")
                 with open(file, "wb") as copy, open(file + ".fai", "wb") as index:
                     _copy_and_index(source, copy, index)
-        reference = Reference(source.name, file)
+        reference = Reference(source.name, file, source.file)
         stack.callback(reference.close)
         yield reference
 

@@ -1,4 +1,4 @@
-"""Sites from a BED file or a table of positions, such as the original SysCall's list.
+"""Sites from a BED file or a table of positions, such as iVar's, VarScan's or SysCall's.
 
 How positions count follows from the layout, never from the data: a start and an end are BED and
 count from 0, and a lone position counts from 1, as for samtools and bcftools.
@@ -8,16 +8,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from miscall.formats.caller_tables import FAILED_FILTER, has_failed, stated_alleles
 from miscall.formats.intervals import bed_row
 from miscall.formats.streams import Source
 from miscall.formats.tables import MAX_POSITION, Row, read_rows
 from miscall.formats.vcf import MISSING, VcfRecord
 
 MAX_INTERVAL = 1_000_000
+EXPECTED = "sites as VCF, BCF, BED or a table of positions"
 
 _CURE = "say --sites-format positions if they count from 1, or positions0 if from 0"
 _LOCUS = re.compile(r"(\S+):(\d[\d,]*)")
-_ALLELES = re.compile(r"[ACGTN]+(,[ACGTN]+)*")
 _POSITION_NAMES = ("pos", "position")
 
 
@@ -33,7 +34,7 @@ class Site:
 
 def read_site_list(source: Source, layout: str | None = None) -> tuple[str, Iterator[Site]]:
     """The layout, which the first row decides unless it is given, and the sites."""
-    rows = map(_split_locus, read_rows(source, "sites as VCF, BCF, BED or a table of positions"))
+    rows = map(_split_locus, read_rows(source, EXPECTED))
     first = next(rows, None)
     if first is None:
         return layout or "bed", iter(())
@@ -99,17 +100,11 @@ def _position(row: Row, first_base: int) -> Site:
         raise row.error("a lone position counts from 1; for 0, say --sites-format positions0")
     if position >= MAX_POSITION:
         raise row.error(f"the position is past the limit of {MAX_POSITION:,}")
-    ref, alts = _alleles(row)
-    return Site(row.fields[0], position, ref, alts.split(",") if alts else [], row.line)
-
-
-def _alleles(row: Row) -> tuple[str, str]:
-    rest = [field.upper() for field in row.fields[2:] if field]
-    if "ref" in row.header or "alt" in row.header:
-        ref, alts = ((row.get(name) or "").upper() for name in ("ref", "alt"))
-        return ("" if ref == MISSING else ref), ("" if alts == MISSING else alts)
-    if len(rest) == 5 and all(len(field) == 1 and field.isalpha() for field in rest):
-        return rest[2], ""  # SysCall's list: the reference from -2 to +2
-    if len(rest) > 1 and rest[0].isalpha() and all(map(_ALLELES.fullmatch, rest[:2])):
-        return rest[0], rest[1]
-    return "", ""
+    ref, alts = stated_alleles(row)
+    site = Site(row.fields[0], position, ref, alts or [], row.line)
+    # A record keeps the caller's verdict, and keeps a row without a variant from being given one.
+    if ref and alts is not None and ((failed := has_failed(row)) or not alts):
+        alt, status = ",".join(alts) or MISSING, FAILED_FILTER if failed else MISSING
+        fields = [site.contig, str(position + 1), MISSING, ref, alt, MISSING, status, MISSING]
+        site.record = VcfRecord(fields, row.line)
+    return site

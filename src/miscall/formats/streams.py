@@ -90,6 +90,8 @@ def open_input(path: StrPath, *, rewindable: bool = False) -> Iterator[Source]:
         stream = decompressed(raw, name, advance)
         head = stream.peek()
         kind = next(kind for kind, pattern in _SIGNATURES.items() if re.match(pattern, head))
+        if kind == "FASTQ" and isinstance(stream.raw, _Gunzipped):
+            stream.raw.needs_end_marker = False  # bcl2fastq2 writes none
         yield Source(name, stream, kind, os.path.abspath(path) if is_file else None)
 
 
@@ -131,7 +133,7 @@ class _Gunzipped(io.RawIOBase):
         self._gzip = igzip.open(stream)
         self._watched = watched
         self._name = name
-        self._is_bgzf = is_bgzf
+        self.needs_end_marker = is_bgzf
 
     def readable(self) -> bool:
         return True
@@ -144,7 +146,7 @@ class _Gunzipped(io.RawIOBase):
         except (igzip.BadGzipFile, isal_zlib.IsalError) as error:  # type: ignore[misc]
             raise DataError(f"{self._name} is damaged ({error}); copy or make it again") from None
         # BGZF cut between two blocks is still valid gzip.
-        if size == 0 and self._is_bgzf and self._watched.tail != bgzf.END_MARKER:
+        if size == 0 and self.needs_end_marker and self._watched.tail != bgzf.END_MARKER:
             raise DataError(
                 f"{self._name} is truncated (its end marker is missing); copy or make it again"
             )

@@ -2,10 +2,11 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, dropwhile
-from typing import IO, NamedTuple
+from enum import Enum
+from itertools import chain, dropwhile, islice, starmap
+from typing import IO
 
 from miscall.errors import DataError
 from miscall.formats.streams import Source
@@ -17,14 +18,21 @@ _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,15})(\.0)?|([0-9]{1,3}(,[0-9]{3}){1,4})")
 _TRACK = re.compile(r"\s*\"?(track|browser)\b(?![\w.-])", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*\"?#")
-_CONTIG_COLUMN = re.compile(r"chr.*|contig.*|seq.*|scaffold|ref(erence)?(_?name)?")
-_POSITION_COLUMN = re.compile(r"(chrom_?)?start\b.*|begin|pos(ition)?(?![a-z]).*")
+_CONTIG_NAMES = (r"chr(om(osome)?)?|contig|seq_?(names?|id)|scaffold", "region")  # the best first
+_FIRST_CONTIG_NAME = re.compile(r"chr.*|contig.*|seq.*|scaffold|ref(erence)?(_?name)?")
+_START_NAME, _END_NAME = r"(chrom_?)?start\b.*|begin", r"(chrom_?)?(end|stop)\b.*"
+_POSITION_NAME = r"pos(ition)?(?![a-z]).*"
+
+Role = Enum("Role", "ROW HEADER OTHER")
 
 
-class _Line(NamedTuple):
+@dataclass(slots=True)
+class Line:
     number: int
+    text: str  # as it stands, without its line ending
     fields: list[str]
-    is_comment: bool
+    separator: str
+    role: Role
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,41 +61,68 @@ class Row:
 def read_rows(source: Source, expected: str) -> Iterator[Row]:
     """The data rows of a table that gives a contig and a position in each.
 
-    Fields are split at tabs, semicolons, commas or spaces. Comments, track lines and empty rows
-    are passed over, and so are a title and a header above the first row that holds a position.
+    Under a header, the contig, the position, the end and the name are moved to the front.
+    """
+    header, order = list[str](), list[int]()
+    for line in read_lines(source, expected):
+        if line.role is Role.HEADER:
+            names = _names(line.fields)
+            order = _column_order(names)
+            header = _arranged(names, order)
+        elif line.role is Role.ROW:
+            yield Row(source.name, line.number, _arranged(line.fields, order), header)
+
+
+def read_lines(source: Source, expected: str) -> Iterator[Line]:
+    """Every line, with its role. Fields are split at tabs, semicolons, commas or spaces.
+
+    Comments, track lines and empty rows are no rows, nor is a title above the header or above
+    the first row that holds a position.
     """
     if source.kind not in ("text", "empty", "VCF"):
         raise source.wrong_kind(expected)
     with source.text() as text:
-        lines = (
-            _Line(number, fields, bool(_COMMENT.match(line)))
-            for number, line in enumerate(_lines(text, source.name), 1)
-            if not _TRACK.match(line) and any(fields := _split(line))
-        )
-        header, first_rows = _read_top(lines, source.name, expected)
-        for number, fields, is_comment in chain(first_rows, lines):
-            if not is_comment:
-                yield Row(source.name, number, fields, header)
+        lines = starmap(_parse, enumerate(_lines(text, source.name), 1))
+        top, header = _read_top(lines, source.name, expected)
+        for line in chain(top, lines):
+            # Files that were joined repeat their header.
+            if header and line.fields == header.fields and line.number >= header.number:
+                line.role = Role.HEADER
+            yield line
 
 
-def _read_top(lines: Iterator[_Line], name: str, expected: str) -> tuple[list[str], list[_Line]]:
-    """The header, and the lines from the first data row on that were read to find it."""
-    header: list[str] = []
-    top: list[_Line] = []
+def _parse(number: int, text: str) -> Line:
+    line = Line(number, text.rstrip("\n"), *_split(text), Role.OTHER)
+    if _TRACK.match(text) or not any(line.fields):
+        line.fields = []
+    elif not _COMMENT.match(text):
+        line.role = Role.ROW
+    return line
+
+
+def _read_top(lines: Iterator[Line], name: str, expected: str) -> tuple[list[Line], Line | None]:
+    """The lines that were read to find the header, with the titles marked, and the header."""
+    header, top, rows = None, list[Line](), list[Line]()
     for line in lines:
-        names = _column_names(line.fields)
-        if names and not any(_is_row_above_header(above.fields, names) for above in top):
-            header, top = names, []
-        elif not line.is_comment:
-            top.append(line)
-            if len(top) > _MAX_TITLE_LINES:
+        top.append(line)
+        if _is_header(line.fields) and not any(_is_row_above(row, line) for row in rows):
+            header, rows = line, []
+        elif line.role is Role.ROW:
+            rows.append(line)
+            if len(rows) > _MAX_TITLE_LINES:
                 break
-    if header or not top:
-        return header, top
-    data = [line.fields for line in top if _holds_position(line.fields)]
-    if not data:
-        raise DataError(f"{name}, line {top[0].number}: expected {expected}, but found no position")
-    return header, list(dropwhile(lambda line: _is_title(line.fields, data), top))
+    if header and rows and _only_reads_like_header(header, rows[0]):
+        header = None
+    if rows and not header:
+        data = [fields for row in rows if _holds_position(fields := _arranged(row.fields))]
+        if not data:
+            place = f"{name}, line {rows[0].number}"
+            raise DataError(f"{place}: expected {expected}, but found no position")
+        rows = list(dropwhile(lambda row: _is_title(_arranged(row.fields), data), rows))
+    for line in top:
+        if not rows or line.number < rows[0].number:
+            line.role = Role.OTHER
+    return top, header
 
 
 def write_table(stream: IO[str], columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -115,18 +150,21 @@ def _lines(text: IO[str], name: str) -> Iterator[str]:
         yield line
 
 
-def _split(line: str) -> list[str]:
-    line = line.strip()
+def _split(line: str) -> tuple[list[str], str]:
+    """The fields, and what separates them."""
     # The first separator decides, so that commas in a later field stay in it.
-    first = re.match(r"(\"[^\"]*\"|[^\s,;])* *([,;]?)", line)
-    separator = "\t" if "\t" in line else first and first[2]
+    first = re.match(r"\s*(\"[^\"]*\"|[^\s,;])* *([,;]?)", line)
+    separator = "\t" if "\t" in line.strip() else first and first[2]
     if not separator:
-        return line.split()
+        fields = [field.strip('"') for field in line.split()]
+        return fields, " " if len(fields) > 1 else "\t"
     if '"' in line:
-        fields = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
+        fields = next(
+            csv.reader([line[: csv.field_size_limit()].strip(" \n")], delimiter=separator)
+        )
     else:
         fields = line.split(separator)
-    return [field.strip() for field in fields]
+    return [field.strip() for field in fields], separator
 
 
 def _holds_position(fields: list[str]) -> bool:
@@ -135,10 +173,19 @@ def _holds_position(fields: list[str]) -> bool:
     return len(fields) > 1 and bool(re.match(r"[-+]?\d(?!\d*[-/]\d+[-/]\d)", fields[1]))  # no date
 
 
-def _is_row_above_header(fields: list[str], names: list[str]) -> bool:
+def _is_row_above(line: Line, header: Line) -> bool:
     """A title such as "Table 1" holds a number too, but not two, nor is it as wide as the table."""
+    names = _names(header.fields)
+    fields = _arranged(line.fields, _column_order(names))
     has_end = any(map(_NUMBER.fullmatch, fields[2:3]))
-    return _holds_position(fields) and (has_end or len(fields) == len(names))
+    return _holds_position(fields) and (has_end or len(line.fields) == len(names))
+
+
+def _only_reads_like_header(header: Line, row: Line) -> bool:
+    """As the title "Sites by chromosome and position" does, above rows without a header."""
+    order = _column_order(_names(header.fields))
+    fits = header.separator == row.separator and _holds_position(_arranged(row.fields, order))
+    return order != sorted(order) and not fits and _holds_position(_arranged(row.fields))
 
 
 def _is_title(fields: list[str], data: list[list[str]]) -> bool:
@@ -149,12 +196,40 @@ def _is_title(fields: list[str], data: list[list[str]]) -> bool:
     return not like_data and not _holds_position(fields)
 
 
-def _column_names(fields: list[str]) -> list[str] | None:
-    """The names in lower case, if this is a header."""
-    names = [field.lstrip("# ").lower() for field in (fields[1:] if fields[0] == "#" else fields)]
+def _names(fields: list[str]) -> list[str]:
+    return [field.lstrip("# ").lower() for field in (fields[1:] if fields[:1] == ["#"] else fields)]
+
+
+def _is_header(fields: list[str]) -> bool:
+    names = _names(fields)
     if any(map(_NUMBER.fullmatch, names)):
-        return None
-    if names[:1] in (["site"], ["locus"]):
-        return names
-    has_contig = any(map(_CONTIG_COLUMN.fullmatch, names[:1]))
-    return names if has_contig and any(map(_POSITION_COLUMN.fullmatch, names[1:])) else None
+        return False
+    return names[:1] in (["site"], ["locus"]) or bool(_column_order(names))
+
+
+def _column_order(names: list[str]) -> list[int]:
+    """The named columns in the order of BED, and then the others. Empty if there is no position."""
+
+    def find(*patterns: str) -> list[int]:
+        found = (i for p in patterns for i, name in enumerate(names) if re.fullmatch(p, name))
+        return list(islice(found, 1))
+
+    contig = find(*_CONTIG_NAMES) or [0] * any(map(_FIRST_CONTIG_NAME.fullmatch, names[:1]))
+    if not contig or not (position := find(_START_NAME, _POSITION_NAME)):
+        return []
+    if re.fullmatch(f"{_START_NAME}|{_POSITION_NAME}", "".join(names[contig[0] + 1 :][:1])):
+        position = [contig[0] + 1]
+    end = find(_END_NAME) if re.fullmatch(_START_NAME, names[position[0]]) else []
+    front = [*contig, *position, *end, *(find("name") if end else ())]
+    return list(dict.fromkeys([*front, *range(len(names))]))
+
+
+def _arranged(fields: list[str], order: Sequence[int] = ()) -> list[str]:
+    """Without an order, only the empty fields at either end go."""
+    if order:
+        padded = fields + [""] * (len(order) - len(fields))
+        return [padded[column] for column in order] + fields[len(order) :]
+    if fields[0] and fields[-1]:
+        return fields
+    filled = [column for column, field in enumerate(fields) if field] or [0]
+    return fields[filled[0] : filled[-1] + 1]

@@ -107,6 +107,8 @@ def read_vcf(source: Source, *, with_meta: bool = True) -> tuple[VcfHeader, Iter
 def _records(lines: Iterator[tuple[int, str]], columns: int, name: str) -> Iterator[VcfRecord]:
     for number, line in lines:
         fields = line.rstrip("\t").split("\t")
+        if FIRST_SAMPLE <= len(fields) < columns:  # since VCF 4.5, a sample may be empty
+            fields = line.split("\t")[:columns]
         if len(fields) != columns:
             raise DataError(
                 f"{name}, line {number}: {len(fields)} tab-separated columns, but the header has "

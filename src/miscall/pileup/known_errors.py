@@ -7,19 +7,23 @@ import numpy as np
 from miscall.alignments import AlignmentReader
 from miscall.alignments.regions import CONTIG_SHIFT
 from miscall.errors import DataError
-from miscall.formats.bases import BASES
+from miscall.formats.bases import BASES, decode
 from miscall.formats.error_sites import ErrorSite
+from miscall.formats.reference import Reference
 from miscall.pileup.terms import Records
 
 KNOWN_ERROR = np.dtype(
     [("key", "i8"), ("reverse", "i8"), ("base", "i8"), ("rate", "f8"), ("samples", "f8")]
 )
+_CURE = "use error sites that were found with the same reference"
 
 
 def locate_errors(sites: Iterable[ErrorSite], reader: AlignmentReader) -> Records:
-    """In the list's order. Sites on contigs that the reads' header lacks are left out."""
+    """In the list's order. Sites on contigs that the reads' header lacks are left out.
+
+    If the reader has a reference, each site's context must be found there.
+    """
     header, elsewhere = reader.header, set[str]()
-    cure = "use error sites that were found with the same reference"
 
     def locate(site: ErrorSite) -> tuple[int, int, int, float, int] | None:
         if (contig := header.contig_index.get(site.contig)) is None:
@@ -27,7 +31,9 @@ def locate_errors(sites: Iterable[ErrorSite], reader: AlignmentReader) -> Record
             return None
         if site.position >= header.lengths[contig]:
             problem = f"an error site lies past the end of {site.contig!r} in {reader.name}"
-            raise DataError(f"{problem}; {cure}")
+            raise DataError(f"{problem}; {_CURE}")
+        if reader.reference and site.contig in reader.reference:
+            _require_context(site, reader.reference)
         key, samples = contig << CONTIG_SHIFT | site.position, min(max(site.samples, 1), 1 << 30)
         return key, site.reverse, BASES.index(site.wrong_base), site.rate, samples
 
@@ -35,6 +41,18 @@ def locate_errors(sites: Iterable[ErrorSite], reader: AlignmentReader) -> Record
     if elsewhere and not len(rows):
         raise DataError(
             f"the error sites are on contigs such as {min(elsewhere)!r}, none of which "
-            f"{reader.name} has; {cure}"
+            f"{reader.name} has; {_CURE}"
         )
     return rows
+
+
+def _require_context(site: ErrorSite, reference: Reference) -> None:
+    """An N on either side matches anything, since one copy of a reference may be masked."""
+    start = site.context_start
+    found = decode(reference.codes(site.contig, start, start + len(site.context)))
+    if any(a != b and "N" not in (a, b) for a, b in zip(site.context, found, strict=True)):
+        raise DataError(
+            f"{site.file} doesn't match {reference.name}: the error site at {site.position + 1} of "
+            f"{site.contig!r} has the context {site.context} on the forward strand, where the "
+            f"reference has {found}; {_CURE}"
+        )

@@ -1,16 +1,20 @@
-"""Write judged sites as VCF, BED, TSV or the original program's two lists."""
+"""Write judged sites as VCF, BCF, BED, TSV, the user's table or SysCall's two lists."""
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, TextIO
 
 from miscall.classify.classifier import Classifier
 from miscall.classify.judging import paper
 from miscall.classify.judging.decisions import Decision, JudgedSite
 from miscall.classify.model import PAPER, FeatureSet
+from miscall.classify.output.user_table import user_table_writer
 from miscall.classify.verdicts import VERDICT_WORDS, Verdict
 from miscall.formats import vcf
 from miscall.formats.bases import BASES
+from miscall.formats.bcf import open_bcf
+from miscall.formats.caller_tables import FAILED_DEFINITION
 from miscall.formats.outputs import Outputs, output_format
 from miscall.formats.streams import StrPath
 from miscall.formats.tables import spreadsheet_text
@@ -36,7 +40,7 @@ _OTHER_EVIDENCE = (
     "mates_shift",
     "panel_shift",
 )
-_SUFFIXES = {".bed": "bed", ".bed.gz": "bed", ".tsv": "tsv", ".tsv.gz": "tsv"}
+_SUFFIXES = {".bed": "bed", ".bed.gz": "bed", ".tsv": "tsv", ".tsv.gz": "tsv", ".bcf": "bcf"}
 
 
 class JudgedAllele(NamedTuple):
@@ -73,7 +77,14 @@ def open_writers(
     if not output:
         return writers
     chosen = output_format(output, file_format, _SUFFIXES, "vcf")
+    if chosen == "bcf":
+        return [vcf_writer(open_bcf(files, output), classifier, with_features), *writers]
     stream = files.text(output, compress=chosen == "vcf.gz" or None)
+    if chosen == "table":
+        columns = our_columns(classifier, with_features)
+        return [user_table_writer(stream, classifier.sites, *columns), *writers]
+    if chosen == "bed6":
+        return [bed6_writer(stream), *writers]
     if chosen in ("bed", "tsv"):
         return [table_writer(stream, classifier, with_features, as_bed=chosen == "bed"), *writers]
     return [vcf_writer(stream, classifier, with_features), *writers]
@@ -108,31 +119,53 @@ def vcf_writer(stream: TextIO, classifier: Classifier, with_features: bool) -> W
     return write
 
 
+def our_columns(
+    classifier: Classifier, with_features: bool
+) -> tuple[tuple[str, ...], Callable[[JudgedSite], Iterator[tuple[str, ...]]]]:
+    """The names of the columns that every table gets, and their values for each ALT of a site."""
+    feature_set = classifier.judge.model.feature_set
+    extra = (*_OTHER_EVIDENCE, *feature_set.names) if with_features else ()
+
+    def values(judged: JudgedSite) -> Iterator[tuple[str, ...]]:
+        for _, decision in _alleles(judged):
+            yield (
+                _number(decision.posterior if decision else math.nan, "NA"),
+                *(VERDICT_WORDS[decision.verdict] if decision else ("not_judged", ".")),
+                *_evidence(decision, feature_set, "NA", len(_COUNTS) + len(extra)),
+            )
+
+    return ("posterior", "verdict", "reason", *_COUNTS, *extra), values
+
+
 def table_writer(
     stream: TextIO, classifier: Classifier, with_features: bool, *, as_bed: bool
 ) -> Writer:
     """A row for each ALT allele."""
-    feature_set = classifier.judge.model.feature_set
     place = ("#chrom", "start", "end", "name", "score", "strand") if as_bed else ("chrom", "pos")
-    extra = (*_OTHER_EVIDENCE, *feature_set.names) if with_features else ()
-    columns = (*place, "ref", "alt", "posterior", "verdict", "reason", *_COUNTS, *extra)
-    stream.write("\t".join(columns) + "\n")
+    columns, values = our_columns(classifier, with_features)
+    stream.write("\t".join((*place, "ref", "alt", *columns)) + "\n")
 
     def write(judged: JudgedSite) -> None:
         site = judged.site
-        for alt, decision in _alleles(judged):
+        for (alt, decision), ours in zip(_alleles(judged), values(judged), strict=True):
             start = _bed_start(judged, alt, decision) if as_bed else (str(site.position + 1),)
-            posterior = _number(decision.posterior if decision else math.nan, "NA")
-            evidence = _evidence(decision, feature_set, "NA", len(_COUNTS) + len(extra))
             row = (
                 site.contig if as_bed else spreadsheet_text(site.contig),
                 *start,
                 *map(spreadsheet_text, (site.ref, alt)),
-                posterior,
-                *(VERDICT_WORDS[decision.verdict] if decision else ("not_judged", ".")),
-                *evidence,
+                *ours,
             )
             stream.write("\t".join(row) + "\n")
+
+    return write
+
+
+def bed6_writer(stream: TextIO) -> Writer:
+    """The standard columns alone, since htsjdk takes any more for those of BED12."""
+
+    def write(judged: JudgedSite) -> None:
+        for allele in _alleles(judged):
+            stream.write("\t".join((judged.site.contig, *_bed_start(judged, *allele))) + "\n")
 
     return write
 
@@ -152,7 +185,9 @@ def list_writer(stream: TextIO, *, errors: bool) -> Writer:
 def _new_header(classifier: Classifier) -> vcf.VcfHeader:
     reference = classifier.reads.reference
     contigs = filter(reference.__contains__, classifier.query_maker.contigs)
-    return vcf.VcfHeader.for_contigs((name, reference.length(name)) for name in contigs)
+    header = vcf.VcfHeader.for_contigs((name, reference.length(name)) for name in contigs)
+    is_table = classifier.sites.lines and classifier.sites.layout != "bed"
+    return replace(header, meta=f"{header.meta}{FAILED_DEFINITION}\n") if is_table else header
 
 
 def _new_record(judged: JudgedSite) -> vcf.VcfRecord:

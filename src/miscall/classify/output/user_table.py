@@ -1,0 +1,58 @@
+"""Give the user's table back whole, with our columns added on the right."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TextIO
+
+from miscall.classify.judging.decisions import JudgedSite
+from miscall.classify.sites import Sites
+from miscall.errors import DataError, UsageError
+from miscall.formats.tables import Line, Role
+
+_BETWEEN_ALLELES = "|"  # no table is split at it
+
+
+def user_table_writer(
+    stream: TextIO,
+    sites: Sites,
+    columns: Sequence[str],
+    values: Callable[[JudgedSite], Iterable[Sequence[str]]],
+) -> Callable[[JudgedSite], None]:
+    """`values` gives a row under `columns` for each ALT. Sites must come in the table's order."""
+    if sites.lines is None:
+        raise UsageError("--format table needs a table as --sites; use --format tsv")
+    width, earlier = 0, 0
+    for line in sites.lines():
+        if line.role is Role.HEADER and line.fields[-len(columns) :] == list(columns):
+            earlier = len(columns)  # an earlier run's columns give way
+        if line.role is not Role.OTHER:
+            width = max(width, len(line.fields) - earlier)
+    lines = sites.lines()
+
+    def extend(line: Line, added: Iterable[str]) -> None:
+        own = line.text.rsplit(line.separator, earlier)[0]
+        padding = ["NA" if line.separator == " " else ""] * (width + earlier - len(line.fields))
+        stream.write(line.separator.join((own, *padding, *added)) + "\n")
+
+    def copy_up_to_row() -> Line | None:
+        for line in lines:
+            if line.role is Role.ROW:
+                return line
+            if line.role is Role.HEADER:
+                extend(line, columns)
+            else:
+                stream.write(line.text + "\n")
+        return None
+
+    row = copy_up_to_row()
+
+    def write(judged: JudgedSite) -> None:
+        nonlocal row
+        if row is None or row.number != judged.site.line:
+            raise DataError(
+                f"{sites.name}, line {judged.site.line}: --format table needs one site in each "
+                "row, and this interval has more; use --format bed"
+            )
+        extend(row, map(_BETWEEN_ALLELES.join, zip(*values(judged), strict=True)))
+        row = copy_up_to_row()
+
+    return write
