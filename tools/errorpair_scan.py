@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from miscall import cli
 from miscall.cli import Findings, InputPath, Job, OutputPath, bounded
 from miscall.formats.quality_scales import SCALES
-from miscall.scan.settings import CORRECTIONS, MODES, NULLS, ScanSettings
+from miscall.scan.settings import BED_FORMATS, CORRECTIONS, MODES, NULLS, ScanSettings
 
 DESCRIPTION = """
 Find the sites where an Illumina run errs systematically, and write them as BED.
@@ -46,6 +46,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
     cli.add_reference(parser, required=False, meaning="the reference, for aligned reads")
     cli.add_output(parser, "the sites, as BED; for unaligned reads, the contexts table")
+    parser.add_argument(
+        "--format",
+        choices=BED_FORMATS,
+        default="bed",
+        help="bed6 has only the standard columns, which GATK and Picard need (default: bed)",
+    )
     _add_test_options(parser)
     _add_site_options(parser)
     cli.add_read_filter(parser)

@@ -42,7 +42,7 @@ requirements:
     - matplotlib-base >=3.8
     - numpy >=2.0
     - pandas >=2.2
-    - pysam >=0.23
+    - pysam >=0.24
     - python-isal >=1.6
     - python-zlib-ng >=0.5
     - scikit-learn >=1.5

@@ -5,15 +5,17 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, partial
+from itertools import chain, islice
 from typing import IO
 
 import numpy as np
 
 from miscall.alignments import index as indexes
 from miscall.alignments.chunks import read_chunks
+from miscall.alignments.first_reads import FirstRead, primary_reads
 from miscall.alignments.header import Header, read_header
 from miscall.alignments.htslib import Samtools, samtools
 from miscall.alignments.regions import CONTIG_SHIFT, END_KEY, EVERYTHING, POSITION_MASK, Ranges
@@ -27,6 +29,7 @@ _SORT_MEMORY = "160M"
 # With less data than this for each contig, reading the index takes longer than threads save.
 _BYTES_PER_INDEXED_CONTIG = 2000
 _CRAM_END_SIZE = 38
+_FIRST_CHUNKS = 2  # a megabyte
 _EMPTY_LINES = re.compile(rb"\n[\r\n]+")
 
 
@@ -53,12 +56,22 @@ class AlignmentReader(ExitStack):
         with ExitStack() as stack:
             self.header, stream = stack.enter_context(self._decoded(source))
             self.push(stack.pop_all())
-        self._unread = [stream]
+        self._unread = [read_chunks(stream, self.header, self.name)]
 
-    def chunks(self) -> Iterator[bytearray]:
+    @cached_property
+    def first_reads(self) -> list[FirstRead]:
+        """Some thousands, the same for a file and a pipe. Ask before a pipe's chunks are taken."""
+        if not self._unread:
+            with closing(self.chunks()) as chunks:
+                return list(primary_reads(islice(chunks, _FIRST_CHUNKS)))
+        first = list(islice(self._unread[0], _FIRST_CHUNKS))
+        self._unread = [chain(first, self._unread[0])]
+        return list(primary_reads(first))
+
+    def chunks(self) -> Generator[bytearray, None, None]:
         """Every record, in file order. The caller may keep and change each chunk."""
         if self._unread:
-            yield from read_chunks(self._unread.pop(), self.header, self.name)
+            yield from self._unread.pop()
             return
         if self._source.file is None:
             raise ValueError("a pipe can be read only once; open it as rewindable")

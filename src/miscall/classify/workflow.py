@@ -23,6 +23,7 @@ from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import StrPath, open_input
 from miscall.pileup.primers import locate_primers
+from miscall.pileup.read_checks import looks_like_phred64, read_warnings
 from miscall.report.findings import Findings, sample_from_path
 
 
@@ -107,4 +108,7 @@ def syscall_classify(
             files.text(save_model).write(judge.model.dumps())
     names = [sample] if sample else matching.read_samples or reader.header.samples
     name = names[0] if len(names) == 1 else sample_from_path(input)
-    return Classification(alleles, judge.model, describe(name, classifier, statistics, training))
+    counts = classifier.read_counts
+    warnings = read_warnings(counts["used"], counts, looks_like_phred64(reader))
+    findings = describe(name, classifier, statistics, training).with_warnings(warnings)
+    return Classification(alleles, judge.model, findings)

@@ -15,6 +15,7 @@ from miscall.alignments.regions import END_KEY, EVERYTHING, Ranges, clip
 from miscall.formats.reference import Reference
 from miscall.pileup._groups import ReadGroups
 from miscall.pileup._walker import Walker
+from miscall.pileup.read_checks import refuse_converted_reads
 from miscall.pileup.terms import Integers
 
 AnyWalker = TypeVar("AnyWalker", bound=Walker)
@@ -41,6 +42,13 @@ class Pileup:
     seed: int = 0  # decides which of two overlapping mates counts
     threads: int = 1
     primers: Integers | None = field(default=None, kw_only=True)  # from primers.locate_primers
+    # False where only a control is walked, which may lie among bisulfite reads.
+    refuses_converted: bool = field(default=True, kw_only=True)
+
+    def __post_init__(self) -> None:
+        # In any case this looks at the first reads, while a pipe still has them.
+        if self.reader.first_reads and self.refuses_converted:
+            refuse_converted_reads(self.reader, self.reference)
 
     def new_window(self) -> ReferenceWindow:
         return ReferenceWindow(self.reference, self.reader.header, self.reader.name)

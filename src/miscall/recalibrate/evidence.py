@@ -15,6 +15,7 @@ from miscall.formats.reference import Reference
 from miscall.formats.streams import StrPath
 from miscall.pileup import Part, Pileup, history
 from miscall.pileup.primers import locate_primers
+from miscall.pileup.read_checks import read_warnings
 from miscall.recalibrate._collect import CALL, WITNESSES, Collector
 from miscall.recalibrate.known_sites import KnownSites
 from miscall.recalibrate.sample import CAPACITY, USABLE, Calls, Reservoir, Sample, Verdict, tally
@@ -84,7 +85,13 @@ def gather_evidence(
 
     primers = locate_primers(settings.primers, reader, reference)
     pileup = Pileup(
-        reader, reference, settings.read_filter, settings.seed, settings.threads, primers=primers
+        reader,
+        reference,
+        settings.read_filter,
+        settings.seed,
+        settings.threads,
+        primers=primers,
+        refuses_converted=not settings.control_contigs,
     )
     # Pooled, one sample's variant would look like errors.
     sample_of = header.sample_of_read_group if len(header.samples) > 1 else None
@@ -113,11 +120,12 @@ def _controls(reader: AlignmentReader, settings: LearnSettings) -> NDArray[np.ui
 
 
 def _require_enough(evidence: Evidence, name: str) -> None:
+    hint = "".join(f". {text}" for text in read_warnings(evidence.reads, evidence.skipped, False))
     if not evidence.reads and any(evidence.skipped.values()):
         reasons = ", ".join(f"{n:,} {reason}" for reason, n in evidence.skipped.items() if n)
         raise DataError(
             f"{name} has no aligned read to learn from (skipped: {reasons}); "
-            "learn from aligned reads with --save-model, and apply that with --model"
+            f"learn from aligned reads with --save-model, and apply that with --model{hint}"
         )
     right_calls = evidence.sample.totals[:2]
     typical = right_calls[right_calls.sum(axis=1).argmax()]  # good ones, as a rule
@@ -127,4 +135,5 @@ def _require_enough(evidence: Evidence, name: str) -> None:
             f"errors can't be told from true variants at {share:.0%} of the calls in {name}: "
             "that takes a depth of 9 in one sample, or overlapping mates. Give --known-sites, or "
             "--control if the sample has no variants, or a --model from deeper data of this run"
+            f"{hint}"
         )

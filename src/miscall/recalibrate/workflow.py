@@ -14,6 +14,7 @@ from miscall.formats.outputs import output_format as format_by_suffix
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import StrPath, listed, open_input
 from miscall.pileup.history import State, with_run
+from miscall.pileup.read_checks import looks_like_phred64, read_warnings
 from miscall.recalibrate import findings
 from miscall.recalibrate.apply import Changes, Recalibrator, locate_sites
 from miscall.recalibrate.bins import choose_binning
@@ -120,6 +121,7 @@ def qual_recalibrate(
                 else files.binary(output)
             )
         rates = locate_sites(read_error_sites(sites), reader) if sites else None
+        has_old_scale = quality_scale == "phred33" and looks_like_phred64(reader)
         if not (used := given):
             assert genome
             settings = LearnSettings(
@@ -133,10 +135,14 @@ def qual_recalibrate(
                 threads=threads,
             )
             used = learn(reader, genome, settings)
+        learned = None if given else used.training
+        counts = (learned.reads, learned.skipped_reads) if learned else (0, {})
+        warnings = read_warnings(*counts, has_old_scale)
         if save_model:
             used.save(files.text(save_model))
         if not output:
-            return Recalibration(used, None, findings.describe(sample, used, None, learned=True))
+            described = findings.describe(sample, used, None, learned=True)
+            return Recalibration(used, None, described.with_warnings(warnings))
         outcome = (
             State.ORIGINAL if restore else State.DISCARDED if discard_old_qualities else State.KEPT
         )
@@ -152,4 +158,5 @@ def qual_recalibrate(
         changes = recalibrator(used).alignments(reader, write, outcome, rates, genome)
     if restore:
         return Recalibration(used, changes, findings.describe_restoring(sample, changes))
-    return Recalibration(used, changes, findings.describe(sample, used, changes, learned=not given))
+    described = findings.describe(sample, used, changes, learned=not given)
+    return Recalibration(used, changes, described.with_warnings(warnings))

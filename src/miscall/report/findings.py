@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -48,6 +48,11 @@ class Findings:
     plots: Callable[[], Iterable[Plot]] = tuple  # called only for a report
     # For a run over several samples: MultiQC gets these rows instead of `metrics`.
     metrics_by_sample: Mapping[str, Sequence[Metric]] | None = None
+
+    def with_warnings(self, warnings: Sequence[str]) -> Findings:
+        """They come first among the details, and stand in the summary."""
+        summary = {**self.summary, "warnings": list(warnings)}
+        return replace(self, details=[*warnings, *self.details], summary=summary)
 
 
 def counted(number: int, noun: str) -> str:

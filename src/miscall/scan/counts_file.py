@@ -54,6 +54,7 @@ class Origin:
     read_filter: ReadFilter
     trials: str | None
     primers: str | None = None  # PrimerScheme.digest
+    looks_like_phred64: bool = False
 
 
 class CountsWriter:
@@ -86,6 +87,7 @@ class CountsWriter:
             "read_filter": asdict(origin.read_filter),
             "trials": origin.trials,
             "primers": origin.primers,
+            "looks_like_phred64": origin.looks_like_phred64,
             "reads": totals.reads,
             "calls_by_cycle": totals.calls_by_cycle,
             "blocks": self._blocks,
@@ -123,6 +125,7 @@ class CountsFile:
                 ReadFilter(**about["read_filter"]),
                 about["trials"],
                 about.get("primers"),
+                bool(about.get("looks_like_phred64")),
             )
             self.totals = ReadTotals() + ReadTotals(
                 np.array(about["reads"], np.int64), np.array(about["calls_by_cycle"], np.int64)

@@ -34,6 +34,7 @@ class Scan:
     background: Background
     log_cutoff: float
     _hits: CandidateFile = field(repr=False)
+    looks_like_phred64: bool = False
 
     @property
     def settings(self) -> ScanSettings:
@@ -113,7 +114,9 @@ def _conclude(
         cutoff = multiple_testing.benjamini_hochberg(
             settings.alpha, tests, lambda: (block.sites["log_p"] for block in hits)
         )
-    return Scan(origin.sample, origin.header.contigs, background, cutoff, hits)
+    return Scan(
+        origin.sample, origin.header.contigs, background, cutoff, hits, origin.looks_like_phred64
+    )
 
 
 def _tested(candidates: Iterable[Block], background: Background, cutoff: float) -> Iterator[Block]:

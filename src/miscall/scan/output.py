@@ -1,5 +1,6 @@
 """Write the BED and the side tables, for one sample or, with a `sample` column, for several."""
 
+import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, Any
 
@@ -32,13 +33,23 @@ def name_scans(names: Iterable[str], scans: Iterable[Scan]) -> dict[str, Scan]:
     return named
 
 
-def write_sites(stream: IO[str], scans: Mapping[str, Scan], *, by_sample: bool) -> None:
-    rows = {name: (row for _, row in site_rows(scan)) for name, scan in scans.items()}
-    _write(stream, _bed_header(SiteRow._fields), rows, by_sample)
+def write_sites(
+    stream: IO[str], scans: Mapping[str, Scan], file_format: str = "bed", *, by_sample: bool
+) -> None:
+    """In coordinate order over all samples, as tabix needs."""
+
+    def rows_of(name: str) -> Rows:
+        sample = [spreadsheet_text(name)] * by_sample
+        return ((*row, *sample) for _, row in site_rows(scans[name]))
+
+    contigs = next((scan.contigs for scan in scans.values() if len(scans) > 1), ())
+    rank = {contig: index for index, contig in enumerate(contigs)}
+    rows = heapq.merge(*map(rows_of, scans), key=lambda row: (rank.get(row[0]), row[1]))
+    _write_bed(stream, [*SiteRow._fields, *["sample"] * by_sample], rows, file_format)
 
 
-def write_panel(stream: IO[str], panel: Panel, min_samples: int) -> None:
-    write_table(stream, _bed_header(PanelRow._fields), panel.rows(min_samples))
+def write_panel(stream: IO[str], panel: Panel, min_samples: int, file_format: str = "bed") -> None:
+    _write_bed(stream, PanelRow._fields, panel.rows(min_samples), file_format)
 
 
 def write_side_table(
@@ -49,8 +60,11 @@ def write_side_table(
     _write(stream, columns, rows, by_sample)
 
 
-def _bed_header(columns: Sequence[str]) -> list[str]:
-    return ["#" + columns[0], *columns[1:]]
+def _write_bed(stream: IO[str], columns: Sequence[str], rows: Rows, file_format: str) -> None:
+    if file_format == "bed6":  # htsjdk takes any further columns for those of BED12
+        stream.writelines("\t".join(map(str, row[:6])) + "\n" for row in rows)
+    else:
+        write_table(stream, ["#" + columns[0], *columns[1:]], rows)
 
 
 def _write(

@@ -12,6 +12,7 @@ from miscall.alignments.regions import Ranges
 from miscall.errors import DataError
 from miscall.formats.intervals import merge_intervals
 from miscall.pileup import Part
+from miscall.pileup.read_checks import looks_like_phred64
 from miscall.scan.counting import Counting
 from miscall.scan.counts import Block, BlockCursor, ReadTotals
 from miscall.scan.counts_file import CountsFile, CountsWriter, Origin
@@ -120,7 +121,13 @@ def origin_of(counting: Counting, ranges: Ranges, sample: str | None = None) -> 
     header = counting.pileup.reader.header
     name = ",".join(header.samples) if sample is None else sample
     return Origin(
-        name, header, ranges, counting.pileup.read_filter, counting.trials, counting.primers
+        name,
+        header,
+        ranges,
+        counting.pileup.read_filter,
+        counting.trials,
+        counting.primers,
+        looks_like_phred64(counting.pileup.reader),
     )
 
 

@@ -7,6 +7,7 @@ from miscall.errors import UsageError
 MODES = ("auto", "pairs", "strand", "reference")
 NULLS = ("global", "motif", "quality")
 CORRECTIONS = ("bonferroni", "bh")
+BED_FORMATS = ("bed", "bed6")
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import IO, TYPE_CHECKING, Any
 
 from miscall.alignments import ReadFilter
+from miscall.alignments.filters import SKIP_REASONS
 from miscall.errors import UsageError
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import StrPath, listed, open_input
 from miscall.pileup.primers import PrimerScheme
+from miscall.pileup.read_checks import read_warnings
 from miscall.report.findings import Findings, sample_from_path
 from miscall.scan import output as tables
 from miscall.scan.cohort_findings import panel_findings, split_findings
@@ -20,7 +22,7 @@ from miscall.scan.findings import SiteOverview
 from miscall.scan.inputs import Scanner
 from miscall.scan.panel import Panel
 from miscall.scan.samples import SampleCounts, gather_samples
-from miscall.scan.settings import ScanSettings
+from miscall.scan.settings import BED_FORMATS, ScanSettings
 from miscall.scan.sites import SiteRow, site_rows
 
 if TYPE_CHECKING:
@@ -45,6 +47,7 @@ def errorpair_scan(
     reference: StrPath | None = None,
     *,
     output: StrPath | None = None,
+    format: str = "bed",
     region: str | Sequence[str] = (),
     regions: StrPath | Sequence[StrPath] = (),
     exclude: StrPath | Sequence[StrPath] = (),
@@ -70,6 +73,8 @@ def errorpair_scan(
         raise UsageError("--save-counts and --compare take one sample, not --panel or --split-by")
     if compare_motif and not compare:
         raise UsageError("--compare-motif needs --compare")
+    if format not in BED_FORMATS:
+        raise UsageError(f"{format!r} is not one of {', '.join(BED_FORMATS)}")
     if min_samples > 1 and not panel:
         raise UsageError("--min-samples needs --panel")
     side_tables = {name: path for name in tables.SIDE_TABLES if (path := options.pop(name, None))}
@@ -94,6 +99,7 @@ def errorpair_scan(
                 split_by=split_by,
                 compare=compare,
                 primers=primers,
+                format=format != "bed",
             )
             overlaps, findings = unaligned.scan_unaligned(
                 first,
@@ -118,12 +124,22 @@ def errorpair_scan(
             counts_stream = files.binary(save_counts) if save_counts else None
             result = _scan_sample(scanner, paths, counts_stream, compare, compare_motif)
         if output and result.panel:
-            tables.write_panel(files.text(output), result.panel, min_samples)
+            tables.write_panel(files.text(output), result.panel, min_samples, format)
         elif output:
-            tables.write_sites(files.text(output), result.scans, by_sample=by_sample)
+            tables.write_sites(files.text(output), result.scans, format, by_sample=by_sample)
         for name, path in side_tables.items():
             tables.write_side_table(files.text(path), name, result.scans, by_sample=by_sample)
-    return result
+    return replace(result, findings=result.findings.with_warnings(_warnings(result.scans)))
+
+
+def _warnings(scans: Mapping[str, Scan]) -> list[str]:
+    warnings = []
+    for name, scan in scans.items():
+        *skipped, used = scan.background.reads.reads.tolist()
+        reasons = dict(zip(SKIP_REASONS, skipped, strict=True))
+        own = read_warnings(used, reasons, scan.looks_like_phred64)
+        warnings += [f"{name}: {warning}" for warning in own] if len(scans) > 1 else own
+    return warnings
 
 
 def _scan_sample(

@@ -85,9 +85,6 @@ def _details(classifier: Classifier, statistics: RunStatistics) -> Iterator[str]
         yield f"{counted(unjudged, 'record')} without a substitution passed through."
     if lacking := classifier.query_maker.off_reference:
         yield f"The reference lacks the contigs of {counted(lacking, 'site')}."
-    used, low = classifier.read_counts["used"], classifier.read_counts["low_mapq"]
-    if low > used:
-        yield f"Most reads ({low:,}) were skipped for low mapping quality; see --min-mapq."
     if classifier.sites.layout in _COUNTING and statistics.sites.total():
         yield _COUNTING[classifier.sites.layout]
 

@@ -1,0 +1,86 @@
+"""Notice reads that the BAM tools can't take at face value, and say so in the same words."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from miscall.alignments import AlignmentReader
+from miscall.errors import DataError
+from miscall.formats import bases
+from miscall.formats.reference import Reference
+from miscall.pileup.terms import NO_QUALITY
+
+# Read as Phred+33, the old scales run from 26 (Solexa's -5) to 76, and any run reaches 56 (Q25).
+# Consensus reads go beyond them, and reads as sequenced have some base calls far below.
+_OLD_SCALE_LOWEST, _OLD_SCALE_TOPS = 26, range(56, 77)
+
+_READS_COMPARED = 300
+_LEAST_CYTOSINES = 6  # with fewer, damage or a few variants could pass for conversion
+# Outside CpG, plants methylate up to a third of their Cs. APOBEC changes under half of HIV's Gs.
+_CONVERTED_BASES = 0.65
+_CONVERTED_READS = 0.25  # so that a merge with an ordinary library stops too
+_LEAST_CONVERTED_READS = 5
+_A, _C, _G, _T = range(4)
+
+_SKIPPED = {
+    "duplicate": "are marked as duplicates (--keep-duplicates uses them, which suits amplicons)",
+    "low_mapq": "have a low mapping quality (see --min-mapq)",
+    "unmapped": "are unmapped",
+    "qc_failed": "are marked as having failed quality control",
+    "no_sequence": "have no bases or no CIGAR",
+    "no_qualities": "have no base qualities",
+}
+
+
+def read_warnings(used: int, skipped: Mapping[str, int], has_old_scale: bool) -> list[str]:
+    """Sentences for a tool's findings. `has_old_scale` comes from `looks_like_phred64`."""
+    warnings = []
+    if has_old_scale:
+        warnings.append(
+            "Warning: the base qualities look like Phred+64, so poor base calls were taken for "
+            "good ones. If they are, convert them with `qual-recalibrate --no-model "
+            "--quality-scale phred64` and run again."
+        )
+    counts = {reason: skipped.get(reason, 0) for reason in _SKIPPED}
+    if (total := sum(counts.values())) > used:
+        reasons = [f"{n:,} {_SKIPPED[reason]}" for reason, n in counts.items() if 10 * n >= total]
+        warnings.append(
+            f"Warning: most reads were skipped. Of {total + used:,}, {' and '.join(reasons)}."
+        )
+    return warnings
+
+
+def looks_like_phred64(reader: AlignmentReader) -> bool:
+    qualities = np.frombuffer(b"".join(read.qualities for read in reader.first_reads), np.uint8)
+    stated = qualities[qualities != NO_QUALITY]
+    return int(stated.max(initial=0)) in _OLD_SCALE_TOPS and int(stated.min()) >= _OLD_SCALE_LOWEST
+
+
+def refuse_converted_reads(reader: AlignmentReader, reference: Reference) -> None:
+    """Stop on bisulfite and EM-seq reads.
+
+    Each read is judged alone, as having lost its Cs or its Gs, so the library's strands don't
+    matter. CpG is left out, since it may be methylated.
+    """
+    placed = [read for read in reader.first_reads if read.contig >= 0]
+    judged = converted = 0
+    for read in placed[:: len(placed) // _READS_COMPARED + 1]:
+        if (contig := reader.header.contigs[read.contig]) not in reference:
+            continue
+        pairs = np.zeros(25, np.int64)
+        for start, called in read.aligned_runs():
+            around = reference.codes(contig, start - 1, start + len(called) + 1)
+            is_cpg = (around[:-1] == _C) & (around[1:] == _G)
+            cells = 5 * around[1:-1] + called
+            pairs += np.bincount(cells[~(is_cpg[:-1] | is_cpg[1:])], minlength=25)
+        table = pairs.reshape(5, 5)[:, : bases.N].tolist()
+        changes = (table[_C][_T], sum(table[_C])), (table[_G][_A], sum(table[_G]))
+        shares = [changed / total for changed, total in changes if total >= _LEAST_CYTOSINES]
+        judged += bool(shares)
+        converted += max(shares, default=0) >= _CONVERTED_BASES
+    if converted >= max(_CONVERTED_READS * judged, _LEAST_CONVERTED_READS):
+        raise DataError(
+            f"{reader.name} holds bisulfite or EM-seq reads: {converted / judged:.0%} of its first "
+            "reads show most Cs as T, or most Gs as A. These would be taken for errors or "
+            "variants, so use an unconverted library, or the run's PhiX reads"
+        )
