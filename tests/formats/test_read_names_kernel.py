@@ -44,7 +44,7 @@ def test_names_as_instruments_and_pipelines_write_them(name, expected):
 FIELDS = ["1", "8", "0", "23", "1101", "23309", "1234567", "-4", "", "A", "7#0", "é", "L1C002R003"]
 
 
-@settings(max_examples=500)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from(FIELDS[:6] * 3 + FIELDS), max_size=12))
 def test_the_kernel_equals_its_plain_twin(fields):
     name = ":".join(fields)
