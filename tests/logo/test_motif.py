@@ -211,6 +211,7 @@ def test_biopython_reads_the_meme_file(motif_of):
         (">a\nACG\n", {"site_position": 4}, DataError, "no base 4"),
         (">a\n" + "A" * 202, {}, DataError, "over 201 bases"),
         ("context\tcalls\terrors\nGGT\t1\t2", {}, DataError, "more errors than"),
+        ("context\tcalls\nGGT\t1", {}, DataError, "no header with .* 'errors'"),
         ("c 4 5", {"flank": -1}, UsageError, "flank must be from 0 to 100"),
         ("@read\nA\n+\nI\n", {}, DataError, "holds FASTQ"),
     ],

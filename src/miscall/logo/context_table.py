@@ -23,7 +23,8 @@ def is_context_table(source: Source) -> bool:
     headers = (set(_header(line)[0]) for line in head[:_ROWS_ABOVE_HEADER])
     # A table of sites may have these columns too, but it also says where the sites are.
     return any(
-        {"context", "calls", "errors"} <= names and not re.search("start|pos", " ".join(names))
+        len(names & {"context", "calls", "errors"}) > 1
+        and not re.search("start|pos", " ".join(names))
         for names in headers
     )
 
@@ -53,7 +54,7 @@ def _rows(text: IO[str], name: str, columns: Sequence[str]) -> Iterator[Row]:
     else:
         raise DataError(
             f"{name} has no header with the columns {' and '.join(map(repr, columns))}; "
-            "make it with errorpair-scan --contexts, from aligned reads"
+            f"make it with errorpair-scan --contexts{', from aligned reads' * ('sites' in columns)}"
         )
     for number, line in lines:
         if any(fields := _fields(line, separator)) and not fields[0].startswith("#"):
