@@ -1,4 +1,4 @@
-"""errorpair-scan: find the sites where the instrument errs."""
+"""errorpair-scan: diagnose a run, and find the sites where the instrument errs."""
 
 import argparse
 import re
@@ -10,7 +10,7 @@ from miscall.formats.quality_scales import SCALES
 from miscall.scan.settings import BED_FORMATS, CORRECTIONS, MODES, NULLS, ScanSettings
 
 DESCRIPTION = """
-Find the sites where an Illumina run errs systematically, and write them as BED.
+Say what is wrong with an Illumina run, and write the sites where it errs as BED.
 Overlapping mates read one molecule twice, so where they disagree one is wrong.
 Elsewhere, an error shows in the reads of one direction only.
 From FASTQ or an unaligned BAM, with no reference, it measures the instrument's errors.
@@ -29,6 +29,9 @@ SIDE_TABLES = {
     "substitutions": "error rate for each substitution",
     "cycles": "error rate for each cycle",
     "proportions": "observed and expected sites by their share of errors",
+    "tiles": "error rate for each lane and tile",
+    "damage": "substitutions by original strand, context and distance from the fragment's end",
+    "indels": "indels by repeat unit and length, the instrument's and the library's apart",
 }
 
 
@@ -60,6 +63,12 @@ def build_parser() -> argparse.ArgumentParser:
     tables = parser.add_argument_group("side tables")
     for name, meaning in SIDE_TABLES.items():
         tables.add_argument(f"--{name}", type=OutputPath, metavar="TSV", help=meaning)
+    tables.add_argument(
+        "--indel-sites",
+        type=OutputPath,
+        metavar="BED",
+        help="sites where the reads of one direction gain or lose bases",
+    )
     return parser
 
 

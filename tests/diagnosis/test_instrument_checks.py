@@ -95,7 +95,6 @@ def test_a_context_is_named():
         (lambda t: t[:2] == (2, 1211), ["lane 2, tile 1211"]),
         (lambda t: t[:2] in ((2, 1211), (2, 1312)), ["lane 2, tiles 1211, 1312"]),
         (lambda t: t[:2] in ((1, 1101), (1, 1110)), ["lane 1, tile 1101", "lane 1, tile 1110"]),
-        (lambda t: t.lane == 1 and t.number > 2000, ["lane 1, 48 tiles from 2101 to 2316"]),
         (lambda t: t.lane == 2, ["lane 2"]),
     ],
 )
@@ -105,7 +104,14 @@ def test_bad_parts_of_a_flow_cell_are_one_problem_each(is_bad, where):
 
 def test_a_swath_is_found_where_its_tiles_have_too_few_reads():
     checks = flow_cell(lambda t: t.lane == 1 and t.number // 100 == 12, calls=5000, fold=3)
-    assert places(*checks) == ["lane 1, 16 tiles from 1201 to 1216"]
+    assert [p.tiles for p in checks[1].problems] == [[str(n) for n in range(1201, 1217)]]
+
+
+def test_half_of_a_lane_can_be_bad():
+    lanes, tiles = flow_cell(lambda t: t.lane == 1 and t.number > 2000)
+    [problem] = tiles.problems
+    assert (len(problem.tiles), lanes.problems) == (48, [])
+    assert problem.where.endswith(" and 42 beside them")
 
 
 def test_tiles_have_places():

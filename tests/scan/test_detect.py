@@ -126,14 +126,14 @@ def test_confident_mismatches_in_the_last_cycles_are_spared_as_a_missed_indel(sc
     assert SITE not in scan_made(CONTIGS, reads)[1]
 
 
-def headline(scan):
-    return SiteOverview(scan).findings("s").headline
+def words(scan):
+    return " ".join(SiteOverview(scan).findings("s").details)
 
 
 def test_a_clean_run_and_an_untestable_one_read_differently(scan_made):
     clean = molecules((30, "T", "T"))
-    assert headline(scan_made(CONTIGS, clean)[0]).startswith("No systematic errors found among")
-    assert headline(scan_made(CONTIGS, clean[:6])[0]).startswith("Nothing could be tested")
+    assert "No tested site errs" in words(scan_made(CONTIGS, clean)[0])
+    assert "No site could be tested" in words(scan_made(CONTIGS, clean[:6])[0])
 
 
 def test_side_tables_by_hand(scan_made):

@@ -65,7 +65,8 @@ def test_counts_equal_the_plain_ones(tmp_path, seed, min_baseq, trials, pairs, l
             for call, mate in (pair, pair[::-1])
             if call.base != true
         ]
-        assert sorted(listed[listed["kind"] != TRIAL].tolist()) == sorted(expected)
+        mismatches = [row[:7] for row in listed[listed["kind"] < TRIAL].tolist()]
+        assert sorted(mismatches) == sorted(expected)
         qualities = {
             None: [],
             "calls": [[0, call.quality] for call in here],

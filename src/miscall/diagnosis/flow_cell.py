@@ -1,6 +1,7 @@
 """Checks of the flow cell: lanes against each other, and tiles against their own lane."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ _FOLD = 2  # sound tiles and lanes of our real runs differ by up to 1.6 times
 _EXCESS = 0.001  # one more wrong base call in 1,000
 _PLAIN_EXCESS = 0.02  # counts that couldn't show this much check nothing
 _READ_CLUMP = 8  # most reads have no error and a few have dozens, which a median doesn't see
-_NAMED_TILES = 3
+_NAMED_TILES = 6
+_DOUBTFUL_SCORE = 2  # beside a bad tile, this much evidence is enough
 _TILES_PER_CAMERA = 12  # NextSeq 500; three cameras lie along a lane
 
 
@@ -88,16 +90,15 @@ class _FlowCell:
         # A whole swath can be bad where each of its tiles has too few reads to tell.
         _, swath_of = _numbered([place[:3] for place in self.places])
         log_p = np.minimum(log_p, self._test(swath_of, log_p >= LOG_ALPHA))
-        bad = log_p < LOG_ALPHA
-        doubtful = excess.are_suspect(self.errors, self.expected, self.clump) & _matters(
-            self.errors, self.expected, self.calls
-        )
+        bad, scores = log_p < LOG_ALPHA, excess.score(self.errors, self.expected, self.clump)
+        doubtful = _matters(self.errors, self.expected, self.calls) & (scores > _DOUBTFUL_SCORE)
         advice = "Leave out the reads from there, or recalibrate the base qualities."
         problems = []
         for patch in self._patches(bad, bad | doubtful):
             usual = self.lane_rates[self.lane_of[patch[0]]]
-            where = self._name(patch)
-            problems.append(self._problem("tile", where, patch, usual, log_p[patch].min(), advice))
+            where = self._name(sorted(patch, key=lambda at: -scores[at]))
+            problem = self._problem("tile", where, patch, usual, log_p[patch].min(), advice)
+            problems.append(replace(problem, tiles=[self.tiles[at].name for at in patch]))
         return self._check("tile", problems, self.expected, self.calls)
 
     def _test(self, group_of: np.ndarray, among: np.ndarray) -> excess.Floats:
@@ -126,10 +127,11 @@ class _FlowCell:
                 yield sorted(patch, key=self.tiles.__getitem__)
 
     def _name(self, patch: Sequence[int]) -> str:
-        lane, names = self.tiles[patch[0]].lane, [self.tiles[at].name for at in patch]
-        if len(names) > _NAMED_TILES:
-            return f"lane {lane}, {len(names):,} tiles from {names[0]} to {names[-1]}"
-        return f"lane {lane}, tile{'s' * (len(names) > 1)} {', '.join(names)}"
+        """By its first tiles."""
+        names = sorted(self.tiles[at].name for at in patch[:_NAMED_TILES])
+        others = f" and {len(patch) - len(names):,} beside them" if patch[_NAMED_TILES:] else ""
+        lane = self.tiles[patch[0]].lane
+        return f"lane {lane}, tile{'s' * (len(names) > 1)} {', '.join(names)}{others}"
 
     def _problem(
         self,

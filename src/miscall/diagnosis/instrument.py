@@ -18,6 +18,7 @@ _NEIGHBOURS = 7  # on either side; errors rise along a read, so a cycle is held 
 _CYCLE_FOLD = 3  # the first and last cycles of a sound run stay below it
 _CYCLE_EXCESS = 0.01  # a cycle that is right 99 times in 100 isn't worth trimming
 _WORN_RATE = 0.05  # so wrong a cycle is bad even if its neighbours are too
+_TELLING_ERRORS = 10  # expected in overlaps, or a lack of them says nothing
 _PLAIN_CYCLE_EXCESS = 0.1  # counts that couldn't show this much check nothing
 
 _CONTEXT_FOLD = 4  # two-colour instruments misread one base up to three times as often as another
@@ -30,8 +31,11 @@ _QUALITY_EXCESS = 3e-4  # less is lost among a library's own errors
 _READ_CLUMP = 3  # errors in a read that has one, on our real runs
 
 
-def check_cycles(counts: Counts) -> Check:
-    """`counts` are by read and cycle. Neighbouring bad cycles are one problem."""
+def check_cycles(counts: Counts, in_overlaps: Counts | None = None) -> Check:
+    """`counts` are by read and cycle. Neighbouring bad cycles are one problem.
+
+    `in_overlaps` has the errors that a mate contradicts, which tells whose fault a bad cycle is.
+    """
     covered = counts.calls > 0
     if not covered.any():
         return Check("cycle", not_checked=TOO_FEW)
@@ -42,7 +46,9 @@ def check_cycles(counts: Counts) -> Check:
     log_p = excess.log_p(counts.errors, expected, np.maximum(counts.clumps, spread), tests)
     matters = counts.rates >= np.maximum(_CYCLE_FOLD * usual, usual + _CYCLE_EXCESS)
     problems = [
-        _cycle_problem(counts, read, cycles, expected, log_p[read, cycles].min())
+        _cycle_problem(
+            counts, in_overlaps or counts, (read, cycles), expected, log_p[read, cycles].min()
+        )
         for read in range(len(covered))
         for cycles in _stretches(np.flatnonzero(matters[read] & (log_p[read] < LOG_ALPHA)))
     ]
@@ -68,8 +74,9 @@ def _stretches(cycles: np.ndarray) -> Iterator[slice]:
 
 
 def _cycle_problem(
-    counts: Counts, read: int, cycles: slice, expected: Floats, log_p: float
+    counts: Counts, in_overlaps: Counts, cells: tuple[int, slice], expected: Floats, log_p: float
 ) -> Problem:
+    read, cycles = cells
     first, last = cycles.start + 1, cycles.stop
     calls, errors = counts.calls[read, cycles].sum(), counts.errors[read, cycles].sum()
     rate = errors / calls
@@ -87,7 +94,11 @@ def _cycle_problem(
         "as in other cycles."
     )
     added = (rate - usual) * calls / counts.calls.sum()
-    return Problem("cycle", where, rate, usual, added, log_p, finding, advice)
+    due = rate * in_overlaps.calls[cells].sum()
+    is_shared = bool(due >= _TELLING_ERRORS and 3 * in_overlaps.errors[cells].sum() < due)
+    if is_shared:
+        advice += " Mates hardly disagree there, so suspect leftover adapter or primer."
+    return Problem("cycle", where, rate, usual, added, log_p, finding, advice, (), is_shared)
 
 
 def check_contexts(counts: Counts) -> Check:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 INSTRUMENT_KINDS = ("cycle", "tile", "lane", "context", "qualities")
 LIBRARY_KINDS = ("oxidation", "deamination", "hairpin", "slippage")
 KINDS = INSTRUMENT_KINDS + LIBRARY_KINDS
+# A library's errors have good qualities; callers ignore some three in four of the instrument's.
+_LIBRARY_WEIGHT = 4
 
 
 class Counts(NamedTuple):
@@ -41,18 +43,24 @@ class Problem:
     where: str  # as in "lane 2, tile 1211"
     rate: float  # of errors there
     usual_rate: float  # in the rest of the run
-    excess: float  # the errors that it adds, over all base calls; the worst problem adds most
+    excess: float  # the errors that it adds, over all base calls
     log_p: float  # corrected for the number of tests
     finding: str  # a sentence with the figures and what they count
     advice: str
+    tiles: Sequence[str] = ()  # all of a bad patch
+    is_in_both_mates: bool = False  # then a bad cycle is the library's
 
     @property
     def fold(self) -> float:
         return self.rate / self.usual_rate
 
     @property
+    def harm(self) -> float:
+        return self.excess * (_LIBRARY_WEIGHT if self.kind in LIBRARY_KINDS else 1)
+
+    @property
     def source(self) -> str:
-        return "instrument" if self.kind in INSTRUMENT_KINDS else "library"
+        return "library" if self.kind in LIBRARY_KINDS or self.is_in_both_mates else "instrument"
 
     @property
     def title(self) -> str:
@@ -65,8 +73,8 @@ _TITLES = {
     "lane": "errors in {}",
     "context": "errors at {}",
     "qualities": "base qualities that are too high",
-    "oxidation": "oxidation ({})",
-    "deamination": "deamination ({})",
+    "oxidation": "oxidation, {}",
+    "deamination": "deamination, {}",
     "hairpin": "hairpins at {}",
     "slippage": "slippage in {}",
 }

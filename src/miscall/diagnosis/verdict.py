@@ -15,7 +15,7 @@ _RECALIBRATE = (
 )
 _CLASSIFY = "mark the false variants: syscall-classify -r ref.fa --sites calls.vcf reads.bam"
 _ALIGN = "align the reads, and check the library too: errorpair-scan -r ref.fa reads.bam"
-_PLURALS = {"cycle": "cycles", "tile": "tiles", "lane": "lanes", "context": "contexts"}
+_PLURALS = {kind: f"{kind}s" for kind in ("cycle", "tile", "lane", "context", "hairpin")}
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,13 @@ class Diagnosis:
     instrument_error_rate: float | None  # wrong base calls over the base calls in overlaps
     library_error_rate: float | None = None  # at most; over the bases that both mates read
     is_aligned: bool = True
+    mismatch_rate: float | None = None  # outside variants, if the depth can tell those
 
     @property
     def problems(self) -> list[Problem]:
         """The worst first."""
         found = (problem for check in self.checks for problem in check.problems)
-        return sorted(found, key=lambda problem: -problem.excess)
+        return sorted(found, key=lambda problem: -problem.harm)
 
     @property
     def not_checked(self) -> dict[str, str]:
@@ -43,9 +44,15 @@ class Diagnosis:
         """ "problems", "noisy" (all over), "good" (as far as checked) or "unknown"."""
         if self.problems:
             return "problems"
-        if (self.instrument_error_rate or 0) > HIGH_ERROR_RATE:
+        if self._is_noisy:
             return "noisy"
         return "unknown" if "cycle" in self.not_checked else "good"
+
+    @property
+    def _is_noisy(self) -> bool:
+        if self.instrument_error_rate is None:
+            return (self.mismatch_rate or 0) > 2 * HIGH_ERROR_RATE  # rare variants raise it too
+        return self.instrument_error_rate > HIGH_ERROR_RATE
 
     @property
     def headline(self) -> str:
@@ -63,18 +70,25 @@ class Diagnosis:
                 if self.not_checked
                 else f"The run looks good in all {len(KINDS)} checks",
             }[self.verdict]
+        remark = ", which is high" if self._is_noisy else ""
+        if self.instrument_error_rate is None and self.mismatch_rate is not None:
+            return (
+                f"{opening}. {percent(self.mismatch_rate)} of the base calls are wrong{remark}; "
+                "too few mates overlap to tell the instrument's share"
+            )
         if self.instrument_error_rate is None:
             return f"{opening}. Too few mates overlap to measure the instrument's error rate"
         rate = percent(self.instrument_error_rate)
-        return f"{opening}. The instrument misreads {rate} of the bases where mates overlap"
+        return f"{opening}. The instrument misreads {rate} of the bases where mates overlap{remark}"
 
     @property
     def next_step(self) -> str:
         """With a command that runs as it stands, once the files have their real names."""
         if not self.is_aligned:
             return _ALIGN
-        worst = next((problem.kind for problem in self.problems), None)
-        by_qualities = self.verdict == "noisy" or worst in ("cycle", "tile", "lane", "qualities")
+        by_qualities = self.verdict == "noisy" or any(
+            worst.source == "instrument" and worst.kind != "context" for worst in self.problems[:1]
+        )
         return _RECALIBRATE if by_qualities else _CLASSIFY
 
     def details(self) -> Iterator[str]:
@@ -87,10 +101,10 @@ class Diagnosis:
             advised.add(problem.advice)
         if untold := self.problems[_TOLD_PROBLEMS:]:
             yield f"The report and the summary list {counted(len(untold), 'more problem')}."
-        if self.library_error_rate is not None:
+        if self.library_error_rate:
             yield (
                 f"The library's own errors, which both mates show, are at most "
-                f"{percent(self.library_error_rate)} of the bases."
+                f"{percent(self.library_error_rate)} of those bases, rare variants included."
             )
         by_reason: dict[str, list[str]] = {}
         for kind, reason in self.not_checked.items():
@@ -116,6 +130,7 @@ class Diagnosis:
                     "p_value": math.exp(problem.log_p),
                     "finding": problem.finding,
                     "advice": problem.advice,
+                    **({"tiles": problem.tiles} if problem.tiles else {}),
                 }
                 for problem in self.problems
             ],
@@ -148,7 +163,7 @@ class Diagnosis:
                 )
                 for source, rate, meaning in rates
             ),
-            Metric("worst_problem", "Worst problem", "The one that adds most errors", worst, "{}"),
+            Metric("worst_problem", "Worst problem", "The one that does most harm", worst, "{}"),
         ]
 
     def tables(self) -> list[Table]:

@@ -5,10 +5,11 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from miscall.formats.bases import BASES
-from miscall.logo.motif import LEAST_MOTIF_SITES, LogoPanel, Motif
+from miscall.logo.motif import LogoPanel, Motif
 from miscall.logo.plots import draw_logos
 from miscall.logo.scores import Kmer
 from miscall.report.findings import Findings, Metric, Plot, Table, counted
+from miscall.stats.motif_rule import LEAST_MOTIF_SITES
 
 _LISTED_KMERS = 10  # the rest are in the table of --kmers
 _REPORT_FLANK = 7  # 15 letters abreast can still be read on a phone

@@ -19,14 +19,9 @@ from miscall.logo.background import (
 from miscall.logo.context_table import CONTEXT_LENGTH, is_context_table, read_context_table
 from miscall.logo.counts import WindowCounts, count_errors, count_windows
 from miscall.logo.windows import BedRowCounts, bed_windows, fasta_windows
+from miscall.stats.motif_rule import LEAST_MOTIF_SHARE, SIGNIFICANCE, is_motif
 
 DEFAULT_FLANK = 5  # known error motifs have three or four bases; the rest shows the background
-
-# Three sites that agree can be significant, and still be three copies of one repeat.
-LEAST_MOTIF_SITES = 5
-_LEAST_MOTIF_SHARE = 0.2  # of the sites, as errorpair-scan asks of the motif that it names
-# Among millions of errors every small excess is significant.
-_LEAST_MOTIF_FOLD = 2
 
 
 @dataclass(frozen=True)
@@ -63,13 +58,15 @@ class Motif:
 
     @property
     def enriched(self) -> list[scores.Kmer]:
-        return [kmer for kmer in self.kmers if kmer.p_adjusted <= scores.SIGNIFICANCE]
+        return [kmer for kmer in self.kmers if kmer.p_adjusted <= SIGNIFICANCE]
 
     @property
     def outstanding(self) -> scores.Kmer | None:
         """The most enriched k-mer that is common and strong enough to be called a motif."""
-        least = max(LEAST_MOTIF_SITES, 0 if self.of_errors else _LEAST_MOTIF_SHARE * self.sites)
-        strong = (k for k in self.enriched if k.sites >= least and k.fold >= _LEAST_MOTIF_FOLD)
+        share = 0 if self.of_errors else LEAST_MOTIF_SHARE
+        strong = (
+            k for k in self.kmers if is_motif(k.sites, self.sites, k.fold, k.p_adjusted, share)
+        )
         return next(strong, None)
 
     def panels(

@@ -13,8 +13,6 @@ from miscall.stats._tails import log_binomial_tails
 
 Heights = NDArray[np.float64]
 
-SIGNIFICANCE = 0.05
-
 
 @dataclass(frozen=True)
 class Kmer:

@@ -1,22 +1,40 @@
 """Turn the walk's sites and events into the blocks of counts.py."""
 
+from collections import Counter
+
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
-from miscall.pileup cimport rows
+from miscall.alignments.record cimport Read, base_at, reference_end
+from miscall.pileup cimport marks, rows
 from miscall.pileup._walker cimport Cursor, Walker
-from miscall.scan.counts cimport MISMATCH, PAIRED_MISMATCH, TABLE_CYCLES, TRIAL, Call, Site
+from miscall.scan.counts cimport *
+from miscall.scan.tile_sums cimport TileSums, add_to_tile, tile_totals
 
 from miscall.alignments.filters import SKIP_REASONS
 from miscall.pileup.terms import Kind
-from miscall.scan.counts import CALL, SITE, Block, ReadTotals
+from miscall.scan import counts
+
+cdef enum:
+    QUALITY_STRIDE = 32  # one call in so many stands for the others' qualities
+    BALANCE_STRIDE = 16  # and one site in so many for the balance of the original strands
+    HAIRPIN_END = 40  # bases; fragments fold back no further than this, on our real runs
+    GAP_MARGIN = 10  # with fewer bases past a repeat, an aligner hides a read's indel
 
 cdef struct PlacedCall:
     int32_t site
     Call call
+
+cdef struct Sums:  # see counts.Denominators
+    int64_t cycle_steps[2][2][TABLE_CYCLES + 1]
+    int64_t qualities[2][2][256]
+    int64_t ends[2][2][END_CYCLES][5]
+    int64_t contexts[125][4]
+    int64_t balance[2]
 
 
 @cython.final
@@ -27,14 +45,17 @@ cdef class SiteCounter(Walker):
     cdef bint pair_trials
     cdef Py_ssize_t block_bytes
     cdef Buffer waiting, first_rows, block_sites, block_calls
-    cdef int64_t cycle_steps[2][2][TABLE_CYCLES + 1]
+    cdef Sums sums
+    cdef TileSums tiles
 
     def __init__(self, part, consumer, trials, block_bytes):
-        super().__init__(part, [Kind.SUBSTITUTION, Kind.RUN] + [Kind.CALL] * bool(trials))
+        kinds = [Kind.SUBSTITUTION, Kind.INSERTION, Kind.DELETION, Kind.RUN]
+        super().__init__(part, kinds + [Kind.CALL] * bool(trials))
         self.consumer, self.pair_trials, self.block_bytes = consumer, trials == "pairs", block_bytes
 
     def __dealloc__(self):
         self.release_buffers()
+        release(&self.tiles.slots)
 
     cdef void release_buffers(self) noexcept nogil:
         release(&self.waiting)
@@ -43,59 +64,105 @@ cdef class SiteCounter(Walker):
         release(&self.block_calls)
 
     cdef hand_over(self, sites, calls):
-        self.consumer.add(Block(np.frombuffer(sites, SITE), np.frombuffer(calls, CALL)))
+        sites, calls = np.frombuffer(sites, counts.SITE), np.frombuffer(calls, counts.CALL)
+        self.consumer.add(counts.Block(sites, calls))
 
     @property
     def totals(self):
-        by_cycle = np.cumsum(self.cycle_steps, axis=2)[..., :TABLE_CYCLES]
-        return ReadTotals(np.array(self.reads)[: len(SKIP_REASONS) + 1], by_cycle)
+        sums = np.asarray(<Sums[:1]>&self.sums)[0]
+        ends = sums["ends"][..., :4]  # by read and direction, on the reference's strand
+        contexts = sums["contexts"].reshape(5, 5, 5, 2, 2)  # by direction and original strand
+        top, bottom = contexts[..., 0], contexts[..., ::-1, 1]
+        bottom = bottom.transpose(2, 1, 0, 3)[np.ix_(*[[3, 2, 1, 0, 4]] * 3)]
+        return counts.ReadTotals(
+            np.array(self.reads)[: len(SKIP_REASONS) + 1],
+            np.cumsum(sums["cycle_steps"], axis=2)[..., :TABLE_CYCLES],
+            counts.Denominators(
+                QUALITY_STRIDE * sums["qualities"],
+                ends[:, 0] + ends[:, 1, :, ::-1],
+                (top + bottom).reshape(125, 2).T,
+                sums["balance"].copy(),
+                Counter(tile_totals(&self.tiles)),
+            ),
+        )
 
     cdef int take(self, const Cursor* cursor, int32_t offset, rows.Event* event) except -1 nogil:
-        cdef int paired = event.mate_base != rows.NO_MATE, table
-        cdef int end = min(event.cycle + event.length, TABLE_CYCLES)
+        cdef Call* call
         if event.kind == rows.RUN:
-            for table in range(1 + paired):
-                self.cycle_steps[table][event.second_read][min(event.cycle, TABLE_CYCLES)] += 1
-                self.cycle_steps[table][event.second_read][end] -= 1
-        elif event.kind == rows.SUBSTITUTION:
-            self.list_call(event, MISMATCH, event.base, 0)
-            if paired:
+            return self.add_run(cursor, offset, event)
+        if event.kind == rows.SUBSTITUTION:
+            call = self.list_call(event, MISMATCH, event.base, 0)
+            call.tile = event.tile
+            if (
+                event.quality >= GOOD_QUALITY
+                and min(event.left, event.right) < HAIRPIN_END
+                and (event.mate_base == rows.NO_MATE or event.mate_base == event.base)
+            ):
+                call.hairpin = is_hairpin(self, cursor, offset, self.start + event.site)
+            if event.mate_base != rows.NO_MATE:
                 self.list_call(event, PAIRED_MISMATCH, event.base, event.mate_base)
-        elif not self.pair_trials or (paired and event.follows_mate):
+        elif event.kind != rows.CALL:
+            self.add_indel(cursor, event)
+        elif not self.pair_trials or (event.mate_base != rows.NO_MATE and event.follows_mate):
             self.list_call(event, TRIAL, 0, event.mate_quality * self.pair_trials)
         return 0
 
-    cdef inline int list_call(self, rows.Event* of, int kind, int base, int mate) except -1 nogil:
-        cdef Call call = Call(of.cycle, kind, base, of.reverse, of.second_read, of.quality, mate)
-        (<PlacedCall*>extend(&self.waiting, sizeof(PlacedCall)))[0] = PlacedCall(of.site, call)
+    cdef inline int add_run(self, const Cursor* cursor, int32_t offset, const rows.Event* run) except -1 nogil:
+        cdef int paired = run.mate_base != rows.NO_MATE, read = run.second_read
+        cdef int first = min(run.cycle, TABLE_CYCLES), end = min(run.cycle + run.length, TABLE_CYCLES)
+        self.sums.cycle_steps[0][read][first] += 1
+        self.sums.cycle_steps[0][read][end] -= 1
+        self.sums.cycle_steps[1][read][first] += paired
+        self.sums.cycle_steps[1][read][end] -= paired
+        cdef int64_t* by_quality = self.sums.qualities[paired][read]
+        cdef const uint8_t* qualities = cursor.read.qualities + offset
+        cdef int at = -(cursor.held.draw + offset) & (QUALITY_STRIDE - 1), length = run.length
+        while at < length:
+            by_quality[qualities[at]] += 1
+            at += QUALITY_STRIDE
+        cdef const uint8_t* code = self.window.codes + (self.start + run.site - self.window.start)
+        cdef int step = 1 - 2 * run.reverse
+        cdef int64_t* by_base = &self.sums.ends[read][run.reverse][0][0]
+        code += (length - 1) * run.reverse
+        for at in range(first, min(end, END_CYCLES)):
+            by_base[5 * at + code[0]] += 1
+            code += step
+        return add_to_tile(&self.tiles, run.tile, length)
+
+    cdef int add_indel(self, const Cursor* cursor, const rows.Event* event) except -1 nogil:
+        cdef bint gained = event.kind == rows.INSERTED
+        cdef marks.Repeat repeat = marks.repeat_at(
+            self.window, self.start + event.site, event.length, gained, event.bases
+        )
+        cdef int mate = event.mate_base
+        if mate == rows.NO_GAP and (
+            cursor.mate.position > repeat.start - GAP_MARGIN
+            or reference_end(&cursor.mate) < repeat.end + GAP_MARGIN
+        ):
+            mate = rows.NO_MATE
+        cdef Call* call = self.list_call(event, GAINED if gained else LOST, event.bases & 3, mate)
+        call.length = min(event.length, 255)
+        if repeat.unit <= LONGEST_TABLED_UNIT and repeat.end - repeat.start >= shortest_repeat(repeat.unit):
+            call.unit, call.repeat = repeat.unit, min(repeat.end - repeat.start, LONGEST_TABLED_REPEAT)
         return 0
 
+    cdef inline Call* list_call(self, const rows.Event* of, int kind, int base, int mate) except NULL nogil:
+        cdef Call* call = self.new_call(of.site)
+        call.cycle, call.kind, call.base, call.mate = of.cycle, kind, base, mate
+        call.reverse, call.second_read, call.quality = of.reverse, of.second_read, of.quality
+        return call
+
+    cdef inline Call* new_call(self, int32_t site) except NULL nogil:
+        cdef PlacedCall* placed = <PlacedCall*>extend_with_zeros(&self.waiting, sizeof(PlacedCall))
+        placed.site = site
+        return &placed.call
+
     cdef int take_sites(self, bint last) except -1 nogil:
-        """Keep the covered sites, and sort the calls by site."""
-        cdef Py_ssize_t count = self.sites.size // sizeof(rows.Site), index, side
-        cdef Py_ssize_t listed = self.waiting.size // sizeof(PlacedCall)
-        cdef PlacedCall* waiting = <PlacedCall*>self.waiting.data
-        cdef int32_t* first_rows = <int32_t*>extend_with_zeros(&self.first_rows, 4 * count)
-        cdef Call* calls = <Call*>extend(&self.block_calls, listed * sizeof(Call))
-        cdef Site* site = <Site*>extend(&self.block_sites, count * sizeof(Site))
-        cdef rows.Site* walked
-        cdef int32_t row = 0
-        for index in range(listed):
-            first_rows[waiting[index].site] += 1
-        for index in range(count):
-            walked = <rows.Site*>self.sites.data + index
-            site.contig, site.position = walked.key >> 32, <int32_t>walked.key
-            site.context, site.pairs = walked.context, 0
-            for side in range(2):
-                site.calls[side] = walked.calls[side][0] + walked.calls[side][1]
-                site.pairs += walked.hidden[side][0] + walked.hidden[side][1]
-            site.listed, first_rows[index] = first_rows[index], row
-            row += site.listed
-            site += site.calls[0] + site.calls[1] > 0
-        for index in range(listed):
-            calls[first_rows[waiting[index].site]] = waiting[index].call
-            first_rows[waiting[index].site] += 1
-        self.block_sites.size = <char*>site - <char*>self.block_sites.data
+        cdef Py_ssize_t count = self.sites.size // sizeof(rows.Site)
+        if count:
+            list_repeats(self, count)
+            self.add_to_block(count)
+            self.add_balance(count)
         self.sites.size = self.waiting.size = self.first_rows.size = 0
         if last or self.block_sites.size + self.block_calls.size > self.block_bytes:
             with gil:
@@ -103,3 +170,61 @@ cdef class SiteCounter(Walker):
         if last:
             self.release_buffers()
         return 0
+
+    cdef int add_to_block(self, Py_ssize_t count) except -1 nogil:
+        """Keep the covered sites, and sort their calls by site."""
+        cdef Py_ssize_t listed = self.waiting.size // sizeof(PlacedCall), index
+        cdef PlacedCall* waiting = <PlacedCall*>self.waiting.data
+        cdef int32_t* first_rows = <int32_t*>extend_with_zeros(&self.first_rows, 4 * count)
+        cdef Call* calls = <Call*>extend(&self.block_calls, listed * sizeof(Call))
+        cdef Site* site = <Site*>extend(&self.block_sites, count * sizeof(Site))
+        cdef const rows.Site* walked = <rows.Site*>self.sites.data
+        cdef const uint8_t* codes = self.window.codes + (self.start - self.window.start)
+        cdef int32_t row = 0, contig = self.contig, start = self.start, forward, reverse
+        cdef int64_t* by_strand
+        cdef int cell
+        for index in range(listed):
+            first_rows[waiting[index].site] += 1
+        for index in range(count):
+            forward = walked.calls[0][0] + walked.calls[0][1]
+            reverse = walked.calls[1][0] + walked.calls[1][1]
+            if forward | reverse:
+                by_strand = self.sums.contexts[25 * codes[index - 1] + 5 * codes[index] + codes[index + 1]]
+                for cell in range(4):
+                    by_strand[cell] += (<const uint32_t*>walked.calls)[cell]
+                site.contig, site.position, site.context = contig, start + index, walked.context
+                site.calls[0], site.calls[1] = forward, reverse
+                site.pairs = walked.hidden[0][0] + walked.hidden[0][1] + walked.hidden[1][0] + walked.hidden[1][1]
+                site.listed, first_rows[index] = first_rows[index], row
+                row += site.listed
+                site += 1
+            else:
+                first_rows[index] = -1
+            walked += 1
+        for index in range(listed):
+            if first_rows[waiting[index].site] >= 0:
+                calls[first_rows[waiting[index].site]] = waiting[index].call
+                first_rows[waiting[index].site] += 1
+        self.block_sites.size = <char*>site - <char*>self.block_sites.data
+        self.block_calls.size = <char*>(calls + row) - <char*>self.block_calls.data
+        return 0
+
+    cdef void add_balance(self, Py_ssize_t count) noexcept nogil:
+        """Two molecules of a site are from opposite strands half of the time, unless it is stranded."""
+        cdef Py_ssize_t index
+        cdef int64_t[2] molecules
+        cdef const rows.Site* site
+        cdef int strand
+        for index from -self.start & (BALANCE_STRIDE - 1) <= index < count by BALANCE_STRIDE:
+            site = <rows.Site*>self.sites.data + index
+            for strand in range(2):
+                molecules[strand] = site.calls[0][strand] - site.hidden[0][strand]
+                molecules[strand] += site.calls[1][strand] - site.hidden[1][strand]
+            if molecules[0] + molecules[1] > 1:
+                self.sums.balance[0] += molecules[0] + molecules[1]
+                self.sums.balance[1] += <int64_t>(
+                    4.0 * molecules[0] * molecules[1] / (molecules[0] + molecules[1] - 1) + 0.5
+                )
+
+
+include "sequence_marks.pxi"

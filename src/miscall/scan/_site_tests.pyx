@@ -1,23 +1,26 @@
 """Choose each site's test, add it to the run's totals, and keep it if it could be significant."""
 
+from collections import Counter
+
 import numpy as np
 
 cimport cython
 from libc.math cimport M_LN2, NAN, log, pow
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from miscall.alignments.record cimport NO_QUALITY
 from miscall.alignments._buffer cimport Buffer, extend, release, take
-from miscall.scan.counts cimport (
-    MISMATCH, PAIRED_MISMATCH, TABLE_CYCLES, TRIAL, Call, Site, reference_base,
-)
+from miscall.pileup.rows cimport NO_GAP, SAME_GAP
+from miscall.scan.counts cimport *
+from miscall.scan.tile_sums cimport TileSums, add_to_tile, tile_totals
 from miscall.stats._tails cimport log_chi_square_tail, log_fisher_tail, poisson_binomial
 
 from miscall.errors import DataError
-from miscall.scan.counts import CALL, Block
+from miscall.scan import contexts
+from miscall.scan.counts import CALL, SITE, Block
 from miscall.scan.settings import MODES
-from miscall.scan.totals import CANDIDATE, PROPORTION_BINS, SiteTotals
+from miscall.scan.totals import CANDIDATE, PROPORTION_BINS, ErrorTotals, SiteTotals
 
 cdef enum:  # as settings.MODES
     AUTO, PAIRS, STRAND, REFERENCE
@@ -41,6 +44,11 @@ cdef struct Evidence:
     int variants  # likewise, and for the bases that both directions show
     int32_t mismatches[2][4]  # by direction and base
     int32_t disagreeing[4]  # pairs in which only one mate shows the base
+    int32_t agreeing[4]
+    int32_t hairpins[4]
+    uint8_t strands[4]  # a bit for each original strand that shows the base
+    bint good, at_ends  # whether any mismatch is
+    bint has_mismatches, has_indels  # the latter also for a repeat
     int32_t snp_pairs
     int32_t error_pairs
     int32_t left_out  # pairs of two different non-reference calls
@@ -63,18 +71,24 @@ cdef const uint8_t* address(rows) except? NULL:
     return &view[0]
 
 
-cdef void weigh(const Site* site, const Call* calls, Evidence* evidence) noexcept nogil:
-    cdef int32_t agreeing[4]
+cdef inline void weigh(const Site* site, const Call* calls, Evidence* evidence) noexcept nogil:
+    cdef int32_t* agreeing = evidence.agreeing
     cdef int32_t* disagreeing = evidence.disagreeing
     cdef int index, base
     cdef const Call* call
     memset(evidence, 0, sizeof(Evidence))
-    memset(agreeing, 0, sizeof(agreeing))
     evidence.reference = reference_base(site)
     for index in range(site.listed):
         call = &calls[index]
         if call.kind == MISMATCH:
             evidence.mismatches[call.reverse][call.base] += 1
+            evidence.hairpins[call.base] += call.hairpin
+            evidence.strands[call.base] |= 1 << (call.reverse ^ call.second_read)
+            evidence.good |= call.quality >= GOOD_QUALITY
+            evidence.at_ends |= call.cycle < END_CYCLES
+            evidence.has_mismatches = True
+        elif call.kind > TRIAL:
+            evidence.has_indels = True
         elif call.kind == PAIRED_MISMATCH:
             # A pair with two mismatches is listed twice; its reverse read stands for it.
             if call.mate == call.base:
@@ -85,7 +99,7 @@ cdef void weigh(const Site* site, const Call* calls, Evidence* evidence) noexcep
                 evidence.error_pairs += call.mate == evidence.reference
                 evidence.left_out += call.reverse * (call.mate != evidence.reference)
     evidence.alleles = evidence.variants = 1 << evidence.reference
-    for base in range(4):
+    for base in range(4 * (site.listed > 1)):
         if agreeing[base] and agreeing[base] >= AGREEING_SHARE * (agreeing[base] + disagreeing[base]):
             evidence.alleles |= 1 << base
             evidence.variants |= 1 << base
@@ -97,17 +111,26 @@ cdef void weigh(const Site* site, const Call* calls, Evidence* evidence) noexcep
             evidence.variants |= 1 << base
 
 
+cdef inline bint contradicts_mate(const Call* call, const Evidence* evidence) noexcept nogil:
+    return evidence.alleles >> call.mate & 1 and not evidence.alleles >> call.base & 1
+
+
+include "error_tally.pxi"
+
+
 @cython.final
 cdef class SiteTests:
     cdef int mode, min_pairs, min_calls, bins
     cdef bint by_quality
     cdef double log_alpha, min_fold, min_rate
     cdef double chance_of[256]
-    cdef readonly object totals
+    cdef object counted
+    cdef readonly ErrorTally tally
+    cdef int64_t tested[CONTEXTS]
     cdef int64_t[::1] tests, second_tests, pair_kinds, proportions, quality_errors
-    cdef int64_t[:, ::1] sites, calls, trials, failures, cycle_errors
+    cdef int64_t[:, ::1] calls, trials, failures, cycle_errors
     cdef int64_t[:, :, ::1] errors
-    cdef Buffer candidates, wrong_calls, depths, work
+    cdef Buffer candidates, wrong_calls, depths, work, busy, indel_sites, indel_calls
 
     def __init__(self, settings):
         self.mode = MODES.index(settings.mode)
@@ -118,9 +141,10 @@ cdef class SiteTests:
         self.bins = PROPORTION_BINS
         for quality in range(256):
             self.chance_of[quality] = min(pow(10, -quality / 10.0), 0.75)
-        totals = self.totals = SiteTotals()
+        self.tally = ErrorTally()
+        totals = self.counted = SiteTotals()
         self.tests, self.pair_kinds = totals.tests, totals.pair_kinds
-        self.sites, self.calls, self.errors = totals.sites, totals.calls, totals.errors
+        self.calls, self.errors = totals.calls, totals.errors
         self.trials, self.failures = totals.trials, totals.failures
         self.proportions, self.cycle_errors = totals.proportions, totals.cycle_errors
         self.quality_errors, self.second_tests = totals.quality_errors, totals.second_tests
@@ -130,19 +154,41 @@ cdef class SiteTests:
         release(&self.wrong_calls)
         release(&self.depths)
         release(&self.work)
+        release(&self.busy)
+        release(&self.indel_sites)
+        release(&self.indel_calls)
+
+    @property
+    def totals(self):
+        totals = self.counted
+        totals.sites[:] = np.asarray(<int64_t[:CONTEXTS]>self.tested)[:, None]
+        by_context = np.asarray(<int64_t[:CONTEXTS, :3]>&self.tally.sums.context_calls[0][0])
+        if self.mode != PAIRS:
+            totals.calls[:] = by_context[:, :2]
+        # The paper's rate comes from the tested sites. In auto mode there may be too few of them.
+        if self.mode == AUTO:
+            totals.trials[:] = by_context[:, 2:]
+        return totals
 
     def screen(self, block):
-        """A block of CANDIDATE rows, which list the wrong calls of their erring direction."""
+        """Two blocks. One has CANDIDATE rows, which list the wrong calls of their erring direction.
+
+        The other has the sites where indels recur, with those.
+        """
         cdef const Site* sites = <const Site*>address(block.sites)
         cdef const Call* calls = <const Call*>address(block.calls)
         cdef Py_ssize_t index, count = len(block.sites)
+        cdef int32_t* busy = <int32_t*>extend(&self.busy, 4 * count)
         with nogil:
-            for index in range(count):
-                self.add_site(&sites[index], calls)
-                calls += sites[index].listed
-        self.totals.add_depths(np.frombuffer(take(&self.depths), np.int32))
-        candidates = np.frombuffer(take(&self.candidates), CANDIDATE)
-        return Block(candidates, np.frombuffer(take(&self.wrong_calls), CALL))
+            for index in range(self.add_plain_sites(sites, count, busy)):
+                self.add_site(&sites[busy[index]], calls)
+                calls += sites[busy[index]].listed
+        self.busy.size = 0
+        self.counted.add_depths(np.frombuffer(take(&self.depths), np.int32))
+        return (
+            Block(np.frombuffer(take(&self.candidates), CANDIDATE), np.frombuffer(take(&self.wrong_calls), CALL)),
+            Block(np.frombuffer(take(&self.indel_sites), SITE), np.frombuffer(take(&self.indel_calls), CALL)),
+        )
 
     def describe(self, block):
         """For each site: whether it is tested, its variants' bits, and its mismatches."""
@@ -171,15 +217,42 @@ cdef class SiteTests:
             return UNTESTED
         return FISHER_TEST if self.mode == AUTO else CHI_SQUARE_TEST
 
+    cdef Py_ssize_t add_plain_sites(self, const Site* sites, Py_ssize_t count, int32_t* busy) noexcept nogil:
+        """Sum the depths without a branch. Lists the sites that need more, and returns their number."""
+        cdef Py_ssize_t index, listed = 0
+        cdef int64_t deep_calls = 0, deep_pairs = 0, pairs = 0, tested = 0, is_deep, is_busy, is_tested
+        cdef int32_t least_calls = self.min_calls, least_pairs = self.min_pairs if self.mode == AUTO else 0
+        cdef int64_t* sums
+        cdef Tally* tally = &self.tally.sums
+        cdef Site site
+        for index in range(count):
+            site = sites[index]
+            sums = tally.context_calls[site.context]
+            sums[0] += site.calls[0]
+            sums[1] += site.calls[1]
+            sums[2] += site.pairs
+            pairs += site.pairs
+            is_deep = molecules_at(&site) >= DEEP
+            deep_calls += -is_deep & (site.calls[0] + site.calls[1])
+            deep_pairs += -is_deep & site.pairs
+            is_busy = (site.listed > 0) | (site.pairs >= least_pairs)
+            is_tested = (min(site.calls[0], site.calls[1]) >= least_calls) & ~is_busy
+            self.tested[site.context] += is_tested
+            tested += is_tested
+            busy[listed] = index
+            listed += is_busy
+        tally.deep[0] += deep_calls
+        tally.deep[1] += deep_pairs
+        self.pair_kinds[0] += pairs
+        self.tests[FISHER_TEST] += tested
+        self.tests[UNTESTED] += count - listed - tested
+        return listed
+
     cdef inline int add_site(self, const Site* site, const Call* calls) except -1 nogil:
         cdef Evidence evidence
-        evidence.left_out = 0
-        if site.listed:
-            weigh(site, calls, &evidence)
+        weigh(site, calls, &evidence)
         cdef int test = self.choose_test(site, evidence.left_out), direction
-        cdef int32_t observed = site.pairs - evidence.left_out
-        cdef int32_t pairs = site.pairs if self.mode == AUTO else observed
-        # The paper's rate comes from the tested sites. In auto mode there may be too few of them.
+        cdef int32_t pairs = site.pairs if self.mode == AUTO else site.pairs - evidence.left_out
         cdef bint sets_rate = self.mode == AUTO or test == PAIR_TEST or test == REFERENCE_TEST
         cdef bint also_by_strand = (
             self.mode == AUTO
@@ -188,10 +261,10 @@ cdef class SiteTests:
         )
         self.tests[test] += 1
         self.second_tests[0] += also_by_strand
-        self.pair_kinds[0] += observed
-        for direction in range(2):
-            self.sites[site.context, direction] += test != UNTESTED
-            self.calls[site.context, direction] += pairs if self.mode == PAIRS else site.calls[direction]
+        self.pair_kinds[0] -= evidence.left_out
+        self.tested[site.context] += test != UNTESTED
+        for direction in range(2 * (self.mode != AUTO)):
+            self.calls[site.context, direction] += pairs
             if sets_rate:
                 self.trials[site.context, direction] += (
                     site.calls[direction] if self.mode == REFERENCE else pairs
@@ -199,12 +272,26 @@ cdef class SiteTests:
         cdef int32_t trials = pairs if test == PAIR_TEST else site.calls[0] + site.calls[1]
         if test == PAIR_TEST or test == REFERENCE_TEST:
             (<int32_t*>extend(&self.depths, sizeof(int32_t)))[0] = trials
-        if site.listed:
+        if evidence.has_indels and self.tally.add_indels(site, calls):
+            self.keep_indels(site, calls)
+        if evidence.has_mismatches:
             self.add_errors(site, calls, &evidence, sets_rate)
-            if test != UNTESTED:
+            self.tally.add_mismatches(site, calls, &evidence)
+            # A lone mismatch is never enough for the exact strand test.
+            if test != UNTESTED and (test != FISHER_TEST or site.listed >= MIN_WRONG_CALLS):
                 self.try_site(site, calls, &evidence, test, trials)
             if also_by_strand:
                 self.try_site(site, calls, &evidence, FISHER_TEST, trials)
+        return 0
+
+    cdef int keep_indels(self, const Site* site, const Call* calls) except -1 nogil:
+        cdef Site* kept = <Site*>memcpy(extend(&self.indel_sites, sizeof(Site)), site, sizeof(Site))
+        cdef int index
+        kept.listed = 0
+        for index in range(site.listed):
+            if GAINED <= calls[index].kind <= LOST:
+                (<Call*>extend(&self.indel_calls, sizeof(Call)))[0] = calls[index]
+                kept.listed += 1
         return 0
 
     cdef void add_errors(
@@ -233,7 +320,7 @@ cdef class SiteTests:
         if call.kind != PAIRED_MISMATCH:
             return False
         if self.mode == AUTO:
-            return evidence.alleles >> call.mate & 1 and not evidence.alleles >> call.base & 1
+            return contradicts_mate(call, evidence)
         return call.mate == evidence.reference
 
     cdef int try_site(

@@ -16,7 +16,8 @@ _SIZES = struct.Struct("qq")
 class CandidateFile:
     """Blocks of candidates. It can be read many times, and vanishes with this object."""
 
-    def __init__(self, blocks: Iterable[Block] = ()) -> None:
+    def __init__(self, blocks: Iterable[Block] = (), rows: np.dtype[np.void] = CANDIDATE) -> None:
+        self._rows = rows
         self._file = tempfile.SpooledTemporaryFile(1 << 18, prefix="miscall-")  # noqa: SIM115
         self._size = 0
         weakref.finalize(self, self._file.close)
@@ -36,4 +37,4 @@ class CandidateFile:
             self._file.seek(offset)
             sites, calls = map(self._file.read, _SIZES.unpack(self._file.read(_SIZES.size)))
             offset = self._file.tell()
-            yield Block(np.frombuffer(bytearray(sites), CANDIDATE), np.frombuffer(calls, CALL))
+            yield Block(np.frombuffer(bytearray(sites), self._rows), np.frombuffer(calls, CALL))

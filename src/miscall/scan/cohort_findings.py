@@ -2,43 +2,107 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from miscall.diagnosis.excess import median
+from miscall.diagnosis.problems import KINDS, percent, times
 from miscall.report.findings import Findings, Plot, Table, counted
 from miscall.scan.findings import TOP_SITES
 from miscall.scan.panel import Panel
 
+Summaries = Mapping[str, Mapping[str, Any]]
+
+_RATES = {"instrument_error_rate": "instrument", "library_error_rate": "library"}
+_STANDS_OUT = 2  # times the median sample's rate; samples of one run differ by less
+_TOLD_SAMPLES = 8
+
 
 def split_findings(name: str, groups: Mapping[str, Findings]) -> Findings:
     summaries = {group: findings.summary for group, findings in groups.items()}
-    erring = sum(bool(summary["sites_significant"]) for summary in summaries.values())
-    untested = sum(not summary["sites_tested"] for summary in summaries.values())
-    headline = f"{erring:,} of {counted(len(groups), 'sample')} with systematic errors"
-    if untested:
-        headline += f"; nothing could be tested in {untested:,}"
-    keys = ("reads_used", "sites_tested", "sites_significant", "cycle_errors", "motif")
-    table = Table(
-        "Samples",
-        ("Sample", "Reads used", "Sites tested", "Error sites", "Cycle errors", "Motif"),
-        [(group, *(summary[key] for key in keys)) for group, summary in summaries.items()],
-    )
-
-    def plots() -> Iterator[Plot]:
-        from miscall.scan.plots import by_sample
-
-        yield by_sample({group: s["sites_significant"] for group, s in summaries.items()})
-
-    details = [f"{group}: {findings.headline}." for group, findings in groups.items()]
+    reasons = _standing_out(summaries)
+    troubled = [group for group, s in summaries.items() if s["verdict"] in ("problems", "noisy")]
+    headline = f"Problems in {len(troubled):,} of {counted(len(groups), 'sample')}"
+    if unknown := sum(summary["verdict"] == "unknown" for summary in summaries.values()):
+        headline += f"; too little to judge in {unknown:,}"
+    if reasons:
+        headline += f"; {len(reasons):,} stand{'s' * (len(reasons) == 1)} out from the rest"
+    order = sorted(groups, key=lambda group: (group not in reasons, group not in troubled))
+    details = [
+        f"{group}{' stands out for ' + reasons[group] if group in reasons else ''}: "
+        f"{groups[group].headline}."
+        for group in order[:_TOLD_SAMPLES]
+    ]
+    if order[_TOLD_SAMPLES:]:
+        details.append("The summary and the report list the rest.")
+    details.append("Next, scan any sample with a problem on its own, for its advice and plots.")
     return Findings(
         name,
         headline,
-        details if len(details) <= 8 else [*details[:7], "The summary and report list the rest."],
-        {"groups": {group: {"finding": f.headline, **f.summary} for group, f in groups.items()}},
-        tables=[table],
-        plots=plots,
+        details if troubled else details[:-1],
+        {
+            "standing_out": reasons,
+            "groups": {group: {"finding": f.headline, **f.summary} for group, f in groups.items()},
+        },
+        tables=[_sample_table({group: summaries[group] for group in order}, reasons)],
+        plots=lambda: _plots(summaries, list(reasons)),
         metrics_by_sample={group: findings.metrics for group, findings in groups.items()},
     )
+
+
+def _standing_out(summaries: Summaries) -> dict[str, str]:
+    """What each sample has that most others don't."""
+    reasons: dict[str, list[str]] = {group: [] for group in summaries}
+    for key, source in _RATES.items():
+        rates = _rates(summaries, key)
+        usual = median(np.array(list(rates.values()))) if rates else 0
+        for group, rate in rates.items():
+            if rate >= _STANDS_OUT * usual > 0:
+                reasons[group].append(f"{times(rate / usual)} the median's {source} errors")
+    for kind in KINDS:
+        checked = [group for group, s in summaries.items() if kind not in s["not_checked"]]
+        having = [g for g in checked if any(p["kind"] == kind for p in summaries[g]["problems"])]
+        for group in having if 2 * len(having) <= len(checked) else ():
+            reasons[group].append(f"its {kind} problem")
+    return {group: " and ".join(own) for group, own in reasons.items() if own}
+
+
+def _rates(summaries: Summaries, key: str) -> dict[str, float]:
+    return {group: s[key] for group, s in summaries.items() if s[key] is not None}
+
+
+def _sample_table(summaries: Summaries, reasons: Mapping[str, str]) -> Table:
+    columns = ("Sample", "Verdict", "Instrument's errors", "Library's errors, at most")
+    return Table(
+        "Samples",
+        (*columns, "Worst problem", "Stands out for", "Reads used", "Sites tested", "Error sites"),
+        [
+            (
+                group,
+                s["verdict"],
+                *(None if s[key] is None else percent(s[key]) for key in _RATES),
+                next((f"{p['kind']}: {p['where']}" for p in s["problems"]), None),
+                reasons.get(group),
+                *(s[key] for key in ("reads_used", "sites_tested", "sites_significant")),
+            )
+            for group, s in summaries.items()
+        ],
+    )
+
+
+def _plots(summaries: Summaries, marked: Sequence[str]) -> Iterator[Plot]:
+    from miscall.scan.plots import by_sample
+
+    for key, source in _RATES.items():
+        if rates := _rates(summaries, key):
+            title, caption = f"The {source}'s errors by sample", "Red samples stand out."
+            yield by_sample(title, rates, marked, "of the bases in overlaps", caption)
+    sites = {group: summary["sites_significant"] for group, summary in summaries.items()}
+    caption = "Deeper samples reveal more sites."
+    yield by_sample("Error sites by sample", sites, marked, "sites", caption)
 
 
 def panel_findings(panel: Panel, min_samples: int, groups: Mapping[str, Findings]) -> Findings:
@@ -65,4 +129,6 @@ def panel_findings(panel: Panel, min_samples: int, groups: Mapping[str, Findings
         "panel_sites_by_samples": dict(sorted(by_samples.items())),
         **split.summary,
     }
-    return replace(split, headline=headline, summary=summary, tables=[table, *split.tables])
+    details = [f"{split.headline}.", *split.details]
+    tables = [table, *split.tables]
+    return replace(split, headline=headline, details=details, summary=summary, tables=tables)

@@ -16,6 +16,10 @@ _DIGITS = np.array(np.unravel_index(np.arange(CONTEXTS), (5,) * 5))
 AS_READ = np.column_stack(
     [np.ravel_multi_index(tuple(d), (5, 5, 5)) for d in (_DIGITS[:3], COMPLEMENT[_DIGITS[:1:-1]])]
 )
+# The same for the site with a base on either side, on the reference's strand and on the other.
+CENTRED = np.column_stack(
+    [np.ravel_multi_index(tuple(d), (5, 5, 5)) for d in (_DIGITS[1:4], COMPLEMENT[_DIGITS[3:0:-1]])]
+)
 
 
 def by_read_context(table: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -1,13 +1,17 @@
 """The records of counts.py, for the kernels."""
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 cdef enum:
     TABLE_CYCLES = 1000
     CONTEXTS = 3125
+    END_CYCLES = 10
+    LONGEST_TABLED_UNIT = 4
+    LONGEST_TABLED_REPEAT = 30
+    GOOD_QUALITY = 20  # as pileup/terms.py
 
 cdef enum:  # Call.kind
-    MISMATCH, PAIRED_MISMATCH, TRIAL
+    MISMATCH, PAIRED_MISMATCH, TRIAL, GAINED, LOST, REPEAT
 
 cdef struct Site:
     int32_t contig
@@ -25,7 +29,12 @@ cdef struct Call:
     uint8_t second_read
     uint8_t quality
     uint8_t mate
+    uint32_t tile
+    uint8_t hairpin
+    uint8_t length
+    uint8_t unit
+    uint8_t repeat
 
 
 cdef inline int reference_base(const Site* site) noexcept nogil:
-    return site.context // 25 % 5
+    return <uint32_t>site.context // 25 % 5

@@ -1,7 +1,9 @@
 """What the reads say at each site: all that a scan needs, whatever its mode."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,9 @@ from miscall.alignments.regions import CONTIG_SHIFT
 
 TABLE_CYCLES = 1000  # later cycles are left out of the table by cycle
 CONTEXTS = 5**5
+END_CYCLES = 10  # ancient DNA's damage fades within so many bases of a fragment's end
+LONGEST_TABLED_UNIT = 4  # longer units hardly slip
+LONGEST_TABLED_REPEAT = 30  # bases; longer repeats count as this long
 
 # A row for each covered site where the reference has A, C, G or T.
 SITE = np.dtype(
@@ -26,11 +31,18 @@ SITE = np.dtype(
 # Matches are only counted; a MISMATCH is listed. One in overlapping mates is listed once more, as
 # PAIRED_MISMATCH with the base of its `mate`. For the quality null every call or pair is also
 # listed, as a TRIAL whose `mate` is the mate's quality.
-MISMATCH, PAIRED_MISMATCH, TRIAL = range(3)
+# GAINED bases lie before their site, and LOST ones start at it; their `mate` is SAME_GAP, NO_GAP or
+# NO_MATE. A REPEAT of the reference starts at its site.
+MISMATCH, PAIRED_MISMATCH, TRIAL, GAINED, LOST, REPEAT = range(6)
 CALL = np.dtype(
     [
         ("cycle", "<u2"),
         *((name, "u1") for name in ("kind", "base", "reverse", "second_read", "quality", "mate")),
+        ("tile", "<u4"),  # of a MISMATCH, as a key of formats/read_names.pxd
+        ("hairpin", "u1"),  # whether a MISMATCH has that mark
+        ("length", "u1"),  # of an indel
+        ("unit", "u1"),  # the lengths of a tandem repeat's unit and of all of it, or 0
+        ("repeat", "u1"),
     ]
 )
 
@@ -91,6 +103,29 @@ class BlockCursor:
 
 
 @dataclass(frozen=True)
+class Sums:
+    """Tables that add up, field by field."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+
+@dataclass(frozen=True)
+class Denominators(Sums):
+    """The base calls among which the diagnosis finds its errors."""
+
+    # By [outside, inside an overlap][read][stated quality], scaled up from a sample.
+    qualities: NDArray[np.int64] = zeros(2, 2, 256)
+    # By read, cycle, and the true base as it was read.
+    ends: NDArray[np.int64] = zeros(2, END_CYCLES, 4)
+    # By read, and the true base between its neighbours on the molecule's original strand.
+    contexts: NDArray[np.int64] = zeros(2, 125)
+    # Molecules at a sample of sites, and a sum that equals them where both strands are as likely.
+    balance: NDArray[np.int64] = zeros(2)
+    tiles: Counter[int] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
 class ReadTotals:
     """Sums over the reads. Those of regions that don't overlap add up."""
 
@@ -98,6 +133,13 @@ class ReadTotals:
     reads: NDArray[np.int64] = zeros(len(SKIP_REASONS) + 1)
     # By [all calls, calls in pairs][first, second read][cycle].
     calls_by_cycle: NDArray[np.int64] = zeros(2, 2, TABLE_CYCLES)
+    # None if any counts are of format version 1, which also lists no tiles, marks or indels.
+    denominators: Denominators | None = field(default_factory=Denominators)
 
     def __add__(self, other: "ReadTotals") -> "ReadTotals":
-        return ReadTotals(self.reads + other.reads, self.calls_by_cycle + other.calls_by_cycle)
+        ours, theirs = self.denominators, other.denominators
+        return ReadTotals(
+            self.reads + other.reads,
+            self.calls_by_cycle + other.calls_by_cycle,
+            ours + theirs if ours and theirs else None,
+        )

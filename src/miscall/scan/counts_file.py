@@ -8,6 +8,7 @@ import io
 import weakref
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -24,24 +25,30 @@ from miscall.alignments.regions import Ranges
 from miscall.errors import DataError
 from miscall.formats.stored import MAX_BYTES, StoredFormat
 from miscall.formats.zip_writer import ZipWriter
+from miscall.scan._columns import site_columns
 from miscall.scan.counts import (
     CALL,
     CONTEXTS,
     EMPTY_BLOCK,
+    LONGEST_TABLED_REPEAT,
+    LONGEST_TABLED_UNIT,
     PAIRED_MISMATCH,
+    REPEAT,
     SITE,
-    TRIAL,
     Block,
+    Denominators,
     ReadTotals,
 )
 
-FORMAT = StoredFormat("miscall counts file", 1)
+FORMAT = StoredFormat("miscall counts file", 2)
 _ABOUT = "about.json"
 _BLOCK_ROWS = 1 << 16
 _AS_DIFFERENCES = ("contig", "position", "forward_calls", "reverse_calls", "pairs")
 _SITE_COLUMNS = (*_AS_DIFFERENCES[:2], "context", *_AS_DIFFERENCES[2:], "listed")
 _FLAT_SITE = np.dtype([(name, "<i4") for name in _SITE_COLUMNS])
+_IS_DIFFERENCE = bytes(name in _AS_DIFFERENCES for name in _SITE_COLUMNS)
 _CALL_COLUMNS = CALL.names or ()
+_SINCE_VERSION_2 = ("tile", "hairpin", "length", "unit", "repeat")
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,7 @@ class CountsWriter:
             "looks_like_phred64": origin.looks_like_phred64,
             "reads": totals.reads,
             "calls_by_cycle": totals.calls_by_cycle,
+            "denominators": totals.denominators and _denominators_as_json(totals.denominators),
             "blocks": self._blocks,
         }
         self._zip.add(_ABOUT, FORMAT.dumps(about).encode())
@@ -128,7 +136,11 @@ class CountsFile:
                 bool(about.get("looks_like_phred64")),
             )
             self.totals = ReadTotals() + ReadTotals(
-                np.array(about["reads"], np.int64), np.array(about["calls_by_cycle"], np.int64)
+                np.array(about["reads"], np.int64),
+                np.array(about["calls_by_cycle"], np.int64),
+                _denominators_from_json(about["denominators"])
+                if about["format_version"] > 1
+                else None,
             )
             self._blocks = int(about["blocks"])
 
@@ -176,31 +188,40 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
     return archive.read(name)
 
 
+def _denominators_as_json(denominators: Denominators) -> dict[str, Any]:
+    return {**vars(denominators), "tiles": sorted(denominators.tiles.items())}
+
+
+def _denominators_from_json(stored: dict[str, Any] | None) -> Denominators | None:
+    if stored is None:
+        return None
+    tables = {name: np.array(stored[name], np.int64) for name in vars(Denominators())}
+    tiles = tables.pop("tiles").reshape(-1, 2)
+    if any((table < 0).any() for table in (tiles, *tables.values())) or (tiles[:, 0] >> 32).any():
+        raise ValueError("impossible counts")
+    return Denominators(**tables, tiles=Counter(dict(zip(*tiles.T.tolist(), strict=True))))
+
+
 def _pack(block: Block) -> NDArray[np.void]:
-    table = block.sites.view("<i4").reshape(-1, len(_SITE_COLUMNS)).T.copy()
-    columns = dict(zip(_SITE_COLUMNS, table, strict=True))
-    first = np.array([columns[name][0] for name in _AS_DIFFERENCES])
-    for name in _AS_DIFFERENCES:
-        columns[name] = np.diff(columns[name], prepend=columns[name][:1])
-    columns |= {"first": first, **{name: block.calls[name].copy() for name in _CALL_COLUMNS}}
-    layout = [(name, _narrowest(column), len(column)) for name, column in columns.items()]
+    rows = block.sites.view("<i4").reshape(-1, len(_SITE_COLUMNS))
+    columns = dict(zip(_SITE_COLUMNS, site_columns(rows, _IS_DIFFERENCE), strict=True))
+    columns["first"] = rows[0, np.frombuffer(_IS_DIFFERENCE, bool)]
+    columns |= {name: block.calls[name] for name in _CALL_COLUMNS}
+    if not columns["tile"].any():
+        columns["tile"] = columns["tile"].astype(np.uint8)
+    layout = [(name, column.dtype, len(column)) for name, column in columns.items()]
     return np.array(tuple(columns.values()), layout)
 
 
-def _narrowest(column: NDArray[Any]) -> str:
-    low, high = int(column.min(initial=0)), int(column.max(initial=0))
-    types = ("u1", "i1", "<i2", "<i4")
-    return next(t for t in types if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
-
-
 def _unpack(record: NDArray[np.void]) -> Block:
-    sites, calls = np.empty(len(record["listed"]), _FLAT_SITE), np.empty(len(record["kind"]), CALL)
+    sites, calls = np.empty(len(record["listed"]), _FLAT_SITE), np.zeros(len(record["kind"]), CALL)
     first = dict(zip(_AS_DIFFERENCES, record["first"], strict=True))
     for name in _SITE_COLUMNS:
         column = record[name]
         sites[name] = np.cumsum(column, dtype="<i4") + first[name] if name in first else column
     for name in _CALL_COLUMNS:
-        calls[name] = record[name]
+        if name not in _SINCE_VERSION_2 or name in (record.dtype.names or ()):
+            calls[name] = record[name]
     return Block(sites.view(SITE), calls)
 
 
@@ -215,8 +236,10 @@ def _is_sound(block: Block, contigs: int) -> bool:
         and (sites["context"] // 25 % 5).max() < 4
         and sites["calls"].max() < 1 << 26
         and (sites["pairs"] <= sites["calls"][:, 0]).all()
-        and calls["kind"].max(initial=0) <= TRIAL
+        and calls["kind"].max(initial=0) <= REPEAT
+        and calls["unit"].max(initial=0) <= LONGEST_TABLED_UNIT
+        and calls["repeat"].max(initial=0) <= LONGEST_TABLED_REPEAT
         and calls["base"].max(initial=0) < 4
-        and (calls["reverse"] | calls["second_read"]).max(initial=0) < 2
+        and (calls["reverse"] | calls["second_read"] | calls["hairpin"]).max(initial=0) < 2
         and calls["mate"][calls["kind"] == PAIRED_MISMATCH].max(initial=0) < 4
     )

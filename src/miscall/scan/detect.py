@@ -15,12 +15,12 @@ from miscall.scan._site_tests import SiteTests
 from miscall.scan.background import Background, are_narrow
 from miscall.scan.candidate_file import CandidateFile
 from miscall.scan.counting import Counting
-from miscall.scan.counts import Block, ReadTotals, keys_of
+from miscall.scan.counts import SITE, Block, ReadTotals, keys_of
 from miscall.scan.counts_file import CountsWriter, Origin
 from miscall.scan.likely_variants import without_likely_variants
 from miscall.scan.samples import SampleCounts, origin_of
 from miscall.scan.settings import ScanSettings
-from miscall.scan.totals import PAIR_TEST, SiteTotals
+from miscall.scan.totals import PAIR_TEST, ErrorTotals, SiteTotals
 from miscall.stats import multiple_testing
 from miscall.stats._tails import log_binomial_tails
 
@@ -31,9 +31,12 @@ class Scan:
 
     sample: str
     contigs: Sequence[str]
+    reference_length: int
     background: Background
     log_cutoff: float
     _hits: CandidateFile = field(repr=False)
+    error_totals: ErrorTotals = field(repr=False)
+    indel_candidates: Sequence[CandidateFile] = field(repr=False)  # of SITE rows
     looks_like_phred64: bool = False
 
     @property
@@ -64,11 +67,13 @@ class _Screening:
         self, settings: ScanSettings, excluded: Ranges, saved: CountsWriter | None = None
     ) -> None:
         self.tests = SiteTests(settings)
-        self.candidates = CandidateFile()
+        self.candidates, self.indel_candidates = CandidateFile(), CandidateFile(rows=SITE)
         self._excluded, self._saved = excluded, saved
 
     def add(self, block: Block) -> None:
-        self.candidates.append(self.tests.screen(without(block, self._excluded)))
+        candidates, indels = self.tests.screen(without(block, self._excluded))
+        self.candidates.append(candidates)
+        self.indel_candidates.append(indels)
         if self._saved:
             self._saved.add(block)
 
@@ -114,8 +119,19 @@ def _conclude(
         cutoff = multiple_testing.benjamini_hochberg(
             settings.alpha, tests, lambda: (block.sites["log_p"] for block in hits)
         )
+    errors = sum((screening.tests.tally.totals for screening in screenings), ErrorTotals())
+    indels = [screening.indel_candidates for screening in screenings]
+    contigs, length = origin.header.contigs, sum(origin.header.lengths)
     return Scan(
-        origin.sample, origin.header.contigs, background, cutoff, hits, origin.looks_like_phred64
+        origin.sample,
+        contigs,
+        length,
+        background,
+        cutoff,
+        hits,
+        errors,
+        indels,
+        origin.looks_like_phred64,
     )
 
 

@@ -6,28 +6,31 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from miscall.alignments.filters import SKIP_REASONS
+from miscall.diagnosis.problems import percent
 from miscall.pileup.terms import GOOD_QUALITY, NO_QUALITY
 from miscall.report.findings import Findings, Metric, Plot, Table, counted
 from miscall.scan import contexts
 from miscall.scan.background import ratio
-from miscall.scan.concordance import Concordance, Overlap
 from miscall.scan.detect import Scan
+from miscall.scan.run_tables import RunTables
 from miscall.scan.sites import SiteRow, site_rows
 from miscall.scan.totals import FISHER_TEST, TESTS, UNTESTED
 from miscall.stats._tails import log_binomial_tail, log_fisher_tail
+from miscall.stats.motif_rule import is_motif
+
+if TYPE_CHECKING:
+    from miscall.scan.concordance import Concordance, Overlap
 
 TOP_SITES = 20
-_MOTIF_SHARE = 0.2  # of the sites; a rarer error is no summary of the run
 _WEAK_TEST_RATE = 0.25  # most real error sites are weaker, so users should hear of the limit
-_POSSIBLE_ERRORS = 64 * 3  # contexts times wrong bases
 _TEST_NAMES = {
-    "pairs": "their pairs",
-    "chi-square": "direction",
-    "fisher": "direction",
-    "reference": "their mismatches",
+    "pairs": "comparing mates",
+    "chi-square": "comparing directions",
+    "fisher": "comparing directions",
+    "reference": "counting mismatches",
 }
 
 
@@ -35,7 +38,7 @@ class SiteOverview:
     """What the words need to know of the significant sites, in memory that doesn't grow."""
 
     def __init__(self, scan: Scan) -> None:
-        self.scan = scan
+        self.scan, self.tables = scan, RunTables(scan)
         self.errors: Counter[str] = Counter()  # sites by name
         self.bad_cycles: Counter[int] = Counter()  # the cycle errors by cycle
         self._top: list[tuple[float, int, SiteRow]] = []
@@ -54,18 +57,25 @@ class SiteOverview:
 
     @property
     def motif(self) -> str | None:
-        """The commonest error, if it is common, and more so than its context is."""
-        name = self.commonest_error
-        if name is None or self.errors[name] < _MOTIF_SHARE * self._sites:
-            return None
+        """The commonest error in the context that motif-logo would name."""
         tested = contexts.by_read_context(self.scan.site_totals.sites)
-        chance = tested[contexts.NAMES.index(name[:3])] / tested.sum()
-        log_p = log_binomial_tail(self.errors[name], self._sites, chance)
-        return name if log_p < math.log(0.05 / _POSSIBLE_ERRORS) else None
+        by_context: Counter[str] = Counter()
+        for name, sites in self.errors.items():
+            by_context[name[:3]] += sites
+        motifs = []
+        for context, sites in by_context.items():
+            chance = tested[contexts.NAMES.index(context)] / tested.sum()
+            log_p = log_binomial_tail(sites, self._sites, chance)
+            p_adjusted = math.exp(log_p) * contexts.WITHOUT_N.sum()
+            if is_motif(sites, self._sites, sites / self._sites / chance, p_adjusted):
+                motifs.append((log_p, context))
+        names = (name for name in self.errors if motifs and name[:3] == min(motifs)[1])
+        return max(sorted(names), key=self.errors.__getitem__, default=None)
 
-    def findings(self, sample: str, concordance: Concordance | None = None) -> Findings:
-        summary = self._summary()
-        details = list(self._details(summary))
+    def findings(self, sample: str, concordance: "Concordance | None" = None) -> Findings:
+        diagnosis = self.tables.diagnosis
+        summary = diagnosis.summary() | self._summary()
+        details = [*diagnosis.details(), *self._details(summary)]
         if concordance:
             summary["concordance"] = asdict(concordance)
             details.append(_overlap_in_words("Both runs", concordance.overall))
@@ -74,11 +84,11 @@ class SiteOverview:
                 details.append(_overlap_in_words(where, concordance.within_motif))
         return Findings(
             sample,
-            self._headline(summary),
+            diagnosis.headline,
             details,
             summary,
-            _metrics(summary),
-            [self._top_table()],
+            [*diagnosis.metrics(), *_metrics(summary)],
+            [*diagnosis.tables(), self._top_table()],
             self._plots,
         )
 
@@ -98,11 +108,13 @@ class SiteOverview:
             "pairs": pairs,
             "snp_pairs": snp_pairs,
             "error_pairs": error_pairs,
+            "disagreeing_pairs": int(scan.error_totals.disagreeing[0]),
             "error_rate": scan.background.error_rate,
             "call_error_rate": scan.background.call_error_rate,
             "sites_covered": int(totals.tests.sum()),
             "sites_tested": totals.tested,
             "fraction_tested": ratio(totals.tested, totals.tests.sum()),
+            "fraction_of_reference_tested": ratio(totals.tested, scan.reference_length),
             "sites_by_test": dict(zip(TESTS, totals.tests.tolist(), strict=True)),
             "p_cutoff": math.exp(scan.log_cutoff) if totals.tested else None,
             "least_strand_rate": self._least_strand_rate(),
@@ -126,30 +138,14 @@ class SiteOverview:
         )
         return max(errors / depth, self.scan.settings.min_rate)
 
-    def _headline(self, summary: dict[str, Any]) -> str:
-        if not summary["sites_tested"]:
-            return "Nothing could be tested, so this says nothing about errors"
-        if not self._sites:
-            tested = counted(summary["sites_tested"], "tested site")
-            return f"No systematic errors found among {tested}"
-        parts = [f"{counted(self._sites, 'site')} with systematic errors"]
-        if motif := self.motif:
-            parts.append(f"the instrument reads {motif[:3]} as {motif[:2]}{motif[-1]}")
-        if 2 * self.bad_cycles.total() > self._sites:
-            parts.append("most are cycle errors")
-        elif not motif:
-            parts.append("no one motif stands out")
-        if (low := summary["low_quality_share"]) > 0.5:
-            parts.append(f"most wrong calls are below Q{GOOD_QUALITY}")
-        elif not math.isnan(low):
-            parts.append(f"most wrong calls are Q{GOOD_QUALITY} or above")
-        return "; ".join(parts)
-
     def _details(self, summary: dict[str, Any]) -> Iterator[str]:
-        skipped = {reason: n for reason, n in summary["reads_skipped"].items() if n}
-        reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in skipped.items())
-        skipping = f"; skipped {reasons}" if skipped else ""
-        yield f"Used {counted(summary['reads_used'], 'read')}{skipping}."
+        yield self._sites_in_words(summary)
+        if self.bad_cycles:
+            cycle, _ = self.bad_cycles.most_common(1)[0]
+            yield (
+                f"At {self.bad_cycles.total():,} of them the errors come from the same few cycles "
+                f"(most often cycle {cycle}), so trimming those cycles may cure them."
+            )
         if summary["sites_covered"]:
             yield self._tested_in_words(summary)
         if (rate := summary["least_strand_rate"] or 0) > _WEAK_TEST_RATE:
@@ -157,57 +153,66 @@ class SiteOverview:
                 f"At this depth a site must err in about {rate:.0%} of one direction's reads to be "
                 "found; syscall-classify can judge weaker ones."
             )
-        if summary["pairs"]:
-            yield (
-                f"Overlapping mates gave {summary['pairs']:,} pairs of calls: "
-                f"{summary['error_pairs']:,} error-pairs and {summary['snp_pairs']:,} SNP-pairs."
-            )
+        skipped = {reason: n for reason, n in summary["reads_skipped"].items() if n}
+        reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in skipped.items())
+        skipping = f"; skipped {reasons}" if skipped else ""
+        pairs, calls = self.tables.pairs, self.tables.calls
+        overlaps = (
+            f" Overlapping mates hold {percent(2 * pairs / calls)} of the base calls, and disagree "
+            f"at {summary['disagreeing_pairs']:,} of the {pairs:,} bases that they both read."
+            if pairs
+            else ""
+        )
+        yield f"Used {counted(summary['reads_used'], 'read')}{skipping}.{overlaps}"
+
+    def _sites_in_words(self, summary: dict[str, Any]) -> str:
+        if not summary["sites_tested"]:
+            return "No site could be tested, so the empty BED says nothing about error sites."
+        if not self._sites:
+            return "No tested site errs more than chance explains, so the BED is empty."
+        parts = [f"The BED lists {counted(self._sites, 'site')} with systematic errors"]
         if motif := self.motif:
-            yield f"{self.errors[motif]:,} of the sites are {motif}."
-        if self.bad_cycles:
-            cycle, sites = self.bad_cycles.most_common(1)[0]
-            yield (
-                f"Cycle errors: {self.bad_cycles.total():,} (most often cycle {cycle}: {sites:,}). "
-                "Their wrong calls come from the same few cycles, so trimming those may cure them."
-            )
+            misread = f"reads {motif[:3]} as {motif[:2]}{motif[-1]}"
+            parts.append(f"at {self.errors[motif]:,} of them the instrument {misread}")
+        if not math.isnan(low := summary["low_quality_share"]):
+            quality = f"below {GOOD_QUALITY}" if low > 0.5 else f"of {GOOD_QUALITY} or more"
+            parts.append(f"most of the wrong base calls have a quality {quality}")
+        return "; ".join(parts) + "."
 
     def _tested_in_words(self, summary: dict[str, Any]) -> str:
         settings = self.scan.settings
         pairs = f"{settings.min_pairs} pairs of overlapping mates"
-        strands = f"{settings.min_calls} calls in each direction"
+        strands = f"{settings.min_calls} reads in each direction"
         needs = {
             "auto": f"{pairs} or {strands}",
             "pairs": pairs,
             "strand": strands,
-            "reference": f"{settings.min_calls} calls",
+            "reference": f"{settings.min_calls} reads",
         }
-        by_test = summary["sites_by_test"].copy()
-        untested = by_test.pop(TESTS[UNTESTED])
-        tests = "".join(f"; {n:,} by {_TEST_NAMES[test]}" for test, n in by_test.items() if n)
+        untested = summary["sites_by_test"][TESTS[UNTESTED]]
         rest = f" The other {untested:,} lack {needs[settings.mode]}." if untested else ""
         return (
-            f"Tested {summary['sites_tested']:,} of {summary['sites_covered']:,} covered sites "
-            f"({summary['fraction_tested']:.1%}{tests}).{rest}"
+            f"Tested {summary['sites_tested']:,} sites, which is "
+            f"{summary['fraction_of_reference_tested']:.1%} of the reference and "
+            f"{summary['fraction_tested']:.1%} of the sites with reads.{rest}"
         )
 
     def _top_table(self) -> Table:
-        columns = ["Site (from 1)", "Error", "Strand", "Test", "Wrong, forward", "Wrong, reverse"]
+        columns = ["Site", "Misread", "Wrong in forward reads", "Wrong in reverse reads"]
         return Table(
-            "The most significant sites",
-            [*columns, "Rate", "Fold", "p", "Mean quality", "Kind"],
+            "The most significant error sites",
+            [*columns, "Counted in", "Found by", "p", "Their mean quality", "Likely cause"],
             [
                 (
                     f"{row.chrom}:{row.end}",
-                    row.name,
-                    row.strand,
-                    row.test,
+                    f"{row.name[:3]} as {row.name[:2]}{row.name[-1]}",
                     f"{row.forward_errors:,} of {row.forward_calls:,}",
                     f"{row.reverse_errors:,} of {row.reverse_calls:,}",
-                    f"{row.rate:.1%}",
-                    row.fold,
+                    "overlaps" if row.test == "pairs" else "all reads",
+                    _TEST_NAMES[row.test],
                     row.p_value,
-                    row.mean_quality,
-                    f"cycle {row.cycle}" if row.kind == "cycle" else row.kind,
+                    None if math.isnan(row.mean_quality) else row.mean_quality,
+                    f"cycle {row.cycle}" if row.kind == "cycle" else "the sequence",
                 )
                 for *_, row in sorted(self._top, reverse=True)
             ],
@@ -215,18 +220,11 @@ class SiteOverview:
 
     def _plots(self) -> Iterator[Plot]:
         from miscall.scan import plots
-        from miscall.scan.side_tables import SideTables
 
-        if self.scan.site_totals.errors.any():
-            tables = SideTables(self.scan)
-            yield plots.by_context(list(tables.contexts()))
-            yield plots.by_substitution(list(tables.substitutions()))
-            yield plots.by_cycle(list(tables.cycles()))
-            if proportions := list(tables.proportions()):
-                yield plots.by_proportion(proportions)
+        return plots.of_sample(self.scan, self.tables)
 
 
-def _overlap_in_words(subject: str, overlap: Overlap) -> str:
+def _overlap_in_words(subject: str, overlap: "Overlap") -> str:
     return (
         f"{subject} err at {counted(overlap.shared, 'site')}, where chance gives "
         f"{overlap.expected:.2g} ({overlap.significant_in_first:,} and "
@@ -241,7 +239,14 @@ def _metrics(summary: dict[str, Any]) -> list[Metric]:
     return [
         Metric("sites_significant", "Error sites", "Sites with systematic errors", found),
         Metric("tested", "Tested", "Covered sites that could be tested", tested, "{:.1f}", "%"),
-        Metric("error_rate", "Wrong calls", "Calls that are errors", rate, "{:.3f}", "%"),
+        Metric(
+            "error_rate",
+            "Wrong bases",
+            "Mismatches outside variants, of all base calls",
+            rate,
+            "{:.3f}",
+            "%",
+        ),
         Metric(
             "motif",
             "Motif",

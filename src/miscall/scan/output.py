@@ -5,20 +5,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, Any
 
 from miscall.formats.tables import spreadsheet_text, write_table
-from miscall.scan import side_tables
 from miscall.scan.detect import Scan
 from miscall.scan.panel import Panel, PanelRow
-from miscall.scan.side_tables import SideTables
 from miscall.scan.sites import SiteRow, site_rows
 
 Rows = Iterable[Sequence[Any]]
 
-SIDE_TABLES: dict[str, tuple[Sequence[str], Callable[[SideTables], Rows]]] = {
-    "contexts": (side_tables.ContextRow._fields, SideTables.contexts),
-    "substitutions": (side_tables.SubstitutionRow._fields, SideTables.substitutions),
-    "cycles": (side_tables.CycleRow._fields, SideTables.cycles),
-    "proportions": (side_tables.ProportionRow._fields, SideTables.proportions),
-}
+SIDE_TABLES = (
+    *("contexts", "substitutions", "cycles", "proportions"),
+    *("tiles", "damage", "indels", "indel_sites"),
+)
 
 
 def name_scans(names: Iterable[str], scans: Iterable[Scan]) -> dict[str, Scan]:
@@ -55,9 +51,28 @@ def write_panel(stream: IO[str], panel: Panel, min_samples: int, file_format: st
 def write_side_table(
     stream: IO[str], table: str, scans: Mapping[str, Scan], *, by_sample: bool
 ) -> None:
-    columns, rows_of = SIDE_TABLES[table]
-    rows = {name: rows_of(SideTables(scan)) for name, scan in scans.items()}
-    _write(stream, columns, rows, by_sample)
+    columns, rows_of = _side_table(table)
+    _write(stream, columns, {name: rows_of(scan) for name, scan in scans.items()}, by_sample)
+
+
+def _side_table(name: str) -> tuple[Sequence[str], Callable[[Scan], Rows]]:
+    from miscall.scan import diagnosis_tables, indel_sites, side_tables
+    from miscall.scan.side_tables import SideTables
+
+    tables: dict[str, tuple[Sequence[str], Callable[[Scan], Rows]]] = {
+        "contexts": (side_tables.ContextRow._fields, lambda s: SideTables(s).contexts()),
+        "substitutions": (
+            side_tables.SubstitutionRow._fields,
+            lambda s: SideTables(s).substitutions(),
+        ),
+        "cycles": (side_tables.CycleRow._fields, lambda s: SideTables(s).cycles()),
+        "proportions": (side_tables.ProportionRow._fields, lambda s: SideTables(s).proportions()),
+        "tiles": (diagnosis_tables.TileRow._fields, diagnosis_tables.tiles),
+        "damage": (diagnosis_tables.DamageRow._fields, diagnosis_tables.damage),
+        "indels": (diagnosis_tables.RepeatRow._fields, diagnosis_tables.indels),
+        "indel_sites": (_bed_header(indel_sites.IndelRow._fields), indel_sites.indel_rows),
+    }
+    return tables[name]
 
 
 def _write_bed(stream: IO[str], columns: Sequence[str], rows: Rows, file_format: str) -> None:

@@ -1,85 +1,92 @@
 """The plots of errorpair-scan's report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
+from miscall.diagnosis import library_plots, plots
+from miscall.diagnosis.plots import AS_PERCENT, WIDTH, new_axes
+from miscall.diagnosis.problems import Counts
 from miscall.report.figures import BLUE, GREY, RED, new_figure, plain_text
 from miscall.report.findings import Plot
-from miscall.scan.side_tables import ContextRow, CycleRow, ProportionRow, SubstitutionRow
+from miscall.scan.detect import Scan
+from miscall.scan.run_tables import RunTables
+from miscall.scan.side_tables import ProportionRow, SideTables, SubstitutionRow
 
 _MOST_SAMPLES = 40
+_LONGEST_NAME = 20
 
 
-def by_context(rows: Sequence[ContextRow]) -> Plot:
-    figure = new_figure(9)
-    axes = figure.subplots()
-    rows = sorted((row for row in rows if row.calls), key=lambda row: -row.error_rate)
-    names = [row.context for row in rows]
-    axes.bar(names, [row.error_rate for row in rows], color=GREY, label="all errors")
-    axes.bar(names, [row.systematic_rate for row in rows], color=RED, label="at systematic sites")
-    axes.tick_params(axis="x", rotation=90, labelsize=7.5, labelfontfamily="monospace")
-    axes.set(ylabel="wrong calls", xmargin=0.005)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend()
-    caption = "Each context is the miscalled base and the two read before it."
-    return Plot("Error rate by context", caption, figure)
+def of_sample(scan: Scan, tables: RunTables) -> Iterator[Plot]:
+    if not tables.cycles.errors.any():
+        return
+    among = " From overlapping mates only." if tables.by_overlaps else ""
+    if len(tables.tiles[0]) > 1:
+        yield plots.flow_cell_map(*tables.tiles)
+    yield plots.by_cycle(tables.cycles)
+    if tables.contexts.calls.any():
+        plot = plots.by_context(tables.contexts)
+        yield replace(plot, caption=plot.caption + among)
+    if tables.qualities.calls.any():
+        plot = plots.by_quality(tables.qualities)
+        others = " The library's errors and rare variants count here too."
+        yield replace(plot, caption=plot.caption + (among or others))
+    if "oxidation" not in tables.diagnosis.not_checked:
+        yield library_plots.by_strand(tables.strands)
+    if tables.ends.calls.any():
+        yield library_plots.by_end(tables.ends)
+    if (tables.slippage[0][1:] >= library_plots.LEAST_READS).any():
+        yield library_plots.slippage(Counts(*tables.slippage))
+    side_tables = SideTables(scan)
+    yield by_substitution(list(side_tables.substitutions()))
+    if proportions := list(side_tables.proportions()):
+        yield by_proportion(proportions)
 
 
 def by_substitution(rows: Sequence[SubstitutionRow]) -> Plot:
-    figure = new_figure(9, 2.6)
-    axes = figure.subplots()
+    figure, axes = new_axes()
     at = np.arange(len(rows))
     axes.bar(at - 0.2, [row.share for row in rows], 0.4, color=GREY, label="all errors")
-    shares = [row.systematic_share for row in rows]
-    axes.bar(at + 0.2, shares, 0.4, color=RED, label="at systematic sites")
-    axes.set_xticks(at, [row.substitution for row in rows])
+    if any(row.systematic_errors for row in rows):
+        shares = [row.systematic_share for row in rows]
+        axes.bar(at + 0.2, shares, 0.4, color=RED, label="those at error sites")
+    axes.set_xticks(at, [row.substitution for row in rows], rotation=90)
     axes.set_ylabel("share of the errors")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend()
-    return Plot("Substitutions", "The true base and the wrong call, as the read saw them.", figure)
-
-
-def by_cycle(rows: Sequence[CycleRow]) -> Plot:
-    figure = new_figure(9, 2.8)
-    reads = sorted({row.read for row in rows})
-    panels = figure.subplots(1, max(len(reads), 1), sharey=True, squeeze=False)[0]
-    for axes, read in zip(panels, reads, strict=False):
-        own = [row for row in rows if row.read == read]
-        cycles = [row.cycle for row in own]
-        axes.plot(cycles, [row.error_rate for row in own], color=GREY, label="all errors")
-        systematic = [row.systematic_rate for row in own]
-        axes.plot(cycles, systematic, color=RED, label="at systematic sites")
-        axes.set_xlabel(f"cycle of read {read}")
-    panels[0].set(ylabel="wrong calls", ylim=(0, None))
-    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
-    if reads:
-        panels[0].legend()
-    caption = "A spike marks a bad cycle. In amplicons it lands on fixed sites."
-    return Plot("Error rate by cycle", caption, figure)
+    axes.yaxis.set_major_formatter(AS_PERCENT)
+    figure.legend(loc="outside upper center", ncols=2)
+    return Plot("Substitutions", "The true base and the wrong one, as the read saw them.", figure)
 
 
 def by_proportion(rows: Sequence[ProportionRow]) -> Plot:
-    figure = new_figure(9, 2.8)
-    axes = figure.subplots()
-    at = np.arange(len(rows))
-    axes.bar(at - 0.2, [row.observed for row in rows], 0.4, color=BLUE, label="observed")
-    axes.bar(at + 0.2, [row.expected for row in rows], 0.4, color=RED, label="expected by chance")
-    axes.set_xticks(at, [f"≤{100 * row.up_to:.0f}" if row.up_to else "0" for row in rows])
-    axes.set(yscale="log", ylim=(0.1, None), ylabel="sites", xlabel="errors at the site, %")
+    figure, axes = new_axes()
+    at = np.array([row.up_to for row in rows])
+    axes.bar(at - 0.01, [row.observed for row in rows], 0.02, color=RED, label="found")
+    axes.bar(at + 0.01, [row.expected for row in rows], 0.02, color=GREY, label="by chance")
+    axes.set(yscale="log", ylim=(0.5, None), ylabel="sites", xlabel="errors at the site, up to")
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_major_formatter(AS_PERCENT)
     axes.legend()
-    caption = "Random errors would give the red bars. The excess on the right is systematic."
-    return Plot("Observed and expected error proportions", caption, figure)
+    caption = "Random errors would give the grey bars. Red bars further right are error sites."
+    return Plot("Sites by their share of errors", caption, figure)
 
 
-def by_sample(sites: Mapping[str, int]) -> Plot:
-    names = sorted(sites, key=sites.__getitem__)[-_MOST_SAMPLES:]
-    figure = new_figure(8, 0.9 + 0.22 * len(names))
+def by_sample(
+    title: str, values: Mapping[str, float], marked: Sequence[str], label: str, caption: str
+) -> Plot:
+    """Floats are rates, and integers counts."""
+    names = sorted(values, key=values.__getitem__)[-_MOST_SAMPLES:]
+    figure = new_figure(WIDTH, 0.9 + 0.2 * len(names))
     axes = figure.subplots()
-    axes.barh(range(len(names)), [sites[name] for name in names], color=RED)
-    axes.set_yticks(range(len(names)), [plain_text(name[:40]) for name in names])
-    axes.set_xlabel("sites with systematic errors")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    caption = f"Deeper samples reveal more sites. At most {_MOST_SAMPLES} samples are drawn."
-    return Plot("Error sites by sample", caption, figure)
+    colours = [RED if name in marked else BLUE for name in names]
+    axes.barh(range(len(names)), [values[name] for name in names], color=colours)
+    labels = (n if len(n) <= _LONGEST_NAME else f"{n[:9]}…{n[-10:]}" for n in names)
+    axes.set_yticks(range(len(names)), [plain_text(name) for name in labels])
+    axes.set(xlabel=label, xlim=(0, None))
+    are_rates = isinstance(values[names[0]], float)
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=not are_rates))
+    if are_rates:
+        axes.xaxis.set_major_formatter(AS_PERCENT)
+    rest = f" The {_MOST_SAMPLES} highest are drawn." if len(values) > _MOST_SAMPLES else ""
+    return Plot(title, caption + rest, figure)

@@ -59,7 +59,7 @@ def site_rows(scan: Scan) -> Iterator[tuple[float, SiteRow]]:
                 start=position,
                 end=position + 1,
                 name=error_name(context, reverse, base),
-                score=round(min(-10 * log_p / math.log(10), 1000)),
+                score=score_of(log_p),
                 strand="+-"[reverse],
                 test=TESTS[test],
                 forward_calls=int(trials[0]),
@@ -75,6 +75,10 @@ def site_rows(scan: Scan) -> Iterator[tuple[float, SiteRow]]:
                 kind=kind,
             )
             yield log_p, site
+
+
+def score_of(log_p: float) -> int:
+    return round(min(-10 * log_p / math.log(10), 1000))
 
 
 def scientific(log_p: float) -> str:

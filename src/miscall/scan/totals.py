@@ -1,17 +1,26 @@
 """What the tests hand back: sums over all sites, and the sites that could be significant."""
 
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from miscall.pileup.terms import NO_QUALITY
-from miscall.scan.counts import CONTEXTS, TABLE_CYCLES, zeros
+from miscall.scan.counts import (
+    CONTEXTS,
+    END_CYCLES,
+    LONGEST_TABLED_REPEAT,
+    LONGEST_TABLED_UNIT,
+    TABLE_CYCLES,
+    Sums,
+    zeros,
+)
 
 TESTS = ("untested", "pairs", "chi-square", "fisher", "reference")
 UNTESTED, PAIR_TEST, CHI_SQUARE_TEST, FISHER_TEST, REFERENCE_TEST = range(len(TESTS))
 PROPORTION_BINS = 20
+INDEL_COLUMNS = ("repeats", "reads", "pairs", "indels", "squares", "in_one_mate", "in_both_mates")
 
 CANDIDATE = np.dtype(
     [
@@ -28,7 +37,7 @@ CANDIDATE = np.dtype(
 
 
 @dataclass(frozen=True)
-class SiteTotals:
+class SiteTotals(Sums):
     # Covered sites by their test, and those that get the exact strand test as a second one.
     tests: NDArray[np.int64] = zeros(len(TESTS))
     second_tests: NDArray[np.int64] = zeros(1)
@@ -53,9 +62,41 @@ class SiteTotals:
         depths = np.flatnonzero(sites)
         self.depths.update(dict(zip(depths.tolist(), sites[depths].tolist(), strict=True)))
 
-    def __add__(self, other: "SiteTotals") -> "SiteTotals":
-        return SiteTotals(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
-
     @property
     def tested(self) -> int:
         return int(self.tests.sum() - self.tests[UNTESTED])
+
+
+@dataclass(frozen=True)
+class ErrorTotals(Sums):
+    """The errors that the diagnosis counts, whatever the mode. The sample's alleles are left out.
+
+    A last axis of 2 holds the errors, and the sum over the sites of their errors squared.
+    """
+
+    disagreeing: NDArray[np.int64] = zeros(1)  # pairs of calls
+    # Pairs that agree on a wrong base; and calls and pairs, at sites deep enough to tell.
+    library: NDArray[np.int64] = zeros(1)
+    deep: NDArray[np.int64] = zeros(2)
+    context_calls: NDArray[np.int64] = zeros(CONTEXTS, 3)  # forward, reverse, pairs
+    # Misread bases by read and cycle; of those, C>T and G>A; and those that a mate contradicts.
+    cycles: NDArray[np.int64] = zeros(2, TABLE_CYCLES, 2)
+    deaminated_cycles: NDArray[np.int64] = zeros(2, TABLE_CYCLES)
+    contradicted_cycles: NDArray[np.int64] = zeros(2, TABLE_CYCLES)
+    tiles: Counter[int] = field(default_factory=Counter)
+    # The first axis is for [all calls, calls in overlaps]. Those squares are of the good calls.
+    contexts: NDArray[np.int64] = zeros(2, 125, 2)
+    qualities: NDArray[np.int64] = zeros(2, NO_QUALITY + 1)
+    quality_squares: NDArray[np.int64] = zeros(2)
+    # Good calls that no mate contradicts, as Denominators.contexts and by the wrong base.
+    damage: NDArray[np.int64] = zeros(2, 125, 4)
+    damage_squares: NDArray[np.int64] = zeros(4, 4)
+    # Calls that no mate contradicts, as Denominators.ends and by the wrong base. The last row is
+    # for the good calls of all later cycles.
+    ends: NDArray[np.int64] = zeros(2, END_CYCLES + 1, 4, 4)
+    end_squares: NDArray[np.int64] = zeros(4, 4)
+    hairpins: NDArray[np.int64] = zeros(2)
+    # By the lengths of the unit and the repeat, which are 0 outside repeats; see INDEL_COLUMNS.
+    indels: NDArray[np.int64] = zeros(
+        LONGEST_TABLED_UNIT + 1, LONGEST_TABLED_REPEAT + 1, len(INDEL_COLUMNS)
+    )

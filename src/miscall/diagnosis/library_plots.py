@@ -1,0 +1,77 @@
+"""The library's errors in pictures. See library.py for the tables."""
+
+from itertools import permutations
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from miscall.diagnosis.library import LONG_REPEAT, A, C, G, T, usual_slippage
+from miscall.diagnosis.plots import AS_PERCENT, WIDTH, new_axes
+from miscall.diagnosis.problems import Counts
+from miscall.formats.bases import BASES
+from miscall.report.figures import BLUE, GREEN, GREY, ORANGE, RED, new_figure
+from miscall.report.findings import Plot
+
+LEAST_READS = 100  # over repeats of one length; a rate from fewer is noise
+_CHANGES = ((G, T), (C, T), (A, G), (T, G), (A, T), (G, C))
+
+
+def by_strand(counts: Counts) -> Plot:
+    figure, axes = new_axes()
+    rates = Counts(counts.calls.sum(axis=0), counts.errors.sum(axis=0)).rates
+    at = np.arange(len(_CHANGES))
+    axes.bar(at - 0.2, [rates[a, b] for a, b in _CHANGES], 0.4, color=RED)
+    axes.bar(at + 0.2, [rates[3 - a, 3 - b] for a, b in _CHANGES], 0.4, color=GREY)
+    names = [f"{BASES[a]}>{BASES[b]}\n{BASES[3 - a]}>{BASES[3 - b]}" for a, b in _CHANGES]
+    axes.set_xticks(at, names)
+    axes.set(ylabel="of the true base's calls", xlabel="upper change in red, lower one in grey")
+    axes.yaxis.set_major_formatter(AS_PERCENT)
+    caption = (
+        "Changes on each molecule's original strand, in base calls of quality 20 or more. In a "
+        "sound library the bars of a pair are alike. More G>T than C>A is oxidation, and more C>T "
+        "than G>A is deamination."
+    )
+    return Plot("Damage by strand", caption, figure)
+
+
+def by_end(counts: Counts) -> Plot:
+    figure = new_figure(WIDTH, 2.6)
+    reads = np.flatnonzero(counts.calls.any(axis=(1, 2, 3)))
+    panels = figure.subplots(1, len(reads), sharey=True, squeeze=False)[0]
+    for axes, read in zip(panels, reads, strict=True):
+        rates = counts.rates[read, :-1]
+        distances = np.arange(len(rates)) + 1
+        for true, wrong in permutations(range(4), 2):
+            axes.plot(distances, rates[:, true, wrong], color=GREY, lw=0.6)
+        axes.plot(distances, rates[:, C, T], color=RED, label="C>T")
+        axes.plot(distances, rates[:, G, A], color=BLUE, label="G>A")
+        axes.set(xlabel=f"base of read {read + 1}", xticks=[1, 5, 10])
+    panels[0].set(ylabel="of the true base's calls", ylim=(0, max(panels[0].get_ylim()[1], 0.02)))
+    panels[0].yaxis.set_major_formatter(AS_PERCENT)
+    panels[-1].legend()
+    caption = (
+        "Each read starts at one end of its fragment. In ancient DNA, C>T is common there and "
+        "fades inward. The grey lines are the other ten changes."
+    )
+    return Plot("Damage at fragment ends", caption, figure)
+
+
+def slippage(counts: Counts) -> Plot:
+    """`counts` are by the lengths of the unit and the repeat."""
+    figure, axes = new_axes()
+    shown = counts.calls[1:] >= LEAST_READS
+    for unit, colour in enumerate((RED, BLUE, GREEN, ORANGE), 1):
+        if len(lengths := np.flatnonzero(shown[unit - 1])):
+            rates = counts.rates[unit, lengths]
+            axes.plot(lengths, rates, ".-", color=colour, lw=1, label=f"unit of {unit}")
+    lengths = np.arange(5, np.nonzero(shown)[1].max(initial=LONG_REPEAT) + 1)
+    axes.plot(lengths, usual_slippage(lengths[-1] + 1)[5:], "--", color=GREY, label="no problem")
+    axes.set(xlabel="length of the repeat, in bases", ylabel="reads with an indel", ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(AS_PERCENT)
+    axes.legend()
+    caption = (
+        "PCR gains and loses units in repeats, such as AAAAA (unit of 1) or CACACA (unit of 2). "
+        "Repeats where the sample has an indel of its own are left out."
+    )
+    return Plot("Slippage in repeats", caption, figure)
