@@ -11,10 +11,7 @@ from miscall.scan.sites import SiteRow, site_rows
 
 Rows = Iterable[Sequence[Any]]
 
-SIDE_TABLES = (
-    *("contexts", "substitutions", "cycles", "proportions"),
-    *("tiles", "damage", "indels", "indel_sites"),
-)
+SIDE_TABLES = ("contexts", "substitutions", "cycles", "proportions", "tiles", "damage", "indels")
 
 
 def name_scans(names: Iterable[str], scans: Iterable[Scan]) -> dict[str, Scan]:
@@ -32,16 +29,37 @@ def name_scans(names: Iterable[str], scans: Iterable[Scan]) -> dict[str, Scan]:
 def write_sites(
     stream: IO[str], scans: Mapping[str, Scan], file_format: str = "bed", *, by_sample: bool
 ) -> None:
+    rows = {name: (row for _, row in site_rows(scan)) for name, scan in scans.items()}
+    _write_merged(stream, scans, SiteRow._fields, rows, file_format, by_sample)
+
+
+def write_indel_sites(
+    stream: IO[str], scans: Mapping[str, Scan], file_format: str = "bed", *, by_sample: bool
+) -> None:
+    from miscall.scan.indel_sites import IndelRow, indel_rows
+
+    rows = {name: indel_rows(scan) for name, scan in scans.items()}
+    _write_merged(stream, scans, IndelRow._fields, rows, file_format, by_sample)
+
+
+def _write_merged(
+    stream: IO[str],
+    scans: Mapping[str, Scan],
+    columns: Sequence[str],
+    own: Mapping[str, Rows],
+    file_format: str,
+    by_sample: bool,
+) -> None:
     """In coordinate order over all samples, as tabix needs."""
 
     def rows_of(name: str) -> Rows:
         sample = [spreadsheet_text(name)] * by_sample
-        return ((*row, *sample) for _, row in site_rows(scans[name]))
+        return ((*row, *sample) for row in own[name])
 
     contigs = next((scan.contigs for scan in scans.values() if len(scans) > 1), ())
     rank = {contig: index for index, contig in enumerate(contigs)}
     rows = heapq.merge(*map(rows_of, scans), key=lambda row: (rank.get(row[0]), row[1]))
-    _write_bed(stream, [*SiteRow._fields, *["sample"] * by_sample], rows, file_format)
+    _write_bed(stream, [*columns, *["sample"] * by_sample], rows, file_format)
 
 
 def write_panel(stream: IO[str], panel: Panel, min_samples: int, file_format: str = "bed") -> None:
@@ -56,7 +74,7 @@ def write_side_table(
 
 
 def _side_table(name: str) -> tuple[Sequence[str], Callable[[Scan], Rows]]:
-    from miscall.scan import diagnosis_tables, indel_sites, side_tables
+    from miscall.scan import diagnosis_tables, side_tables
     from miscall.scan.side_tables import SideTables
 
     tables: dict[str, tuple[Sequence[str], Callable[[Scan], Rows]]] = {
@@ -70,7 +88,6 @@ def _side_table(name: str) -> tuple[Sequence[str], Callable[[Scan], Rows]]:
         "tiles": (diagnosis_tables.TileRow._fields, diagnosis_tables.tiles),
         "damage": (diagnosis_tables.DamageRow._fields, diagnosis_tables.damage),
         "indels": (diagnosis_tables.RepeatRow._fields, diagnosis_tables.indels),
-        "indel_sites": (_bed_header(indel_sites.IndelRow._fields), indel_sites.indel_rows),
     }
     return tables[name]
 

@@ -48,6 +48,7 @@ def errorpair_scan(
     *,
     output: StrPath | None = None,
     format: str = "bed",
+    indel_sites: StrPath | None = None,
     region: str | Sequence[str] = (),
     regions: StrPath | Sequence[StrPath] = (),
     exclude: StrPath | Sequence[StrPath] = (),
@@ -95,6 +96,7 @@ def errorpair_scan(
                 regions=regions,
                 exclude=exclude,
                 save_counts=save_counts,
+                indel_sites=indel_sites,
                 panel=panel,
                 split_by=split_by,
                 compare=compare,
@@ -127,6 +129,9 @@ def errorpair_scan(
             tables.write_panel(files.text(output), result.panel, min_samples, format)
         elif output:
             tables.write_sites(files.text(output), result.scans, format, by_sample=by_sample)
+        if indel_sites:
+            stream = files.text(indel_sites)
+            tables.write_indel_sites(stream, result.scans, format, by_sample=by_sample)
         for name, path in side_tables.items():
             tables.write_side_table(files.text(path), name, result.scans, by_sample=by_sample)
     return replace(result, findings=result.findings.with_warnings(_warnings(result.scans)))
