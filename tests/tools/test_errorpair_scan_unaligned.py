@@ -36,7 +36,9 @@ def table(path):
 
 def test_the_planted_rate_and_context_are_found(run, tmp_path):
     paths, _, planted = run
-    side = {name: tmp_path / name for name in ("output", "contexts", "cycles", "substitutions")}
+    side = {
+        name: tmp_path / name for name in ("output", "contexts", "cycles", "tiles", "substitutions")
+    }
     findings = miscall.errorpair_scan(paths, **side).findings
     assert findings.sample == "lib"
     assert findings.summary["instrument_error_rate"] == pytest.approx(planted, rel=0.03)
@@ -46,7 +48,7 @@ def test_the_planted_rate_and_context_are_found(run, tmp_path):
     assert max(table(side["output"]), key=lambda row: float(row["fold"]))["context"] == "GGT"
     assert [(p["kind"], p["where"]) for p in findings.summary["problems"]] == [("context", "GGT")]
     assert side["output"].read_text() == side["contexts"].read_text()
-    for name in ("cycles", "substitutions"):
+    for name in ("cycles", "tiles", "substitutions"):
         errors = sum(int(row["errors"]) for row in table(side[name]))
         assert errors == findings.summary["disagreeing_pairs"]
 
