@@ -72,6 +72,7 @@ def test_the_callers_verdict_is_kept(tmp_path, text, has_failed):
     assert bool(record and record.fields[vcf.FILTER] == "CallerFailed") == has_failed
 
 
-def test_an_indel_that_a_spreadsheet_destroyed_is_refused(tmp_path):
-    with pytest.raises(DataError, match=r"line 2.*spreadsheet"):
-        only_site(tmp_path, IVAR.format("#NAME?", "TRUE"))
+@pytest.mark.parametrize(("cell", "cause"), [("#NAME?", "spreadsheet"), ("see note", "an allele")])
+def test_a_cell_that_is_no_allele_is_refused(tmp_path, cell, cause):
+    with pytest.raises(DataError, match=f"line 2.*{cause}"):
+        only_site(tmp_path, IVAR.format(cell, "TRUE"))

@@ -31,13 +31,17 @@ def stated_alleles(row: Row) -> tuple[str, list[str] | None]:
             return "", None
         ref, alts = rest[:2]
     ref = "" if ref in (None, MISSING) else str(ref)
-    if alts is None or (alts in ("", MISSING) and "alt" in row.header):
+    # In a list of one's own, an empty ALT asks for the commonest base. In a caller's, it is none.
+    is_own_list = "alt" in row.header and "pass" not in row.header
+    if alts is None or (alts in ("", MISSING) and is_own_list):
         return ref, None
     if alts.startswith(("#", "ERR:")):
         raise row.error(
             f"the allele is {alts[:20]}: a spreadsheet took an indel such as +A for a formula; "
             "use the table as the variant caller wrote it"
         )
+    if not re.fullmatch(r"(, |[!-~])*", alts):
+        raise row.error(f"expected an allele such as A, +A or -AT, not {alts[:40]!r}")
     return _in_vcf_form(row, ref, _TWO_BASES.get(alts, alts))
 
 
@@ -47,8 +51,8 @@ def has_failed(row: Row) -> bool:
     for name, field in zip(row.header, map(str.lower, row.fields), strict=False):
         if (
             (name in ("pass", "filter") and field not in _PASSED)
-            or (name.startswith("strandfilter") and field.startswith("fail"))
-            or (name == "somatic_status" and field == "indelfilter")
+            or (re.match("strand.?filter", name) and field.startswith("fail"))
+            or (re.match("somatic.?status", name) and field == "indelfilter")
         ):
             return True
     return False
