@@ -14,7 +14,7 @@ from miscall.pileup.terms import NO_QUALITY
 # Consensus reads go beyond them, and reads as sequenced have some base calls far below.
 _OLD_SCALE_LOWEST, _OLD_SCALE_TOPS = 26, range(56, 77)
 
-_READS_COMPARED = 300
+_READS_COMPARED = 120  # enough for a share, and done in a few milliseconds
 _LEAST_CYTOSINES = 6  # with fewer, damage or a few variants could pass for conversion
 # Outside CpG, plants methylate up to a third of their Cs. APOBEC changes under half of HIV's Gs.
 _CONVERTED_BASES = 0.65
