@@ -24,6 +24,14 @@ cdef class ReferenceWindow:
     cdef int check(self, int64_t compared, int64_t differing, int64_t enough) except -1
 
 
+cdef inline uint64_t _packed_bases(const uint8_t* ours, const uint8_t* theirs) noexcept nogil:
+    """Where 16 bases differ, with the first in the highest bits."""
+    cdef uint64_t one, other
+    memcpy(&one, ours, 8)
+    memcpy(&other, theirs, 8)
+    return __builtin_bswap64(one ^ other)
+
+
 cdef inline int64_t next_difference(
     ReferenceWindow window, const Read* read, int64_t start, int64_t end, int64_t shift
 ) noexcept nogil:
@@ -31,18 +39,24 @@ cdef inline int64_t next_difference(
 
     It compares 16 bases at a time, packed as BAM packs them, so 8 bytes past SEQ must be readable.
     """
-    cdef uint64_t ours, theirs
+    cdef uint64_t differing
     cdef int64_t odd, at, base
+    cdef const uint8_t* ours
+    cdef const uint8_t* theirs
     while start < end:
         odd = (start + shift) & 1
-        at = start - odd - window.start
-        memcpy(&ours, read.sequence + ((start + shift) >> 1), 8)
-        memcpy(&theirs, window.packed[at & 1] + (at >> 1), 8)
-        ours = __builtin_bswap64(ours ^ theirs) << 4 * odd
-        if not ours:
-            start += 16 - odd
-            continue
-        start += __builtin_clzll(ours) >> 2
+        start -= odd
+        at = start - window.start
+        ours, theirs = read.sequence + ((start + shift) >> 1), window.packed[at & 1] + (at >> 1)
+        differing = _packed_bases(ours, theirs) & ~0ULL >> 4 * odd
+        while not differing:
+            start += 16
+            if start >= end:
+                return end
+            ours += 8
+            theirs += 8
+            differing = _packed_bases(ours, theirs)
+        start += __builtin_clzll(differing) >> 2
         base = base_at(read, start + shift) if start < end else BASE_AS_REFERENCE
         if base != BASE_AS_REFERENCE and window.codes[start - window.start] != BASE_N:
             window.differing += base != BASE_N

@@ -1,6 +1,7 @@
 """Run a command: one place for side outputs, messages, signals and exit codes."""
 
 import argparse
+import atexit
 import gc
 import os
 import signal
@@ -44,6 +45,7 @@ def run_tool(parser: argparse.ArgumentParser, tool: Tool, argv: Sequence[str] | 
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     gc.set_threshold(50_000)  # the default searches for cycles a hundred times during the imports
+    atexit.register(gc.freeze)  # and three times more at the exit, over every module
     progress.enabled.set(sys.stderr.isatty() and not args.quiet)
     try:
         with _exit_on_termination(), _private_temporary_folder():

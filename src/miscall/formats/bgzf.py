@@ -2,7 +2,6 @@
 
 import io
 import struct
-from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
 from zlib_ng import zlib_ng
@@ -25,7 +24,11 @@ class BgzfWriter(io.RawIOBase):
         self._stream = stream
         self._level = level
         self._pending = bytearray()
-        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        self._pool = None
+        if threads > 1:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = ThreadPoolExecutor(threads)
 
     def writable(self) -> bool:
         return True

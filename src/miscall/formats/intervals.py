@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.formats import vcf
 from miscall.formats.streams import Source, StrPath, open_input
 from miscall.formats.tables import MAX_POSITION, Row, read_rows
 
@@ -89,6 +88,8 @@ def covers(intervals: NDArray[np.int64], points: NDArray[np.integer]) -> NDArray
 
 def _spans(source: Source) -> Iterator[tuple[str, int, int]]:
     if source.kind in ("VCF", "BCF"):
+        from miscall.formats import vcf
+
         for record in vcf.read_vcf(source, with_meta=False)[1]:
             start = max(int(record.fields[vcf.POS]) - 1, 0)
             yield record.fields[vcf.CHROM], start, start + len(record.fields[vcf.REF])

@@ -2,7 +2,6 @@
 
 import io
 import os
-import secrets
 import shutil
 import sys
 import tempfile
@@ -72,7 +71,7 @@ class Outputs:
             raise UsageError(f"{target} is also an input; write to another file")
         if target not in self._drafts:
             folder = os.path.dirname(os.path.realpath(target))
-            draft = os.path.join(folder, f".miscall-{secrets.token_hex(8)}.part")
+            draft = os.path.join(folder, f".miscall-{os.urandom(8).hex()}.part")
             self._drafts[target] = draft
             try:
                 open(draft, "xb").close()

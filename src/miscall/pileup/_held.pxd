@@ -29,7 +29,7 @@ cdef class HeldReads:
     cdef Py_ssize_t count, size, memory_limit
     cdef int64_t end
 
-    cdef int add(self, Held held, const uint8_t* record) except -1 nogil
+    cdef Held* add(self, const uint8_t* record, int32_t size, int32_t end) except NULL nogil
     cdef int spill(self, Store* store) except -1
     cdef uint8_t* load(self, int side, const Held* held, int slot) except NULL nogil
     cdef int pair(self) except -1 nogil

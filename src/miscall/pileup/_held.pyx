@@ -28,19 +28,20 @@ cdef class HeldReads:
         release(&self.row_bytes)
         release(&self.slots)
 
-    cdef int add(self, Held held, const uint8_t* record) except -1 nogil:
+    cdef Held* add(self, const uint8_t* record, int32_t size, int32_t end) except NULL nogil:
+        """Keep a record. The caller fills in the rest of its row."""
         cdef Store* store = &self.stores[self.side]
         if store.memory.size > self.memory_limit:
             with gil:
                 self.spill(store)
-        held.offset = store.spilled + store.memory.size
-        memcpy(extend(&store.memory, held.size), record, held.size)
-        (<Held*>extend(&self.row_bytes, sizeof(Held)))[0] = held
+        cdef Held* held = <Held*>extend(&self.row_bytes, sizeof(Held))
+        held.offset, held.size, held.end = store.spilled + store.memory.size, size, end
+        memcpy(extend(&store.memory, size), record, size)
         self.rows = <Held*>self.row_bytes.data
         self.count += 1
-        self.size += held.size
-        self.end = max(self.end, held.end)
-        return 0
+        self.size += size
+        self.end = max(self.end, end)
+        return held
 
     cdef int spill(self, Store* store) except -1:
         file = self.files[self.side] = self.files.get(self.side) or tempfile.TemporaryFile()
@@ -93,6 +94,8 @@ cdef class HeldReads:
     cdef int retire(self, int64_t position) except -1 nogil:
         """Drop the reads that end by this position."""
         cdef Py_ssize_t count = self.count, index, mate
+        cdef Held kept
+        cdef Held* moved
         for index in range(count):
             mate = self.rows[index].mate
             if mate >= 0:
@@ -102,5 +105,8 @@ cdef class HeldReads:
         self.count = self.row_bytes.size = self.size = self.end = 0
         for index in range(count):
             if self.rows[index].end > position:
-                self.add(self.rows[index], self.load(1 - self.side, &self.rows[index], 0))
+                kept = self.rows[index]
+                moved = self.add(self.load(1 - self.side, &kept, 0), kept.size, kept.end)
+                kept.offset = moved.offset
+                moved[0] = kept
         return 0

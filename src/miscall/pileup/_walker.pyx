@@ -8,7 +8,7 @@ from dataclasses import asdict
 import numpy as np
 
 from libc.stdint cimport INT32_MAX, INT64_MAX
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from miscall.alignments._buffer cimport extend, extend_with_zeros, release, take
 from miscall.alignments._window cimport next_difference
@@ -20,9 +20,13 @@ from miscall.pileup.rows cimport *
 from miscall.formats import primer_schemes
 from miscall.pileup import primers as located_primers
 
+cdef extern from *:
+    void __builtin_prefetch(const void*) nogil
+
 cdef enum:
     STRETCH = 1 << 12  # its sites fit the processor's cache, and few reads straddle two
     BATCH_BYTES = 1 << 20  # enough that Python's cost for each batch doesn't matter
+    PREFETCH = 1 << 10  # bytes; a few records ahead
     QUALITY_CAP = 40  # for a read's mean, since only some instruments state higher ones
 
 cdef Site site_layout
@@ -121,15 +125,15 @@ cdef inline int arrive(Walker self, Read* read, int32_t group) except -1 nogil:
     end = min(end, self.window.contig_length)
     if end <= read.position:
         return 0
-    cdef Held held
-    held.size, held.start, held.end, held.group = read.size, read.position, end, group
+    cdef Held* held = self.held.add(read.record, read.size, end)
+    held.start, held.group = read.position, group
     held.reverse = read.flag & REVERSE != 0
     held.mate = WAITING if read.flag & (PAIRED | MATE_UNMAPPED) == PAIRED else ALONE
     held.has_unusable_calls = not self.keeps_every_base and (
         self.rules.min_baseq > 0 or has_ambiguous_bases(read)
     )
-    draw_numbers(read, key, self.seed, &held)
-    return self.held.add(held, read.record)
+    draw_numbers(read, key, self.seed, held)
+    return 0
 
 
 cdef inline void draw_numbers(const Read* read, int64_t key, uint64_t seed, Held* held) noexcept nogil:
@@ -177,10 +181,13 @@ cdef int walk_stretch(Walker self) except -1 nogil:
     self.first_site = self.sites.size // sizeof(Site)
     self.stretch = <Site*>extend_with_zeros(&self.sites, (count + 1) * sizeof(Site))
     self.sites.size -= sizeof(Site)
+    cdef Site* sites = self.stretch
+    cdef int64_t key = self.origin + self.start, first = 0, begin, end
     for index in range(count):
-        self.stretch[index].key = self.origin + self.start + index
+        sites[index].key = key + index
     for index in range(self.held.count):
         cursor.held = &self.held.rows[index]
+        __builtin_prefetch(self.held.stores[self.held.side].memory.data + cursor.held.offset + PREFETCH)
         if cursor.held.start < self.end and cursor.held.end > self.start:
             while self.origin + cursor.held.start >= self.ranges[at, 1]:
                 at += 1
@@ -189,22 +196,23 @@ cdef int walk_stretch(Walker self) except -1 nogil:
 
     # Depths were kept as differences, so that a read costs the same whatever its length.
     cdef const uint8_t* codes = self.window.codes + (self.start - self.window.start)
-    cdef Site* sites = self.stretch
-    cdef int64_t key = self.origin + self.start, first = 0
-    for index in range(count):
-        for track in range(12):  # from `context`, which is still 0, to `spliced`
-            (&sites[index + 1].context)[track] += (&sites[index].context)[track]
+    cdef int32_t[12] depths  # from `context`, which is still 0, to `spliced`
+    cdef int32_t* tracks
+    memset(depths, 0, sizeof(depths))
     at = self.walked_range
-    while first < count:
-        for index in range(first, min(self.ranges[at, 0] - key, count)):
-            memset(&sites[index].context, 0, sizeof(Site) - 8)
-        first = min(self.ranges[at, 1] - key, count)
+    while first < count:  # a gap between ranges, then a range
+        begin, end = min(self.ranges[at, 0] - key, count), min(self.ranges[at, 1] - key, count)
+        for index in range(first, end):
+            tracks = &sites[index].context
+            for track in range(12):
+                depths[track] += tracks[track]
+            memcpy(tracks, depths, sizeof(depths))
+            if index < begin or codes[index] == BASE_N:
+                memset(tracks, 0, sizeof(depths))
+            tracks[0] = 25 * (25 * codes[index - 2] + 5 * codes[index - 1] + codes[index])
+            tracks[0] += 5 * codes[index + 1] + codes[index + 2]
+        first = end
         at += 1
-    for index in range(count):
-        if codes[index] == BASE_N:
-            memset(&sites[index].context, 0, sizeof(Site) - 8)
-        sites[index].context = 25 * (25 * codes[index - 2] + 5 * codes[index - 1] + codes[index])
-        sites[index].context += 5 * codes[index + 1] + codes[index + 2]
     return self.take_sites(False)
 
 

@@ -1,6 +1,5 @@
 """A primer scheme, placed on the genome of some reads. `primers.pxi` applies it."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,6 +36,8 @@ class PrimerScheme:
     @property
     def digest(self) -> str:
         """Tells schemes apart in saved counts, however their files were laid out."""
+        import hashlib
+
         places = sorted({(p.contig, p.start, p.end, p.reverse) for p in self.primers})
         return hashlib.sha256(repr(places).encode()).hexdigest()[:16]
 

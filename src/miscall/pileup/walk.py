@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TypeVar
@@ -106,6 +105,8 @@ class Pileup:
 
         if len(keys) == 2:
             return walk_part(*keys)
+        from concurrent.futures import ThreadPoolExecutor
+
         with ThreadPoolExecutor(self.threads) as pool:
             try:
                 parts = [pool.submit(walk_part, *bounds) for bounds in pairwise(keys)]
@@ -120,6 +121,8 @@ class Pileup:
         if self.threads == 1 or not is_alone or not self.reader.is_file:
             yield from chunks
             return
+        from concurrent.futures import ThreadPoolExecutor
+
         with ThreadPoolExecutor(1) as pool:
             coming = pool.submit(next, chunks, None)
             while (chunk := coming.result()) is not None:

@@ -5,10 +5,11 @@ from collections import Counter
 import numpy as np
 
 cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
+from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release
 from miscall.alignments.record cimport Read, base_at, reference_end
 from miscall.pileup cimport marks, rows
 from miscall.pileup._walker cimport Cursor, Walker
@@ -20,7 +21,7 @@ from miscall.pileup.terms import Kind
 from miscall.scan import counts
 
 cdef enum:
-    QUALITY_STRIDE = 32  # one call in so many stands for the others' qualities
+    QUALITY_STRIDE = 64  # one call in so many stands for the others' qualities
     BALANCE_STRIDE = 16  # and one site in so many for the balance of the original strands
     HAIRPIN_END = 40  # bases; fragments fold back no further than this, on our real runs
     GAP_MARGIN = 10  # with fewer bases past a repeat, an aligner hides a read's indel
@@ -35,6 +36,28 @@ cdef struct Sums:  # see counts.Denominators
     int64_t ends[2][2][END_CYCLES][5]
     int64_t contexts[125][4]
     int64_t balance[2]
+
+
+@cython.final
+cdef class Handed:
+    """A buffer's bytes, given to NumPy without a copy."""
+
+    cdef Buffer owned
+
+    @staticmethod
+    cdef Handed over(Buffer* buffer):
+        cdef Handed handed = Handed.__new__(Handed)
+        extend(buffer, 0)
+        handed.owned, buffer[0] = buffer[0], Buffer(NULL, 0, 0)
+        extend(buffer, handed.owned.size)  # the next block is about as large
+        buffer.size = 0
+        return handed
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.owned.data, self.owned.size, False, flags)
+
+    def __dealloc__(self):
+        release(&self.owned)
 
 
 @cython.final
@@ -116,17 +139,23 @@ cdef class SiteCounter(Walker):
         self.sums.cycle_steps[1][read][end] -= paired
         cdef int64_t* by_quality = self.sums.qualities[paired][read]
         cdef const uint8_t* qualities = cursor.read.qualities + offset
-        cdef int at = -(cursor.held.draw + offset) & (QUALITY_STRIDE - 1), length = run.length
-        while at < length:
-            by_quality[qualities[at]] += 1
-            at += QUALITY_STRIDE
+        cdef int at = -(cursor.held.draw + offset) & (QUALITY_STRIDE - 1), length = run.length, _
+        while True:
+            for _ in range(3):  # as most reads need, without a branch to mispredict
+                by_quality[qualities[min(at, length - 1)]] += at < length
+                at += QUALITY_STRIDE
+            if at >= length:
+                break
         cdef const uint8_t* code = self.window.codes + (self.start + run.site - self.window.start)
         cdef int step = 1 - 2 * run.reverse
         cdef int64_t* by_base = &self.sums.ends[read][run.reverse][0][0]
         code += (length - 1) * run.reverse
-        for at in range(first, min(end, END_CYCLES)):
-            by_base[5 * at + code[0]] += 1
-            code += step
+        if first == 0 and length >= END_CYCLES:  # the compiler unrolls this one
+            for at in range(END_CYCLES):
+                by_base[5 * at + code[step * at]] += 1
+        else:
+            for at in range(first, min(end, END_CYCLES)):
+                by_base[5 * at + code[step * (at - first)]] += 1
         return add_to_tile(&self.tiles, run.tile, length)
 
     cdef int add_indel(self, const Cursor* cursor, const rows.Event* event) except -1 nogil:
@@ -166,7 +195,7 @@ cdef class SiteCounter(Walker):
         self.sites.size = self.waiting.size = self.first_rows.size = 0
         if last or self.block_sites.size + self.block_calls.size > self.block_bytes:
             with gil:
-                self.hand_over(take(&self.block_sites), take(&self.block_calls))
+                self.hand_over(Handed.over(&self.block_sites), Handed.over(&self.block_calls))
         if last:
             self.release_buffers()
         return 0

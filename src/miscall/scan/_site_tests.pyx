@@ -127,9 +127,8 @@ cdef class SiteTests:
     cdef object counted
     cdef readonly ErrorTally tally
     cdef int64_t tested[CONTEXTS]
-    cdef int64_t[::1] tests, second_tests, pair_kinds, proportions, quality_errors
-    cdef int64_t[:, ::1] calls, trials, failures, cycle_errors
-    cdef int64_t[:, :, ::1] errors
+    cdef int64_t[::1] tests, second_tests, pair_kinds, proportions, quality_errors, failures
+    cdef int64_t[:, ::1] calls, trials, errors, cycle_errors
     cdef Buffer candidates, wrong_calls, depths, work, busy, indel_sites, indel_calls
 
     def __init__(self, settings):
@@ -171,10 +170,7 @@ cdef class SiteTests:
         return totals
 
     def screen(self, block):
-        """Two blocks. One has CANDIDATE rows, which list the wrong calls of their erring direction.
-
-        The other has the sites where indels recur, with those.
-        """
+        """Returns how many bytes now wait for `take_candidates`."""
         cdef const Site* sites = <const Site*>address(block.sites)
         cdef const Call* calls = <const Call*>address(block.calls)
         cdef Py_ssize_t index, count = len(block.sites)
@@ -184,6 +180,13 @@ cdef class SiteTests:
                 self.add_site(&sites[busy[index]], calls)
                 calls += sites[busy[index]].listed
         self.busy.size = 0
+        return self.depths.size + self.wrong_calls.size + self.candidates.size + self.indel_calls.size
+
+    def take_candidates(self):
+        """Two blocks. One has CANDIDATE rows, which list the wrong calls of their erring direction.
+
+        The other has the sites where indels recur, with those.
+        """
         self.counted.add_depths(np.frombuffer(take(&self.depths), np.int32))
         return (
             Block(np.frombuffer(take(&self.candidates), CANDIDATE), np.frombuffer(take(&self.wrong_calls), CALL)),
@@ -297,7 +300,7 @@ cdef class SiteTests:
     cdef void add_errors(
         self, const Site* site, const Call* calls, const Evidence* evidence, bint sets_rate
     ) noexcept nogil:
-        cdef int index, binomial_test = REFERENCE_TEST if self.mode == REFERENCE else PAIR_TEST
+        cdef int index, context, binomial_test = REFERENCE_TEST if self.mode == REFERENCE else PAIR_TEST
         cdef const Call* call
         cdef bint fails, is_error
         self.pair_kinds[1] += evidence.snp_pairs
@@ -305,11 +308,12 @@ cdef class SiteTests:
         for index in range(site.listed):
             call = &calls[index]
             is_error = fails = self.is_wrong(call, evidence, binomial_test)
-            self.failures[site.context, call.reverse] += fails and sets_rate
+            context = frames[site.context].ending[call.reverse]
+            self.failures[context] += fails and sets_rate
             if self.mode == AUTO or self.mode == STRAND:
                 is_error = call.kind == MISMATCH and not evidence.variants >> call.base & 1
             if is_error:
-                self.errors[site.context, call.reverse, call.base] += 1
+                self.errors[context, as_seen(call.base, call.reverse)] += 1
                 self.quality_errors[call.quality] += 1
                 if call.cycle < TABLE_CYCLES:
                     self.cycle_errors[call.second_read, call.cycle] += 1

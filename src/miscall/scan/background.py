@@ -67,7 +67,7 @@ class Background:
     def by_context(self) -> NDArray[np.float64]:
         """The rate of wrong calls by site context and direction, for the motif null."""
         trials = contexts.by_read_context(self.sites.trials)
-        failures = contexts.by_read_context(self.sites.failures)
+        failures = self.sites.failures
         # A context with N has too few sites for a rate of its own.
         own = contexts.WITHOUT_N & (trials > 0)
         rates = np.where(own, failures / trials.clip(1), ratio(failures.sum(), trials.sum()))

@@ -24,6 +24,8 @@ from miscall.scan.totals import PAIR_TEST, ErrorTotals, SiteTotals
 from miscall.stats import multiple_testing
 from miscall.stats._tails import log_binomial_tails
 
+_WAITING_BYTES = 1 << 18  # of candidates, so that NumPy's cost for each block doesn't matter
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -71,11 +73,15 @@ class _Screening:
         self._excluded, self._saved = excluded, saved
 
     def add(self, block: Block) -> None:
-        candidates, indels = self.tests.screen(without(block, self._excluded))
-        self.candidates.append(candidates)
-        self.indel_candidates.append(indels)
+        if self.tests.screen(without(block, self._excluded)) > _WAITING_BYTES:
+            self.flush()
         if self._saved:
             self._saved.add(block)
+
+    def flush(self) -> None:
+        candidates, indels = self.tests.take_candidates()
+        self.candidates.append(candidates)
+        self.indel_candidates.append(indels)
 
 
 def scan_reads(
@@ -106,6 +112,8 @@ def scan_counts(counts: SampleCounts, settings: ScanSettings, excluded: Ranges =
 def _conclude(
     origin: Origin, settings: ScanSettings, reads: ReadTotals, screenings: Sequence[_Screening]
 ) -> Scan:
+    for screening in screenings:
+        screening.flush()
     totals = sum((screening.tests.totals for screening in screenings), SiteTotals())
     background = Background(settings, reads, totals, are_narrow(origin.ranges))
     tests = totals.tested + int(totals.second_tests[0])

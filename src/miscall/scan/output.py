@@ -2,12 +2,14 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from miscall.formats.tables import spreadsheet_text, write_table
 from miscall.scan.detect import Scan
-from miscall.scan.panel import Panel, PanelRow
 from miscall.scan.sites import SiteRow, site_rows
+
+if TYPE_CHECKING:
+    from miscall.scan.panel import Panel
 
 Rows = Iterable[Sequence[Any]]
 
@@ -62,7 +64,11 @@ def _write_merged(
     _write_bed(stream, [*columns, *["sample"] * by_sample], rows, file_format)
 
 
-def write_panel(stream: IO[str], panel: Panel, min_samples: int, file_format: str = "bed") -> None:
+def write_panel(
+    stream: IO[str], panel: "Panel", min_samples: int, file_format: str = "bed"
+) -> None:
+    from miscall.scan.panel import PanelRow
+
     _write_bed(stream, PanelRow._fields, panel.rows(min_samples), file_format)
 
 

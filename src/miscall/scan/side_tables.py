@@ -70,8 +70,9 @@ class SideTables:
             np.add.at(errors, (context, calls["reverse"], calls["base"]), 1)
             early = calls[calls["cycle"] < TABLE_CYCLES]
             np.add.at(self._systematic_by_cycle, (early["second_read"], early["cycle"]), 1)
-        self._calls, self._errors, self._systematic_sites, self._systematic = map(
-            contexts.by_read_context, (totals.calls, totals.errors, sites, errors)
+        self._errors = totals.errors
+        self._calls, self._systematic_sites, self._systematic = map(
+            contexts.by_read_context, (totals.calls, sites, errors)
         )
 
     def contexts(self) -> Iterator[ContextRow]:

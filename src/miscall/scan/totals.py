@@ -43,13 +43,14 @@ class SiteTotals(Sums):
     second_tests: NDArray[np.int64] = zeros(1)
     # The paper's pairs, SNP-pairs and error-pairs.
     pair_kinds: NDArray[np.int64] = zeros(3)
-    # By a site's context and the reads' direction: tested sites; calls, and the errors among them
-    # by wrong base; the trials that set the binomial tests' rate, and the failures among them.
+    # By a site's context and the reads' direction: tested sites, calls, and the trials that set
+    # the binomial tests' rate.
     sites: NDArray[np.int64] = zeros(CONTEXTS, 2)
     calls: NDArray[np.int64] = zeros(CONTEXTS, 2)
-    errors: NDArray[np.int64] = zeros(CONTEXTS, 2, 4)
     trials: NDArray[np.int64] = zeros(CONTEXTS, 2)
-    failures: NDArray[np.int64] = zeros(CONTEXTS, 2)
+    # By contexts.NAMES: the calls' errors by the wrong base as read, and the trials' failures.
+    errors: NDArray[np.int64] = zeros(125, 4)
+    failures: NDArray[np.int64] = zeros(125)
     # Those errors by read and cycle, and by quality.
     cycle_errors: NDArray[np.int64] = zeros(2, TABLE_CYCLES)
     quality_errors: NDArray[np.int64] = zeros(NO_QUALITY + 1)

@@ -15,25 +15,23 @@ from miscall.pileup.primers import PrimerScheme
 from miscall.pileup.read_checks import read_warnings
 from miscall.report.findings import Findings, sample_from_path
 from miscall.scan import output as tables
-from miscall.scan.cohort_findings import panel_findings, split_findings
-from miscall.scan.concordance import compare as compare_runs
 from miscall.scan.detect import Scan
 from miscall.scan.findings import SiteOverview
 from miscall.scan.inputs import Scanner
-from miscall.scan.panel import Panel
 from miscall.scan.samples import SampleCounts, gather_samples
 from miscall.scan.settings import BED_FORMATS, ScanSettings
 from miscall.scan.sites import SiteRow, site_rows
 
 if TYPE_CHECKING:
     from miscall.overlaps.counting import OverlapCounts
+    from miscall.scan.panel import Panel
 
 
 @dataclass(frozen=True)
 class ScanResult:
     scans: Mapping[str, Scan]  # by sample
     findings: Findings
-    panel: Panel | None = None
+    panel: "Panel | None" = None
     overlaps: "OverlapCounts | None" = None  # for unaligned reads, which have no scans
 
     @property
@@ -163,6 +161,8 @@ def _scan_sample(
         scan = scanner.scan(paths[0], counts_stream)
     overview, concordance = SiteOverview(scan), None
     if compare:
+        from miscall.scan.concordance import compare as compare_runs
+
         other, excluded = (
             SampleCounts(scanner.count(compare)),
             scanner.excluded(counts.origin.header),
@@ -177,6 +177,9 @@ def _scan_sample(
 def _scan_samples(
     scanner: Scanner, paths: Sequence[StrPath], split_by: str | None, panel_samples: int | None
 ) -> ScanResult:
+    from miscall.scan.cohort_findings import panel_findings, split_findings
+    from miscall.scan.panel import Panel
+
     samples = gather_samples([file for path in paths for file in scanner.count(path, split_by)])
     names = (s.origin.sample or sample_from_path(s.shards[0].name) for s in samples)
     scans = tables.name_scans(names, map(scanner.scan_counts, samples))
