@@ -1,5 +1,7 @@
 class BadRecord(Exception): ...
 
+def unset_bytes(size: int) -> bytearray: ...
+
 class Framer:
     records: int
     finished: bool

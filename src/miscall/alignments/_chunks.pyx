@@ -1,5 +1,6 @@
 """Cut a stream of BAM bytes into checked records."""
 
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from miscall.alignments.record cimport (
@@ -12,6 +13,11 @@ cdef Py_ssize_t MAX_RECORD_SIZE = 1 << 27
 
 class BadRecord(Exception):
     """Its argument says what is wrong with the record after the last good one."""
+
+
+def unset_bytes(Py_ssize_t size):
+    """To be filled. Clearing them first would take as long as filling them."""
+    return PyByteArray_FromStringAndSize(NULL, size)
 
 
 cdef class Framer:

@@ -46,7 +46,7 @@ cdef class ReferenceWindow:
         end += LOOK_AHEAD
         self.start = min(start, self.contig_length) - WINDOW_MARGIN
         self.end = min(end, self.contig_length) + WINDOW_MARGIN
-        self._codes = self.reference.fetch(name, self.start, self.end + 4).translate(CODE_TABLE)
+        self._codes = self.reference.letters(name, self.start, self.end + 4).translate(CODE_TABLE)
         self.codes = <bytes>self._codes
 
         cdef Py_ssize_t size = (self.end - self.start) // 2 + 1, index

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 
-from miscall.alignments._chunks import BadRecord, Framer
+from miscall.alignments._chunks import BadRecord, Framer, unset_bytes
 from miscall.alignments.header import Header
 from miscall.alignments.regions import END_KEY
 from miscall.errors import DataError
@@ -19,7 +19,7 @@ def read_chunks(
     framer = Framer(len(header.contigs), header.claims_coordinate_order, *keys or (0, END_KEY))
     rest, size = bytearray(), _FIRST_SIZE_AFTER_SEEK if keys else CHUNK_SIZE
     while not framer.finished:
-        chunk = bytearray(max(len(rest) + size, framer.wanted))
+        chunk = unset_bytes(max(len(rest) + size, framer.wanted))
         chunk[: len(rest)] = rest
         added = stream.readinto(memoryview(chunk)[len(rest) :])
         if not added:

@@ -56,12 +56,16 @@ class Reference:
 
     def fetch(self, contig: str, start: int, end: int) -> bytes:
         """Upper-case letters from `start` (from 0) up to `end`, with N beyond the contig's ends."""
+        return self.letters(contig, start, end).upper()
+
+    def letters(self, contig: str, start: int, end: int) -> bytes:
+        """As `fetch`, in the file's own case."""
         first, last = max(start, 0), min(end, self.length(contig))
         if first >= last:
             return b"N" * (end - start)
         try:
             with self._lock:
-                letters = self._fasta.fetch(contig, first, last).encode().upper()
+                letters = self._fasta.fetch(contig, first, last).encode()
         except (OSError, ValueError):
             raise self._bad_index() from None
         if len(letters) != last - first or b">" in letters:
@@ -70,7 +74,7 @@ class Reference:
 
     def codes(self, contig: str, start: int, end: int) -> NDArray[np.uint8]:
         """As `fetch`, in the codes of `miscall.formats.bases`."""
-        return bases.encode(self.fetch(contig, start, end))
+        return bases.encode(self.letters(contig, start, end))
 
     def close(self) -> None:
         self._fasta.close()

@@ -28,6 +28,7 @@ cdef class Walker:
     cdef int kinds
     cdef Filter rules
     cdef bint keeps_every_base
+    cdef bint hashes_by_word  # quicker, but deaf to the seed
     cdef uint64_t seed
     cdef const int64_t[:, ::1] ranges, primers
     cdef bint has_primers

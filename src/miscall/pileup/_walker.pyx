@@ -132,7 +132,10 @@ cdef inline int arrive(Walker self, Read* read, int32_t group) except -1 nogil:
     held.has_unusable_calls = not self.keeps_every_base and (
         self.rules.min_baseq > 0 or has_ambiguous_bases(read)
     )
-    draw_numbers(read, key, self.seed, held)
+    if self.hashes_by_word:
+        hash_by_word(read, held)
+    else:
+        draw_numbers(read, key, self.seed, held)
     return 0
 
 
@@ -145,6 +148,17 @@ cdef inline void draw_numbers(const Read* read, int64_t key, uint64_t seed, Held
         molecule ^= molecule >> 29
         draw = (draw ^ read.name[index]) * 0x100000001B3ULL
     held.molecule, held.draw = molecule, mix(draw)
+
+
+cdef inline void hash_by_word(const Read* read, Held* held) noexcept nogil:
+    cdef uint64_t molecule = mix(read.name_length), word
+    cdef int index
+    for index in range(0, read.name_length - 8, 8):
+        memcpy(&word, read.name + index, 8)
+        molecule = mix(molecule ^ word)
+    memcpy(&word, read.name + read.name_length - 8, 8)  # a short name follows other fields
+    held.molecule = mix(molecule ^ word >> 8 * max(8 - read.name_length, 0))
+    held.draw = held.molecule + <uint64_t>read.flag * 0x9E3779B97F4A7C15ULL
 
 
 cdef inline uint64_t mix(uint64_t value) noexcept nogil:

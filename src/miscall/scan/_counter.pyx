@@ -75,6 +75,7 @@ cdef class SiteCounter(Walker):
         kinds = [Kind.SUBSTITUTION, Kind.INSERTION, Kind.DELETION, Kind.RUN]
         super().__init__(part, kinds + [Kind.CALL] * bool(trials))
         self.consumer, self.pair_trials, self.block_bytes = consumer, trials == "pairs", block_bytes
+        self.hashes_by_word = True
 
     def __dealloc__(self):
         self.release_buffers()

@@ -11,7 +11,7 @@ cdef inline int shortest_repeat(int unit) noexcept nogil:
 
 
 cdef inline uint8_t starts_repeat(const uint8_t* codes, int unit) noexcept nogil:
-    cdef uint8_t differing = codes[-1] == codes[unit - 1]
+    cdef uint8_t differing = (codes - 1)[0] == codes[unit - 1]
     cdef int at
     for at in range(shortest_repeat(unit) - unit):
         differing |= codes[at] ^ codes[at + unit]
