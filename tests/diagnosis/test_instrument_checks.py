@@ -73,6 +73,13 @@ def test_bad_cycles_are_named(cycles, where, advice):
     assert advice in problem.advice
 
 
+def test_a_read_that_is_bad_throughout_is_named():
+    assert places(check_cycles(drawn(np.full((2, 100), [[0.001], [0.008]]), 8000))) == [
+        "read 2, all cycles"
+    ]
+    assert not places(check_cycles(drawn(np.full((2, 100), [[0.004], [0.01]]), 8000)))
+
+
 def test_one_site_makes_no_bad_cycle_or_context():
     for check, rates in ((check_cycles, RISING), (check_contexts, np.full(64, 0.001))):
         calls, errors, _ = drawn(rates, 8000)
@@ -154,4 +161,4 @@ def test_the_verdict_opens_with_the_worst_problem_the_rate_and_a_command():
 def test_the_map_has_each_tile_in_its_place():
     counts = Counts(np.full(len(TILES), 1000), np.array([t[:2] == (2, 1211) for t in TILES]))
     grid = plots.flow_cell_map(TILES, counts).figure.axes[0].images[0].get_array()
-    assert np.argwhere(grid.filled(0)).tolist() == [[8, 10]]
+    assert np.argwhere(grid.filled(0) == grid.max()).tolist() == [[8, 10]]

@@ -18,6 +18,7 @@ _NEIGHBOURS = 7  # on either side; errors rise along a read, so a cycle is held 
 _CYCLE_FOLD = 3  # the first and last cycles of a sound run stay below it
 _CYCLE_EXCESS = 0.01  # a cycle that is right 99 times in 100 isn't worth trimming
 _WORN_RATE = 0.05  # so wrong a cycle is bad even if its neighbours are too
+_READ_FOLD, _READ_EXCESS = 4, 0.003  # a sound read 2 errs up to three times as often as read 1
 _TELLING_ERRORS = 10  # expected in overlaps, or a lack of them says nothing
 _PLAIN_CYCLE_EXCESS = 0.1  # counts that couldn't show this much check nothing
 
@@ -52,9 +53,30 @@ def check_cycles(counts: Counts, in_overlaps: Counts | None = None) -> Check:
         for read in range(len(covered))
         for cycles in _stretches(np.flatnonzero(matters[read] & (log_p[read] < LOG_ALPHA)))
     ]
+    problems += _bad_reads(counts, ~(matters & (log_p < LOG_ALPHA)))
     if problems or excess.could_show(expected, _PLAIN_CYCLE_EXCESS * counts.calls, spread, tests):
         return Check("cycle", problems)
     return Check("cycle", not_checked=TOO_FEW)
+
+
+def _bad_reads(counts: Counts, sound: np.ndarray) -> Iterator[Problem]:
+    """A read that is far worse than its mate, even without its bad cycles."""
+    calls, errors = ((table * sound).sum(axis=1) for table in (counts.calls, counts.errors))
+    for read in (0, 1) if len(calls) == 2 and calls.all() else ():
+        rate, usual = errors[read] / calls[read], (errors[1 - read] + 1) / calls[1 - read]
+        clump = max((counts.clumps * counts.errors)[read].sum() / max(errors[read], 1), _READ_CLUMP)
+        log_p = float(excess.log_p(errors[read], usual * calls[read], 2 * clump, 2))
+        if log_p < LOG_ALPHA and rate >= max(_READ_FOLD * usual, usual + _READ_EXCESS):
+            finding = (
+                f"All along read {read + 1}, {percent(rate)} of the base calls are wrong, "
+                f"{times(rate / usual)} as many as in read {2 - read}."
+            )
+            advice = "Recalibrate the base qualities, and check that read's primer and reagents."
+            where, added = (
+                f"read {read + 1}, all cycles",
+                (rate - usual) * calls[read] / calls.sum(),
+            )
+            yield Problem("cycle", where, rate, usual, added, log_p, finding, advice)
 
 
 def _among_neighbours(counts: Counts) -> Floats:
@@ -146,6 +168,8 @@ def check_qualities(counts: Counts, allowance: float = 0) -> Check:
     calls, errors, due, squares = (
         float(table[trusted].sum()) for table in (counts.calls, counts.errors, stated, squared)
     )
+    if calls <= errors:
+        return Check("qualities", not_checked=f"{TOO_FEW} with a good quality")
     clump, expected = max(squares / max(errors, 1), _READ_CLUMP), due + allowance * calls
     log_p = float(excess.log_p(errors, expected, clump, 1))
     if log_p < LOG_ALPHA and errors >= max(

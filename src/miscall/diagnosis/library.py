@@ -22,7 +22,7 @@ _END_REACHES = (1, 3)  # bases; partial treatment with UDG leaves damage in the 
 _HAIRPINS_PER_READ = 1e-3  # our sheared libraries have up to half of this
 _HAIRPINS_BY_CHANCE = 1e-3  # of the good mismatches; a random genome gives a fifth of this
 
-LONG_REPEAT = 8  # bases; shorter repeats hardly slip in any library
+LONG_REPEAT = 8  # bases; shorter repeats slip in every RT-PCR library, and hardly in others
 _USUAL_SLIPPAGE = 0.004  # of the reads over a repeat of ten bases, without PCR
 _SLIPPAGE_GROWTH = 1.4  # for each base more, up to the most below
 _MOST_USUAL_SLIPPAGE = 0.03
@@ -164,7 +164,7 @@ def check_slippage(counts: Counts, all_calls: int) -> Check:
         where = f"repeats of {LONG_REPEAT} bases or more"
         finding = (
             f"In {where}, {percent(indels / reads)} of the reads gain or lose bases, "
-            f"{times(indels / expected)} as many as a good library would have."
+            f"{times(indels / expected)} as many as in a good library."
         )
         advice = "Distrust rare indels in repeats and filter your VCF. Fewer PCR cycles would help."
         added = (indels - expected) / all_calls

@@ -29,7 +29,7 @@ def by_strand(counts: Counts) -> Plot:
     caption = (
         "Changes on each molecule's original strand, in base calls of quality 20 or more. In a "
         "sound library the bars of a pair are alike. More G>T than C>A is oxidation, and more C>T "
-        "than G>A is deamination."
+        "than G>A is deamination. Other unequal pairs often come from the instrument."
     )
     return Plot("Damage by strand", caption, figure)
 
@@ -64,14 +64,17 @@ def slippage(counts: Counts) -> Plot:
         if len(lengths := np.flatnonzero(shown[unit - 1])):
             rates = counts.rates[unit, lengths]
             axes.plot(lengths, rates, ".-", color=colour, lw=1, label=f"unit of {unit}")
-    lengths = np.arange(5, np.nonzero(shown)[1].max(initial=LONG_REPEAT) + 1)
-    axes.plot(lengths, usual_slippage(lengths[-1] + 1)[5:], "--", color=GREY, label="no problem")
+    lengths = np.arange(LONG_REPEAT, np.nonzero(shown)[1].max(initial=LONG_REPEAT + 2) + 1)
+    axes.plot(
+        lengths, usual_slippage(lengths[-1] + 1)[lengths], "--", color=GREY, label="a good library"
+    )
     axes.set(xlabel="length of the repeat, in bases", ylabel="reads with an indel", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(AS_PERCENT)
     axes.legend()
     caption = (
         "PCR gains and loses units in repeats, such as AAAAA (unit of 1) or CACACA (unit of 2). "
-        "Repeats where the sample has an indel of its own are left out."
+        "Repeats where the sample has an indel of its own are left out. "
+        f"The check looks at repeats of {LONG_REPEAT} bases or more."
     )
     return Plot("Slippage in repeats", caption, figure)

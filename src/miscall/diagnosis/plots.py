@@ -21,6 +21,7 @@ WIDTH = 4.4  # inches
 AS_PERCENT = FuncFormatter(lambda rate, _: f"{100 * rate:.3g}%")
 _LEAST_CALLS = 100  # a rate from fewer is noise, and would set the plot's scale
 _LEAST_ERRORS = 10
+_LEAST_RED = 0.003  # a lower rate is no trouble, however clean the rest of the run is
 
 
 def new_axes(height: float = 2.6) -> tuple[Figure, Axes]:
@@ -40,7 +41,9 @@ def flow_cell_map(tiles: Sequence[Tile], counts: Counts) -> Plot:
     line_of = {swath: at + lanes.index(swath[0]) for at, swath in enumerate(swaths)}
     first, last = min(p.row for p in places), max(p.row for p in places)
     grid = np.full((len(swaths) + len(lanes) - 1, last - first + 1), np.nan)
-    rates = _steady_rates(counts)
+    mean = max(counts.errors.sum(), 1) / counts.calls.sum()
+    # So that one poor read doesn't turn a tile with few reads red.
+    rates = (counts.errors + _LEAST_ERRORS) / (counts.calls + _LEAST_ERRORS / mean)
     grid[[line_of[p[:3]] for p in places], [p.row - first for p in places]] = rates
     figure, axes = new_axes(min(1.5 + 0.11 * len(grid), 7))
     image = axes.imshow(
@@ -50,11 +53,11 @@ def flow_cell_map(tiles: Sequence[Tile], counts: Counts) -> Plot:
         interpolation="nearest",
         vmin=0,
         # A sound flow cell stays pale.
-        vmax=max(4 * counts.errors.sum() / counts.calls.sum(), 1e-4),
+        vmax=max(4 * mean, _LEAST_RED),
         extent=(first - 0.5, last + 0.5, len(grid) - 0.5, -0.5),
     )
     if len(swaths) <= 12 and all(1000 < t.number < 10_000 and not t.is_mgi for t in tiles):
-        labels = [f"lane {lane}, {surface}{swath}.." for lane, surface, swath in swaths]
+        labels = [f"lane {lane}, {surface}{swath}xx" for lane, surface, swath in swaths]
         axes.set_yticks(list(line_of.values()), labels)
     else:
         middles = [np.mean([at for s, at in line_of.items() if s[0] == lane]) for lane in lanes]
@@ -66,7 +69,7 @@ def flow_cell_map(tiles: Sequence[Tile], counts: Counts) -> Plot:
     bar.locator = MaxNLocator(4)
     caption = (
         "Each cell is a tile, and each row a strip of tiles on one surface. Red marks a bad patch, "
-        "such as a bubble. Grey tiles have too few reads."
+        "such as a bubble. Tiles with few reads are drawn nearer the mean; grey ones have none."
     )
     return Plot("The flow cell", caption, figure)
 
@@ -87,7 +90,7 @@ def by_cycle(counts: Counts) -> Plot:
 def by_context(counts: Counts) -> Plot:
     figure, axes = new_axes(3.8)
     rates = _steady_rates(counts).reshape(16, 4)
-    top = max(6 * counts.errors.sum() / counts.calls.sum(), 1e-4)
+    top = max(6 * counts.errors.sum() / counts.calls.sum(), 2 * _LEAST_RED)
     axes.imshow(rates, "YlOrRd", aspect="auto", vmin=0, vmax=top)
     for before, base in np.argwhere(np.isfinite(rates)):
         rate = rates[before, base]
@@ -102,15 +105,18 @@ def by_context(counts: Counts) -> Plot:
 
 def by_quality(counts: Counts) -> Plot:
     figure, axes = new_axes(3)
-    stated = np.flatnonzero((counts.errors >= _LEAST_ERRORS) & (counts.calls > 0))
-    measured = -10 * np.log10(counts.rates[stated].clip(max=1))
-    top = max(stated.max(initial=40), measured.max(initial=40)) + 3
+    qualities, is_sure = np.arange(len(counts.calls)), counts.errors >= _LEAST_ERRORS
+    rates = counts._replace(errors=counts.errors.clip(_LEAST_ERRORS)).rates
+    measured = np.nan_to_num(-10 * np.log10(rates.clip(max=1)))
+    is_better = ~is_sure & (measured > qualities - 3) & (counts.calls > 0)
+    top = np.maximum(qualities, measured)[is_sure | is_better].max(initial=40) + 3
     axes.plot([0, top], [0, top], color=GREY, lw=1)
-    sizes = 8 + 150 * counts.calls[stated] / counts.calls.sum()
-    axes.scatter(stated, measured, sizes, BLUE)
+    sizes = 8 + 150 * counts.calls / counts.calls.sum()
+    for shown, marker in ((is_sure, "o"), (is_better, "^")):
+        axes.scatter(qualities[shown], measured[shown], sizes[shown], BLUE, marker=marker)
     axes.set(xlabel="stated quality", ylabel="measured quality", xlim=(0, top), ylim=(0, top))
     caption = (
-        "Points below the line are base calls that are worse than they claim. Larger points hold "
-        f"more base calls; qualities with fewer than {_LEAST_ERRORS} errors are left out."
+        "Points below the line are base calls that are worse than they claim, and larger points "
+        "hold more of them. A triangle has so few errors that its quality is at least that high."
     )
     return Plot("Base qualities", caption, figure)

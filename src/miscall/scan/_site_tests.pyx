@@ -7,6 +7,7 @@ import numpy as np
 cimport cython
 from libc.math cimport M_LN2, NAN, log, pow
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport abs
 from libc.string cimport memcpy, memset
 
 from miscall.alignments.record cimport NO_QUALITY

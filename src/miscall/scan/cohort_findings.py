@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -48,7 +48,7 @@ def split_findings(name: str, groups: Mapping[str, Findings]) -> Findings:
             "groups": {group: {"finding": f.headline, **f.summary} for group, f in groups.items()},
         },
         tables=[_sample_table({group: summaries[group] for group in order}, reasons)],
-        plots=lambda: _plots(summaries, list(reasons)),
+        plots=lambda: _plots(summaries),
         metrics_by_sample={group: findings.metrics for group, findings in groups.items()},
     )
 
@@ -57,11 +57,8 @@ def _standing_out(summaries: Summaries) -> dict[str, str]:
     """What each sample has that most others don't."""
     reasons: dict[str, list[str]] = {group: [] for group in summaries}
     for key, source in _RATES.items():
-        rates = _rates(summaries, key)
-        usual = median(np.array(list(rates.values()))) if rates else 0
-        for group, rate in rates.items():
-            if rate >= _STANDS_OUT * usual > 0:
-                reasons[group].append(f"{times(rate / usual)} the median's {source} errors")
+        for group, fold in _folds(_rates(summaries, key)).items():
+            reasons[group].append(f"{source} errors at {times(fold)} the median")
     for kind in KINDS:
         checked = [group for group, s in summaries.items() if kind not in s["not_checked"]]
         having = [g for g in checked if any(p["kind"] == kind for p in summaries[g]["problems"])]
@@ -72,6 +69,12 @@ def _standing_out(summaries: Summaries) -> dict[str, str]:
 
 def _rates(summaries: Summaries, key: str) -> dict[str, float]:
     return {group: s[key] for group, s in summaries.items() if s[key] is not None}
+
+
+def _folds(rates: Mapping[str, float]) -> dict[str, float]:
+    """Over the median, for the samples that stand out."""
+    usual = median(np.array(list(rates.values()))) if rates else 0
+    return {group: rate / usual for group, rate in rates.items() if rate >= _STANDS_OUT * usual > 0}
 
 
 def _sample_table(summaries: Summaries, reasons: Mapping[str, str]) -> Table:
@@ -93,16 +96,16 @@ def _sample_table(summaries: Summaries, reasons: Mapping[str, str]) -> Table:
     )
 
 
-def _plots(summaries: Summaries, marked: Sequence[str]) -> Iterator[Plot]:
+def _plots(summaries: Summaries) -> Iterator[Plot]:
     from miscall.scan.plots import by_sample
 
     for key, source in _RATES.items():
         if rates := _rates(summaries, key):
             title, caption = f"The {source}'s errors by sample", "Red samples stand out."
-            yield by_sample(title, rates, marked, "of the bases in overlaps", caption)
+            yield by_sample(title, rates, list(_folds(rates)), "of the bases in overlaps", caption)
     sites = {group: summary["sites_significant"] for group, summary in summaries.items()}
     caption = "Deeper samples reveal more sites."
-    yield by_sample("Error sites by sample", sites, marked, "sites", caption)
+    yield by_sample("Error sites by sample", sites, [], "sites", caption)
 
 
 def panel_findings(panel: Panel, min_samples: int, groups: Mapping[str, Findings]) -> Findings:

@@ -199,6 +199,9 @@ def _denominators_from_json(stored: dict[str, Any] | None) -> Denominators | Non
     tiles = tables.pop("tiles").reshape(-1, 2)
     if any((table < 0).any() for table in (tiles, *tables.values())) or (tiles[:, 0] >> 32).any():
         raise ValueError("impossible counts")
+    for name, table in tables.items():
+        if table.shape != getattr(Denominators(), name).shape:
+            raise ValueError(f"{name} has the wrong shape")
     return Denominators(**tables, tiles=Counter(dict(zip(*tiles.T.tolist(), strict=True))))
 
 

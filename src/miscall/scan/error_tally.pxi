@@ -3,6 +3,7 @@
 cdef enum:
     DEEP = 10  # molecules; with fewer, a heterozygous allele can hide in one of them
     LEAST_INDELS = 3  # in one direction; fewer are never significant
+    SAME_CYCLES = 2  # to either side; an amplicon's reads don't all start quite alike
     TABLED_INDEL = 32  # longer indels of one kind count as one allele
 
 # An allele is the sample's if two molecules and this share show it, or three and the minor share.
@@ -57,6 +58,31 @@ cdef inline int as_seen(int base, bint other_strand) noexcept nogil:
     return base ^ 3 * other_strand
 
 
+cdef int under_primers(const Site* site, const Call* calls, const Evidence* evidence) noexcept nogil:
+    """A bit for each base that may be a true allele of one amplicon, where the other direction
+    reads the next one's primer: common, of good quality, in the same cycles, and not contradicted.
+    """
+    cdef int cell, base, reverse, shown, index, cycle = 0, votes, alike, bits = 0
+    cdef const Call* call
+    for cell in range(8):
+        base, reverse = cell % 4, cell // 4
+        shown = evidence.mismatches[reverse][base]
+        if shown < max(3, MAJOR_SHARE * site.calls[reverse]) or evidence.disagreeing[base] > MAJOR_SHARE * shown:
+            continue
+        votes = alike = 0
+        for index in range(site.listed):  # Boyer and Moore's vote for the majority's cycle
+            call = &calls[index]
+            if call.kind == MISMATCH and call.base == base and call.reverse == reverse:
+                cycle = cycle if votes else call.cycle
+                votes += 1 if abs(call.cycle - cycle) <= SAME_CYCLES else -1
+        for index in range(site.listed):
+            call = &calls[index]
+            if call.kind == MISMATCH and call.base == base and call.reverse == reverse:
+                alike += abs(call.cycle - cycle) <= SAME_CYCLES and call.quality >= GOOD_QUALITY
+        bits |= (2 * alike > shown) << base
+    return bits
+
+
 @cython.final
 cdef class ErrorTally:
     cdef Tally sums
@@ -83,15 +109,17 @@ cdef class ErrorTally:
         """The instrument's side: over all calls, and again over those in overlaps."""
         cdef int64_t by_direction[2][2]
         cdef int64_t good[2]
-        cdef int index, table
+        cdef int index, table, variants = evidence.variants
         cdef int32_t* here
         cdef const Call* call
         memset(by_direction, 0, sizeof(by_direction))
         good[0] = good[1] = 0
+        if site.listed >= 3:
+            variants |= under_primers(site, calls, evidence)
         for index in range(site.listed):
             call, table = &calls[index], calls[index].kind
             if table == MISMATCH:
-                if evidence.variants >> call.base & 1 or call.hairpin:
+                if variants >> call.base & 1 or call.hairpin:
                     continue
                 add_to_tile(&self.tiles, call.tile, 1)
                 if call.cycle < TABLE_CYCLES:
