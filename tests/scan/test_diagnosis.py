@@ -255,7 +255,9 @@ def test_a_cohort_says_which_sample_stands_out(tmp_path):
 
 @pytest.mark.parametrize("sites", [3, 12])
 def test_the_scan_and_the_logo_agree_on_a_motif(tmp_path, sites):
-    run = simulate_reads(replace(SMALL, depth=80, error_sites=sites), tmp_path)
+    run = simulate_reads(
+        replace(SMALL, depth=120, error_sites=sites, error_rates=(0.5, 0.6)), tmp_path
+    )
     summary = summary_of(run.bam, run.reference, output=tmp_path / "sites.bed")
     logo = motif_logo(tmp_path / "sites.bed", run.reference).outstanding
     assert summary["sites_significant"] >= 3

@@ -42,7 +42,7 @@ class RunTables:
             list(self._checks()),
             _rate(int(errors.disagreeing[0]), self.pairs, 2),
             _rate(int(errors.library[0]), int(errors.deep[1]), 1),
-            mismatch_rate=_rate(int(self.cycles.errors.sum()), self.calls, 1)
+            mismatch_rate=_rate(int(errors.qualities[0].sum()), self.calls, 1)
             if self._is_deep
             else None,
         )
