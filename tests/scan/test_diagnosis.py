@@ -103,7 +103,8 @@ def test_thousands_of_tiles_are_counted_each(scan_made):
 )
 def test_each_fault_is_named_and_nothing_else(tmp_path, fault, kind, where):
     run = simulate_reads(replace(SMALL, **fault), tmp_path)
-    assert problems_in(summary_of(run.bam, run.reference)) == [(kind, where)]
+    [diagnosis] = errorpair_scan(run.bam, run.reference).diagnoses.values()
+    assert [(problem.kind, problem.where) for problem in diagnosis.problems] == [(kind, where)]
 
 
 def test_the_two_rates_tell_library_from_instrument_and_leave_variants_out(tmp_path):

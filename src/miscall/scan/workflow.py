@@ -7,6 +7,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from miscall.alignments import ReadFilter
 from miscall.alignments.filters import SKIP_REASONS
+from miscall.diagnosis.verdict import Diagnosis
 from miscall.errors import UsageError
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
@@ -18,6 +19,7 @@ from miscall.scan import output as tables
 from miscall.scan.detect import Scan
 from miscall.scan.findings import SiteOverview
 from miscall.scan.inputs import Scanner
+from miscall.scan.run_tables import RunTables
 from miscall.scan.samples import SampleCounts, gather_samples
 from miscall.scan.settings import BED_FORMATS, ScanSettings
 from miscall.scan.sites import SiteRow, site_rows
@@ -33,6 +35,11 @@ class ScanResult:
     findings: Findings
     panel: "Panel | None" = None
     overlaps: "OverlapCounts | None" = None  # for unaligned reads, which have no scans
+
+    @property
+    def diagnoses(self) -> dict[str, Diagnosis]:
+        """For each sample of aligned reads: its verdict, error rates and problems."""
+        return {name: RunTables(scan).diagnosis for name, scan in self.scans.items()}
 
     @property
     def sites(self) -> list[SiteRow]:
