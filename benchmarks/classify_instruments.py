@@ -14,10 +14,11 @@ from scipy.stats import fisher_exact
 
 from benchmarks.classify_accuracy import print_head, print_row
 from miscall.classify.bundled import instrument_rows, load_examples
+from miscall.classify.judging.candidates import base_queries
 from miscall.classify.judging.evidence import weigh
-from miscall.classify.judging.tallies import TALLY
 from miscall.classify.model import DEFAULT, PAPER, Model
 from miscall.classify.output.plots import half_split_figure, t_figure
+from miscall.classify.profile.run import Profile
 from miscall.classify.training.evaluation import evaluate_paper
 from miscall.classify.training.examples import Examples, join_examples
 from miscall.classify.training.fitting import fit_model
@@ -26,6 +27,7 @@ from miscall.classify.verdicts import Judge, Verdict
 from miscall.report.figures import save_figure
 
 SEEDS = 5
+_bundled_profile = cache(Profile.bundled)
 METHODS = ("Default", "Paper's features", "Fisher", "Q20")
 # The index of the labelling rule, the depth to sample down to, and the fewest calls of the allele.
 CASES = {
@@ -58,15 +60,11 @@ def leave_each_out(examples: Mapping[str, Examples], methods: Sequence[str] = ME
 
 
 def _kept(examples: Examples, method: str, model: Model | None) -> np.ndarray:
-    tallies = np.zeros(len(examples.sites), TALLY)
-    tallies["query"] = np.arange(len(tallies))
-    tallies["context"] = examples.sites["context"]
-    tallies["every_read"] = examples.sums()
-    alleles = examples.sites["allele"]
-    evidence = weigh(tallies, alleles, model.feature_set if model else DEFAULT)
+    alleles = base_queries(examples.sites["key"], examples.sites["allele"])
+    evidence = weigh(examples.tallies(), alleles, model.feature_set if model else DEFAULT)
     if model:
-        judge = Judge(model, mean_depth=examples.depths().mean() if len(tallies) else 0)
-        return judge(evidence, alleles)["verdict"] != Verdict.ERROR
+        judge = Judge(model, mean_depth=examples.depths().mean() if len(alleles) else 0)
+        return judge(evidence, alleles["key"], _bundled_profile())["verdict"] != Verdict.ERROR
     if method == "Q20":
         return evidence["quality"] >= 20
     tables = np.hstack((evidence["calls"], evidence["depth"] - evidence["calls"])).tolist()
@@ -108,7 +106,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder with aligned/")
     parser.add_argument("--figures", type=Path, help="a folder for the paper's Figures 6 and 8")
     args = parser.parse_args()
-    examples = load_examples(args.data / "aligned")
+    examples = load_examples(args.data / "aligned", DEFAULT)
     counts = leave_each_out(examples)
     for case in CASES:
         _print_case(case, counts)

@@ -119,6 +119,12 @@ def _add_model_options(parser: argparse.ArgumentParser) -> None:
         help="an allele with a lower posterior is an error (default: 0.5)",
     )
     group.add_argument(
+        "--fdr",
+        type=bounded(float, 0, 1),
+        metavar="X",
+        help="also filter, as WithinNoise, the alleles whose false discovery rate is above X",
+    )
+    group.add_argument(
         "--panel",
         type=InputPath,
         metavar="BED",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from miscall.alignments import open_alignments
-from miscall.classify.judging.tallies import SUMS, TALLY
+from miscall.classify.judging._tallies import SUMS, TALLY
 from miscall.classify.pileup import Reads
 from miscall.formats.reference import open_reference
 
@@ -23,6 +23,7 @@ class Call(NamedTuple):
     read_quality: int
     left: int
     right: int
+    strand: int
 
 
 @contextmanager
@@ -47,8 +48,11 @@ def pile_up(contigs, reads, min_baseq=0):
             [ord(c) - 33 for c in read.qualities] if is_stated else [30] * len(read.sequence)
         )
         mean = int(sum(min(q, 40) for q in qualities) / len(qualities) + 0.5)
-        aligned = list(_aligned(read))
-        for offset, position in aligned:
+        before, after = (
+            int(clip[1]) if (clip := re.search(end, read.cigar)) else 0
+            for end in (r"^(\d+)H", r"(\d+)H$")
+        )
+        for offset, position in _aligned(read):
             if position >= len(reference) or code(reference[position]) == 4:
                 continue
             letter = read.sequence[offset]
@@ -65,8 +69,9 @@ def pile_up(contigs, reads, min_baseq=0):
                         qualities[offset],
                         qualities[following] if has_next else None,
                         mean,
-                        offset - aligned[0][0],
-                        aligned[-1][0] - offset,
+                        min(before + offset, 255),
+                        min(after + len(qualities) - 1 - offset, 255),
+                        reverse ^ (read.flag & 0x81 == 0x81),
                     )
                 )
     return piles
@@ -87,6 +92,19 @@ def mate_pairs(calls):
     return [(forward[c.name], c) for c in calls if c.pairs and c.reverse and c.name in forward]
 
 
+def sound_bases(calls):
+    """The base of each molecule that has a good call, unless its mate contradicts that."""
+    pairs = mate_pairs(calls)
+    paired = {id(call) for pair in pairs for call in pair}
+    yield from (call.base for call in calls if id(call) not in paired and call.quality >= 20)
+    for pair in pairs:
+        yield from {
+            call.base
+            for call, mate in (pair, pair[::-1])
+            if call.quality >= 20 and (mate.base == call.base or mate.quality < 10)
+        }
+
+
 def add_up(calls):
     sums = np.zeros((), SUMS)
     for call in calls:
@@ -97,7 +115,7 @@ def add_up(calls):
         band = sum(distance >= limit for limit in (3, 6, 10, 15, 21, 30))
         is_right = call.right < call.left
         sums["places"][call.base, 12 if band == 6 else band + 6 * is_right] += 1
-        sums["early"][call.reverse] += is_right == call.reverse and distance < 35
+        sums["early"][call.reverse] += (call.right if call.reverse else call.left) < 35
         sums["read_quality"] += call.read_quality
         if call.next_quality is not None:
             step = call.quality - call.next_quality
@@ -106,12 +124,20 @@ def add_up(calls):
 
 
 def tally(calls, reference, position):
-    """All mates are put in the first half, since the coins are the kernel's own."""
+    """All mates count as kept, since the coins are the kernel's own."""
     result = np.zeros((), TALLY)
     result["context"] = [code(letter) for letter in f"NN{reference}NN"[position : position + 5]]
     pairs = mate_pairs(calls)
     result["every_read"] = add_up(calls)
-    result["mates"][0] = add_up(call for pair in pairs for call in pair)
+    result["kept_mates"] = add_up(call for pair in pairs for call in pair)
+    mate_of = {id(call): mate for pair in pairs for call, mate in (pair, pair[::-1])}
+    for call in calls:
+        mate = mate_of.get(id(call), call)
+        is_refuted = mate.base != call.base and mate.quality >= 10
+        if call.quality >= 20:
+            result["refuted" if is_refuted else "good"][call.base, call.reverse] += 1
+        result["confident"][call.base] += call.quality >= 30 and not is_refuted
+        result["last_cycles"][call.base] += (call.left if call.reverse else call.right) < 2
     for forward, reverse in pairs:
         result["pairs"][forward.base, reverse.base] += 1
         if forward.base == reverse.base and min(forward.quality, reverse.quality) >= 10:

@@ -22,7 +22,7 @@ def test_each_alt_is_judged_and_a_real_one_saves_the_record(scene):
         ("300 T G 0/1", FILTERED),
         ("300 t g 0|1", FILTERED),
         ("300 T G ./.", FILTERED),
-        ("300 T G 0/0", "."),
+        ("300 T G 0/0", FILTERED),
         ("300 T G,<*> ./.", FILTERED),
         ("300 T G,TA 0/1", FILTERED),
         ("300 T G,TA 1/2", "."),
@@ -45,8 +45,7 @@ def test_multi_base_substitutions(scene):
 def test_other_records_pass_through(scene):
     lines = [
         "0 N .[chr1:5[",
-        "300 T TG",
-        "299 GT G",
+        "300 T T" + "G" * 51,
         "300 T <DEL>",
         "300 T .",
         "300 T *",
@@ -88,7 +87,9 @@ def test_another_samples_run_keeps_the_earlier_result(scene):
 def test_a_new_verdict_replaces_the_old_one(scene):
     first = scene.pile(300, (3, 9), (0, 9), quality=POOR).run(sites=vcf_text(["300 T G"]))
     *_, record = scene.variant(300).variant(300).run(sites=first).splitlines()
-    assert record.split("\t")[6] == "PASS" and record.count("SYSCALL") == 1
+    assert (
+        record.split("\t")[6] == "PASS" and record.count("SYSCALL=") == 1 and "CAUSE" not in record
+    )
 
 
 def test_without_genotypes_the_samples_that_show_an_allele_judge_it(scene):
@@ -108,3 +109,18 @@ def test_a_table_keeps_the_contig_name_in_a_breakend(scene):
         ("G", "error"),
         ("T[chr1:5[", "not_judged"),
     ]
+
+
+def test_a_sample_without_reads_keeps_its_allele(scene):
+    lines = ["300 T G 0/1 0/1", "300 T G 0/1 0/0"]
+    shared, own = scene.error(300, sample="a").records(lines, samples=["a", "b"])
+    assert shared[0] == "." and "SYSCALL_REASON=other_sample" in shared[1] and own[0] == FILTERED
+
+
+def test_another_samples_reads_are_refused_unless_they_are_named(scene, capsys):
+    for position in range(300, 2400, 300):
+        scene.pile(position, (0, 10), (0, 10), sample="father")
+    sites = vcf_text([f"{position} T G 0/1" for position in range(300, 2400, 300)], ["child"])
+    scene.run(sites=sites, code=1)
+    assert "'father', which show only 0 of 7" in capsys.readouterr().err
+    assert scene.run("--sample", "child", sites=sites).count("no_alt_calls") == 7

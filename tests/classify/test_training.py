@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.classify_accuracy import classify
-from miscall.classify.judging.tallies import TALLY
+from miscall.classify.judging._tallies import TALLY
 from miscall.classify.model import bundled_model, load_model
 from miscall.classify.training.labels import ERROR, PAPER_RULE, RELAXED_RULE, UNLABELLED, VARIANT
 from miscall.classify.training.own_run import Score
@@ -55,8 +55,8 @@ def test_training_learns_an_unfamiliar_instrument(tmp_path):
 
     def mistakes(*options):
         return sum(
-            row["verdict"] == wrong
-            for sites, wrong in ((other.errors_bed, "real"), (other.variants_vcf, "error"))
+            (row["verdict"] == "error") != is_error and row["posterior"] != "NA"
+            for sites, is_error in ((other.errors_bed, True), (other.variants_vcf, False))
             for row in classify(other.bam, other.reference, "--sites", sites, *options)
         )
 

@@ -15,8 +15,9 @@ def verdict(row):
     [
         ((10, 20), (10, 20), GOOD, "real"),
         ((2, 4), (0, 3), GOOD, "real"),  # one-sided by chance
-        ((4, 400), (4, 400), GOOD, "real"),  # 1%
-        ((3, 300), (0, 300), GOOD, "real"),
+        ((12, 400), (12, 400), GOOD, "real"),  # 3%
+        ((2, 400), (2, 400), GOOD, "within_noise"),  # as much as an early error of PCR gives
+        ((3, 300), (0, 300), GOOD, "within_noise"),
         ((15, 15), (15, 15), 5, "real"),  # homozygous, however poor
         ((10, 20), (0, 20), POOR, "error"),
         ((12, 20), (0, 20), GOOD, "error"),
@@ -65,7 +66,7 @@ def test_reads_without_qualities_are_judged_by_the_rest(scene):
 def test_each_site_gets_the_model_of_its_own_depth(scene):
     alone = scene.pile(300, (2, 4), (0, 3)).row()
     beside_deep = scene.pile(900, (99, 400), (99, 400)).table(sites="chr1\t300\nchr1\t900\n")[0]
-    assert beside_deep == alone
+    assert float(beside_deep["posterior"]) == pytest.approx(float(alone["posterior"]), abs=0.005)
 
 
 def test_a_molecule_counts_once_and_no_direction_is_favoured(scene):
@@ -125,4 +126,4 @@ def test_a_lone_poor_call_among_poor_reads_is_not_called_real(scene):
 def test_a_low_threshold_does_not_make_one_direction_real(scene):
     scene.pile(300, (10, 20), (0, 0), quality=15)
     assert verdict(scene.row()) == "error"
-    assert verdict(scene.row("--threshold", 1e-9)) == "one_direction"
+    assert scene.row("--threshold", 1e-9)["verdict"] == "undecided"

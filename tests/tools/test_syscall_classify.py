@@ -107,7 +107,8 @@ def test_report_summary_and_multiqc(output_of, cleaned, test_data, tmp_path):
     filtered = sum(row[6] == "SystematicError" for row in rows(cleaned))
     page = (tmp_path / "report").read_text()
     assert f"<h1>{filtered} of {len(rows(cleaned))} sites are systematic errors" in page
-    assert "reads GGT as GGG" in page and page.count("<img") == 2
+    assert "reads GGT as GGG" in page and page.count("<img") == 3
+    assert "Errors are marked, not removed" in page
     assert json.loads((tmp_path / "summary").read_text())["sites_filtered"] == filtered
     assert (
         json.loads((tmp_path / "multiqc").read_text())["data"]["sample1"]["sites_filtered"]

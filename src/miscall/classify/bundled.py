@@ -30,15 +30,17 @@ DATA_SETS = {
 RULES = (RELAXED_RULE, RARE_RULE)
 
 
-def load_examples(folder: Path) -> dict[str, Examples]:
+def load_examples(folder: Path, feature_set: FeatureSet) -> dict[str, Examples]:
     """The examples of each instrument."""
     return {
-        instrument: join_examples([part for name in names for part in _examples_in(folder / name)])
+        instrument: join_examples(
+            [part for name in names for part in _examples_in(folder / name, feature_set)]
+        )
         for instrument, names in DATA_SETS.items()
     }
 
 
-def _examples_in(folder: Path) -> list[Examples]:
+def _examples_in(folder: Path, feature_set: FeatureSet) -> list[Examples]:
     files = sorted(folder.glob("*.bam"))
     if not files:
         raise DataError(f"{folder} holds no BAM file")
@@ -47,7 +49,8 @@ def _examples_in(folder: Path) -> list[Examples]:
         for file in files:
             with open_alignments(file, reference) as reader:
                 rng = np.random.default_rng(0)
-                parts.append(gather_examples(Reads(reader, reference), RULES, rng))
+                reads = Reads(reader, reference, as_stated=feature_set is PAPER)
+                parts.append(gather_examples(reads, RULES, rng))
     return parts
 
 
@@ -85,9 +88,8 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, help="a folder (default: this package)")
     args = parser.parse_args()
     try:
-        examples = load_examples(args.data)
         for feature_set in FEATURE_SETS.values():
-            path = feature_set.bundled_path
+            examples, path = load_examples(args.data, feature_set), feature_set.bundled_path
             target = args.output / path.name if args.output else path
             target.write_text(build_model(examples, feature_set).dumps())
     except (DataError, OSError) as error:

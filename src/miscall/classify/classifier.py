@@ -1,30 +1,37 @@
 """Judge a list of sites by the reads: one pass over the reads, between two over the list."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
+from miscall.classify.judging.causes import CAUSES
 from miscall.classify.judging.decisions import (
     Decision,
     JudgedSite,
     across_bases,
     across_samples,
-    carried_alleles,
     judge_site,
 )
-from miscall.classify.judging.evidence import EvidenceFile, weigh
-from miscall.classify.judging.queries import QueryMaker
+from miscall.classify.judging.evidence import EVIDENCE, weigh
+from miscall.classify.judging.false_discoveries import FalseDiscoveries
+from miscall.classify.judging.queries import NOT_JUDGED, QueryList
+from miscall.classify.judging.rows_file import RowsFile
+from miscall.classify.model import PAPER
 from miscall.classify.pileup import Reads, tally_queries
+from miscall.classify.profile.observations import Observations, choose_windows
+from miscall.classify.profile.run import Profile
 from miscall.classify.sites import Sites
-from miscall.classify.verdicts import Judge, Verdict
+from miscall.classify.verdicts import JUDGEMENT, Judge, Verdict
 from miscall.formats.bases import BASES
 from miscall.formats.site_lists import Site
-from miscall.pileup.terms import Integers, Records
+from miscall.pileup.terms import Floats, Integers, Records
 
-_ROWS_PER_BATCH = 1024
+_ROWS_PER_BATCH = 4096
 _FIELDS_PER_BATCH = 1 << 19
 _VERDICTS = tuple(Verdict)
 
@@ -39,61 +46,94 @@ class Classifier(ExitStack):
         self, reads: Reads, sites: Sites, judge: Judge, columns: Sequence[int] = ()
     ) -> None:
         super().__init__()
-        self.reads = reads
-        self.sites = sites
-        self.judge = judge
-        self.query_maker = QueryMaker(reads, sites)
+        is_paper = judge.model.feature_set is PAPER
+        self.reads, self.sites, self.judge = replace(reads, as_stated=is_paper), sites, judge
+        self.listed = QueryList(reads, sites, with_indels=not is_paper)
         self._columns = columns or [0]
-        queries = self.query_maker.all_queries()
+        shape = len(self.listed.queries), len(self._columns)
         with ExitStack() as stack:
-            self._file = stack.enter_context(EvidenceFile(queries, len(self._columns)))
-            self._weigh(queries)
+            self._evidence = stack.enter_context(RowsFile(EVIDENCE, *shape))
+            self._judged = stack.enter_context(RowsFile(JUDGEMENT, *shape))
+            self.profiles = self._read_the_reads(with_profiles=not is_paper)
+            self._discoveries = [self._judge_sample(s) for s in range(len(self._columns))]
             self.push(stack.pop_all())
 
     def __iter__(self) -> Iterator[JudgedSite]:
         by_rows = max(_ROWS_PER_BATCH // len(self._columns), 64)
         size = min(by_rows, _FIELDS_PER_BATCH // (len(self.sites.samples) + 1)) + 1
-        sites = self.sites.read()
+        sites, alleles, queries = self.sites.read(), 0, 0
         while batch := list(islice(sites, size)):
-            yield from self._judge_batch(batch)
+            counts = [len(site.alts) or int(site.record is None) for site in batch]
+            sizes = self.listed.sizes[alleles : (alleles := alleles + sum(counts))]
+            wanted = sum(sizes) + sizes.count(NOT_JUDGED)
+            indexes = self.listed.indexes[queries : (queries := queries + wanted)].astype(np.int64)
+            yield from self._judge_batch(batch, counts, iter(sizes), indexes)
 
-    def _weigh(self, queries: Integers) -> None:
-        sums = [(0, 0)]
+    def _read_the_reads(self, *, with_profiles: bool) -> list[Profile]:
+        queries, sums = self.listed.queries, [(0, 0)]
+        header, reference = self.reads.reader.header, self.reads.reference
+        windows = choose_windows(header, reference, queries["key"], len(self._columns))
+        is_wanted = with_profiles and len(queries)
+        observed = [Observations(windows if is_wanted else windows[:0]) for _ in self._columns]
 
         def store(sample: int, tallies: Records) -> None:
-            evidence = weigh(tallies, queries, self.judge.model.feature_set)
-            self._file.write(sample, tallies["query"], evidence)
-            sums.append((len(evidence), int(evidence["depth"].sum())))
+            evidence = weigh(tallies, queries[tallies["query"]], self.judge.model.feature_set)
+            self._evidence.write(sample, tallies["query"], evidence)
+            sums.append((evidence["depth"].any(axis=1).sum(), evidence["depth"].sum()))
 
-        self.read_counts = tally_queries(self.reads, queries, store)
-        covered, depth = map(sum, zip(*sums, strict=True))
+        self.read_counts = tally_queries(self.reads, queries, store, observed)
+        covered, depth = np.sum(sums, axis=0).tolist()
         self.judge = replace(self.judge, mean_depth=depth / max(covered, 1))
+        return [Profile.learn(its, its.bases(header, reference)) for its in observed]
 
-    def _judge_batch(self, sites: list[Site]) -> Iterator[JudgedSite]:
-        for site in sites:
-            self.query_maker.complete(site)
-        alleles = [self.query_maker.of(site) for site in sites]
-        flat = [query for site in alleles for allele in site for query in allele or ()]
-        queries = np.array(flat, np.int64)
-        by_sample = [self._decisions(s, queries) for s in range(len(self._columns))]
-        for site, wanted in zip(sites, alleles, strict=True):
-            genotypes = [carried_alleles(site, column) for column in self._columns]
+    def _judge_sample(self, sample: int) -> FalseDiscoveries:
+        discoveries = FalseDiscoveries()
+        starts = range(0, len(self.listed.queries), _ROWS_PER_BATCH)
+        with ThreadPoolExecutor(self.reads.threads) as pool:
+            for chances in pool.map(partial(self._judge_rows, sample), starts):
+                discoveries.add(chances)
+        return discoveries
+
+    def _judge_rows(self, sample: int, start: int) -> Floats:
+        """Returns, for each allele that stands, its chance of being false."""
+        keys = self.listed.queries["key"][start : start + _ROWS_PER_BATCH]
+        indexes = np.arange(start, start + len(keys))
+        judged = self.judge(self._evidence.read(sample, indexes), keys, self.profiles[sample])
+        self._judged.write(sample, indexes, judged)
+        chances = judged["false_chance"]
+        return np.asarray(chances[(judged["verdict"] != Verdict.ERROR) & ~np.isnan(chances)])
+
+    def _judge_batch(
+        self, sites: list[Site], counts: list[int], sizes: Iterator[int], indexes: Integers
+    ) -> Iterator[JudgedSite]:
+        by_sample = [self._decisions(sample, indexes) for sample in range(len(self._columns))]
+        is_alone = len(self.sites.samples) <= 1
+        for site, count in zip(sites, counts, strict=True):
             decisions: list[Decision | None] = []
-            for number, bases in enumerate(wanted, 1):
-                if bases is None:
+            for number, size in enumerate(islice(sizes, count), 1):
+                if size == NOT_JUDGED:
                     decisions.append(None)
-                    continue
-                samples = [across_bases(list(islice(rows, len(bases)))) for rows in by_sample]
-                carries = [number in genotype for genotype in genotypes if genotype is not None]
-                decisions.append(across_samples(samples, carries))
-            _name_commonest(site, decisions)
-            yield judge_site(site, decisions)
+                elif size == 1 and is_alone:  # by far the commonest case
+                    decisions.append(next(by_sample[0]))
+                else:
+                    samples = [across_bases(list(islice(rows, size))) for rows in by_sample]
+                    decisions.append(across_samples(samples, site, number, self._columns))
+            if site.record is None:
+                self.listed.complete(site)
+                _name_commonest(site, decisions)
+            yield judge_site(site, decisions, self.judge.fdr)
 
-    def _decisions(self, sample: int, queries: Integers) -> Iterator[Decision]:
-        evidence = self._file.read(sample, queries)
-        judged = self.judge(evidence, queries)
-        verdicts = (_VERDICTS[verdict] for verdict in judged["verdict"].tolist())
-        return map(Decision, verdicts, judged["posterior"].tolist(), evidence, judged)
+    def _decisions(self, sample: int, indexes: Integers) -> Iterator[Decision]:
+        judged = self._judged.read(sample, indexes)
+        return map(
+            Decision,
+            map(_VERDICTS.__getitem__, judged["verdict"].tolist()),
+            judged["posterior"].tolist(),
+            map(CAUSES.__getitem__, judged["cause"].tolist()),
+            self._discoveries[sample].rates(judged["false_chance"]).tolist(),
+            self._evidence.read(sample, indexes),
+            judged,
+        )
 
 
 def _name_commonest(site: Site, decisions: list[Decision | None]) -> None:

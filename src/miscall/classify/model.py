@@ -22,7 +22,7 @@ class FeatureSet:
     names: tuple[str, ...]
     terms: tuple[str, ...]  # the columns that `design` makes
     depths: tuple[int, ...]  # for which models are trained
-    measure: Callable[[Records, Integers, Integers], Floats]
+    measure: Callable[[Records, Records, Integers], Floats]  # of tallies, sums and alleles
     design: Callable[[Floats], Floats]
 
     @property

@@ -7,14 +7,13 @@ from itertools import groupby
 
 from miscall.alignments import Header
 from miscall.alignments.regions import CONTIG_SHIFT, POSITION_MASK
-from miscall.classify.judging.tallies import BASE_MASK, QUERY_SHIFT
 from miscall.errors import DataError
 from miscall.formats import vcf
 from miscall.formats.bases import BASES
 from miscall.formats.site_lists import EXPECTED, Site, read_site_list
 from miscall.formats.streams import Source, open_input
 from miscall.formats.tables import Line, read_lines
-from miscall.pileup.terms import Integers
+from miscall.pileup.terms import Records
 
 Allele = tuple[str, int, str, str]
 
@@ -70,10 +69,10 @@ def given_sites(alleles: Iterable[Allele]) -> Sites:
     return Sites("the alleles", "positions", read)
 
 
-def found_sites(queries: Integers, header: Header) -> Sites:
+def found_sites(queries: Records, header: Header) -> Sites:
     def read() -> Iterator[Site]:
-        for key, group in groupby(map(int, queries), lambda query: query >> QUERY_SHIFT):
-            alts = [BASES[query & BASE_MASK] for query in group]
+        for key, group in groupby(queries, lambda query: int(query["key"])):
+            alts = [BASES[query["base"]] for query in group]
             yield Site(header.contigs[key >> CONTIG_SHIFT], key & POSITION_MASK, "", alts)
 
     return Sites("the candidates", "candidates", read)

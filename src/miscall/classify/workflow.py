@@ -10,11 +10,12 @@ from miscall.alignments import ReadFilter, open_alignments
 from miscall.classify.classifier import Classifier
 from miscall.classify.judging.candidates import CandidateRule, find_candidates
 from miscall.classify.judging.panel import read_panel
-from miscall.classify.judging.samples import match_samples
-from miscall.classify.model import FEATURE_SETS, Model, bundled_model, load_model
+from miscall.classify.judging.samples import match_samples, require_same_sample
+from miscall.classify.model import FEATURE_SETS, PAPER, Model, bundled_model, load_model
+from miscall.classify.output.columns import JudgedAllele, judged_alleles
 from miscall.classify.output.findings import describe
 from miscall.classify.output.statistics import RunStatistics
-from miscall.classify.output.writers import JudgedAllele, judged_alleles, open_writers
+from miscall.classify.output.writers import open_writers
 from miscall.classify.pileup import Reads
 from miscall.classify.sites import Allele, found_sites, given_sites, listed_sites
 from miscall.classify.verdicts import Judge
@@ -54,6 +55,7 @@ def syscall_classify(
     labels: str = "relaxed",
     save_model: StrPath | None = None,
     threshold: float = Judge.threshold,
+    fdr: float | None = None,
     panel: StrPath | None = None,
     primers: StrPath | None = None,
     seed: int = 0,
@@ -65,13 +67,15 @@ def syscall_classify(
     used = load_model(model) if model else bundled_model(FEATURE_SETS[features or "default"])
     if features not in (None, used.feature_set.name):
         raise UsageError(f"{model} has the {used.feature_set.name} features; leave out --features")
+    if fdr is not None and used.feature_set is PAPER:
+        raise UsageError("--fdr needs the default features; the paper's method knows no noise")
     training, listed = None, None
     with ExitStack() as stack:
         files = stack.enter_context(staged(outputs, input, reference, sites, model, panel, primers))
         genome = stack.enter_context(open_reference(reference))
         twice = train or sites is None
         reader = stack.enter_context(open_alignments(input, genome, rewindable=twice))
-        judge = Judge(used, threshold, read_panel(panel, reader) if panel else None)
+        judge = Judge(used, threshold, read_panel(panel, reader) if panel else None, fdr)
         if isinstance(sites, str | os.PathLike):
             source = stack.enter_context(open_input(sites, rewindable=True))
             listed = listed_sites(source, sites_format)
@@ -96,6 +100,8 @@ def syscall_classify(
             rule = CandidateRule(min_alt_reads, min_alt_fraction)
             listed = found_sites(find_candidates(reads, rule), reader.header)
         classifier = stack.enter_context(Classifier(reads, listed, judge, matching.columns))
+        if sample is None:
+            require_same_sample(classifier, listed.samples, reader)
         statistics, alleles = RunStatistics(), list[JudgedAllele]()
         writers = open_writers(files, classifier, output, format, with_features, het, errors)
         for judged in classifier:

@@ -62,6 +62,14 @@ class VcfRecord:
             return None
         return set(map(int, _NUMBER.findall(self.fields[FIRST_SAMPLE + sample].partition(":")[0])))
 
+    def carries(self, sample: int, allele: int) -> bool:
+        """By its genotype; or in a record without genotypes, by having reads of it in AD."""
+        if (genotype := self.genotype(sample)) is not None:
+            return allele in genotype
+        keys, values = (self.fields[at].split(":") for at in (FORMAT, FIRST_SAMPLE + sample))
+        depths = dict(zip(keys, values, strict=False)).get("AD", "").split(",")
+        return any(depth.isdigit() and depth.strip("0") for depth in depths[allele : allele + 1])
+
     def has_info(self, key: str) -> bool:
         info = self.fields[INFO]
         return key in info and any(item.partition("=")[0] == key for item in info.split(";"))

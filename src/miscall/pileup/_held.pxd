@@ -21,7 +21,7 @@ cdef struct Store:  # the first `spilled` bytes are in a file
 
 cdef class HeldReads:
     cdef Store[2] stores
-    cdef Buffer[2] scratch
+    cdef Buffer[3] scratch
     cdef Buffer row_bytes, slots
     cdef dict files
     cdef int side

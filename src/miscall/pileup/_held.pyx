@@ -24,7 +24,8 @@ cdef class HeldReads:
     def __dealloc__(self):
         for side in range(2):
             release(&self.stores[side].memory)
-            release(&self.scratch[side])
+        for slot in range(3):
+            release(&self.scratch[slot])
         release(&self.row_bytes)
         release(&self.slots)
 
@@ -52,7 +53,7 @@ cdef class HeldReads:
         return 0
 
     cdef uint8_t* load(self, int side, const Held* held, int slot) except NULL nogil:
-        """A record, which stays valid until the next call for this slot, 0 or 1."""
+        """A record, which stays valid until the next call for this slot. The walk uses 0 and 1."""
         cdef Store* store = &self.stores[side]
         if held.offset >= store.spilled:
             return store.memory.data + (held.offset - store.spilled)

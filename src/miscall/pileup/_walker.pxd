@@ -43,5 +43,6 @@ cdef class Walker:
 
     # What a compiled subclass may replace.
     cdef int admit(self, Read* read, int32_t group) except -1 nogil
+    cdef int take_read(self, const Cursor* cursor) except -1 nogil
     cdef int take(self, const Cursor* cursor, int32_t offset, Event* event) except -1 nogil
     cdef int take_sites(self, bint last) except -1 nogil

@@ -86,6 +86,10 @@ cdef class Walker:
         """USED or WITNESS_ONLY to walk a read, or the reason to skip it. It may rewrite the qualities."""
         return skip_reason(read, &self.rules)
 
+    cdef int take_read(self, const Cursor* cursor) except -1 nogil:
+        """Before a read's events, once in each stretch that it overlaps."""
+        return 0
+
     cdef int take(self, const Cursor* cursor, int32_t offset, Event* event) except -1 nogil:
         (<Event*>extend(&self.events, sizeof(Event)))[0] = event[0]
         if self.events.size > BATCH_BYTES:
@@ -111,7 +115,8 @@ cdef inline int arrive(Walker self, Read* read, int32_t group) except -1 nogil:
     if key + max(end - read.position, 1) <= self.ranges[self.arriving_range, 0]:
         return 0
     cdef int reason = self.admit(read, group)
-    self.reads[reason] += key >= self.ranges[self.arriving_range, 2]
+    # A record belongs to the range that it starts in, so that shards count it once.
+    self.reads[reason] += key >= self.ranges[self.arriving_range, 0]
     if reason != USED and reason != WITNESS_ONLY:
         return 0
     if read.contig != self.contig:

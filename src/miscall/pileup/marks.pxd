@@ -10,6 +10,7 @@ cdef enum:
     REPEAT_REACH = 100  # to either side; no short read spans more
     HAIRPIN_REACH = 120  # the stem's other arm lies within the same fragment end
     HAIRPIN_STEM = 12  # chance gives a match this long at one site in 5,000
+    JUNCTION_REACH = 10  # mismatches so near a folded end are the aligner's reading of the junction
     LOOSE_END = 3  # a read's last bases are often wrong
 
 cdef struct Repeat:  # of the reference; `start == end` for an insertion that repeats nothing
@@ -40,6 +41,8 @@ cdef inline Repeat repeat_at(
         return Repeat(length, position, position + length * (not is_insertion))
     while right < REPEAT_REACH and codes[right] == bases[right % unit] != BASE_N:
         right += 1
+    if right < length and not is_insertion:  # only its first bases repeat
+        return Repeat(length, position, position + length)
     while left < REPEAT_REACH and codes[-1 - left] == bases[unit - 1 - left % unit] != BASE_N:
         left += 1
     return Repeat(unit, position - left, position + right)
@@ -51,7 +54,8 @@ cdef inline bint has_hairpin_mark(
     """Whether a read, from one of its ends through this base, is the other strand of the reference
     nearby, as where a fragment's end folded back and was filled in.
 
-    `first` and `last` are the offsets of its aligned ends; a match well into a clip will do too.
+    `first` and `last` are the offsets of its aligned ends. A match well into a clip will do too,
+    and so will a base just beside such a clip.
     """
     cdef const uint8_t* codes = window.codes + (position - window.start)
     cdef int wanted = 3 - base_at(read, offset), centre, before, after
@@ -65,6 +69,19 @@ cdef inline bint has_hairpin_mark(
             or offset + after >= min(read.length - 1 - LOOSE_END, last + HAIRPIN_STEM)
         ) and not _is_on_this_strand(read, offset, before, after, codes):
             return True
+    if first >= HAIRPIN_STEM and offset - first < JUNCTION_REACH:
+        return _is_other_strand(read, first - min(first, HAIRPIN_STEM + LOOSE_END), codes)
+    if read.length - 1 - last >= HAIRPIN_STEM and last - offset < JUNCTION_REACH:
+        return _is_other_strand(read, min(last + 1 + LOOSE_END, read.length - HAIRPIN_STEM), codes)
+    return False
+
+
+cdef inline bint _is_other_strand(const Read* read, int32_t offset, const uint8_t* codes) noexcept nogil:
+    """Whether a stem's length of bases from `offset` on is."""
+    cdef int centre, wanted = 3 - base_at(read, offset)
+    for centre in range(-HAIRPIN_REACH, HAIRPIN_REACH + 1):
+        if codes[centre] == wanted and _matching(read, offset, 1, codes + centre, -1) >= HAIRPIN_STEM - 1:
+            return not _is_on_this_strand(read, offset, 0, HAIRPIN_STEM - 1, codes)
     return False
 
 

@@ -15,10 +15,15 @@ cdef inline int walk_read(Walker self, Cursor* at, Py_ssize_t number) except -1 
     at.event.reverse, at.event.second_read = at.held.reverse, read.flag & READ2 != 0
     at.event.follows_mate, at.event.read_quality = 0 <= at.held.mate < number, 0
     # A coin decides which mate is hidden. Always the first would invent a strand bias.
-    at.hidden = (at.held.draw ^ mate.draw) >> 63 == at.event.follows_mate
+    cdef bint is_later = at.event.follows_mate
+    if at.held.start == mate.start:  # such mates come in either order, which must not matter
+        is_later = at.held.draw > mate.draw
+    at.hidden = (at.held.draw ^ mate.draw) >> 63 == is_later
     aligned_ends(read, &at.first, &at.last)
     if self.has_primers:
         find_primers(self, at, mate)
+    self.take_read(at)
+    if self.has_primers:
         return walk_amplicon(self, at)
 
     cdef int64_t position = read.position

@@ -10,7 +10,8 @@ import numpy as np
 
 from miscall.alignments import AlignmentReader, ReadFilter
 from miscall.alignments._window import ReferenceWindow
-from miscall.alignments.regions import END_KEY, EVERYTHING, Ranges, clip
+from miscall.alignments.regions import END_KEY, EVERYTHING, POSITION_MASK, Ranges, clip
+from miscall.formats.intervals import merge_intervals
 from miscall.formats.reference import Reference
 from miscall.pileup._groups import ReadGroups
 from miscall.pileup._walker import Walker
@@ -26,7 +27,9 @@ class Part:
     """What one walker covers."""
 
     pileup: "Pileup"
-    ranges: Integers  # start, end, and the least key of a read that is counted for this range
+    start: int  # keys. With a margin, the ranges reach beyond them
+    end: int
+    ranges: Ranges  # with an empty one at the very end, which spares the kernel a bounds check
     sample: str
     groups: Mapping[str, int]  # the numbers of the read groups, which grow as they appear
 
@@ -59,12 +62,12 @@ class Pileup:
         sample_of: Mapping[str, str] | None = None,
         *,
         others: str | None = "",
-        counts_spanning_reads: bool = False,
+        margin: int = 0,
     ) -> list[AnyWalker]:
         """The finished walkers, in coordinate order. Their sums don't depend on the threads.
 
-        `sample_of` keeps read groups apart; other reads form the sample `others`, if any. A read
-        is counted where it starts, so that shards count it once, or in the first range it spans.
+        `sample_of` keeps read groups apart; other reads form the sample `others`, if any. With a
+        `margin`, walkers also see so many bases around their ranges, which a neighbour may see too.
         """
         wanted = self.threads * _PARTS_PER_THREAD if self.threads > 1 else 1
         keys, failed = self.reader.boundaries(ranges, wanted), threading.Event()
@@ -73,11 +76,11 @@ class Pileup:
         np.empty(1 << 23, np.uint8)
 
         def walk_part(start: int, end: int) -> list[AnyWalker]:
-            # An empty range at the very end spares the kernel a bounds check.
-            own = np.append(clip(ranges, start, end), [[END_KEY, END_KEY]], axis=0)
-            before = ranges[ranges[:, 0] < start, 1].clip(max=start).max(initial=0)
-            counted = np.r_[before, own[:-1, 1]] if counts_spanning_reads else own[:, 0]
-            bounds, groups = np.column_stack((own, counted)), ReadGroups(numbers)
+            own = clip(ranges, start, end)
+            if margin:
+                before = np.minimum(own[:, 0] & POSITION_MASK, margin)
+                own = merge_intervals(np.column_stack((own[:, 0] - before, own[:, 1] + margin)))
+            bounds, groups = np.append(own, [[END_KEY, END_KEY]], axis=0), ReadGroups(numbers)
             walkers: dict[str, AnyWalker] = {}
             owners = np.empty(0, int)  # the index of each read group's walker
 
@@ -85,12 +88,12 @@ class Pileup:
                 if sample is None:
                     return -1
                 if sample not in walkers:
-                    walkers[sample] = new_walker(Part(self, bounds, sample, numbers))
+                    walkers[sample] = new_walker(Part(self, start, end, bounds, sample, numbers))
                 return list(walkers).index(sample)
 
             for sample in sample_of.values() if sample_of else [""]:
                 walker_for(sample)
-            for chunk in self._chunks(own[:-1], is_alone=len(keys) == 2):
+            for chunk in self._chunks(own, is_alone=len(keys) == 2):
                 if failed.is_set():
                     return []
                 records = groups.list_records(chunk)

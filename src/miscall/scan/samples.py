@@ -154,6 +154,6 @@ def count_to_files(
     written = counting.count(_TemporaryCounts, group_of)
     for writer, totals in written:
         sample = writer.part.sample if group_of else None
-        writer.finish(origin_of(counting, writer.part.ranges[:-1, :2], sample), totals)
+        writer.finish(origin_of(counting, writer.part.ranges[:-1], sample), totals)
     name = counting.pileup.reader.name
     return [CountsFile(writer.path, name, temporary=True) for writer, _ in written]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from miscall.classify.judging.tallies import QUERY_SHIFT
+from miscall.classify.judging._tallies import QUERY
 from miscall.classify.pileup import Reads
 from miscall.pileup import Part, Walker
 from miscall.pileup.terms import Integers, Kind, Mask, Records
@@ -30,7 +30,7 @@ class _CandidateFinder(Walker):
         super().__init__(part, [Kind.SUBSTITUTION])
         self._rule = rule
         self._cells: list[Integers] = []
-        self.queries = array("q")
+        self.alleles = array("q")  # key × 4 + base
 
     def add_events(self, events: Records) -> None:
         self._cells.append(events["site"] * 4 + events["base"])
@@ -44,10 +44,17 @@ class _CandidateFinder(Walker):
         commonest = np.arange(len(rows)), calls.argmax(axis=1)
         is_wanted[commonest] = self._rule.accepts(calls.sum(axis=1), depth)
         row, base = np.nonzero(is_wanted)
-        self.queries.frombytes((sites["key"][rows[row]] << QUERY_SHIFT | base).tobytes())
+        self.alleles.frombytes((sites["key"][rows[row]] * 4 + base).tobytes())
 
 
-def find_candidates(reads: Reads, rule: CandidateRule) -> Integers:
+def find_candidates(reads: Reads, rule: CandidateRule) -> Records:
     """Sorted queries: each site's commonest other base, and any that meets the rule alone."""
     finders = reads.walk_samples(lambda part: _CandidateFinder(part, rule))
-    return np.concatenate([np.frombuffer(finder.queries, np.int64) for finder in finders])
+    alleles = np.concatenate([np.frombuffer(finder.alleles, np.int64) for finder in finders])
+    return base_queries(*np.divmod(alleles, 4))
+
+
+def base_queries(keys: Integers, bases: Integers | int) -> Records:
+    queries = np.zeros(len(keys), QUERY)
+    queries["key"], queries["base"] = keys, bases
+    return queries

@@ -20,6 +20,8 @@ class Decision:
 
     verdict: Verdict
     posterior: float = math.nan  # that the allele is real
+    cause: str = ""  # the likeliest, which counts only for an error
+    fdr: float = math.nan
     evidence: np.void | None = None
     judgement: np.void | None = None
 
@@ -27,8 +29,9 @@ class Decision:
 @dataclass(slots=True)
 class JudgedSite:
     site: Site
-    decisions: list[Decision | None]  # for each ALT; None if it is no substitution
+    decisions: list[Decision | None]  # for each ALT; None if it is of no kind that we judge
     outcome: Literal["filtered", "real", "undecided", "not_judged"]
+    is_within_noise: bool = False  # by the false discovery rate that the user chose
 
 
 def across_bases(bases: Sequence[Decision]) -> Decision:
@@ -40,53 +43,64 @@ def across_bases(bases: Sequence[Decision]) -> Decision:
     return unseen[0] if unseen else worst
 
 
-def across_samples(samples: Sequence[Decision], carries: Sequence[bool]) -> Decision:
+def across_samples(
+    samples: Sequence[Decision], site: Site, allele: int, columns: Sequence[int]
+) -> Decision:
     """An allele is as good as in its best carrier. Other samples can't make it an error.
 
-    `carries` is empty for a record without genotypes, where whoever shows the allele carries it.
+    `columns` are the VCF samples that have reads. Where no genotype holds the allele, whoever
+    shows it carries it.
     """
-    if not carries:
-        shows = [not math.isnan(sample.posterior) for sample in samples]
-        carries = shows if any(shows) else [True] * len(samples)
-    carriers = [sample for sample, is_carrier in zip(samples, carries, strict=True) if is_carrier]
-    if len(carriers) == 1:
-        return carriers[0]
-    pool = carriers or samples
+    record = site.record
+    everyone = range(len(record.fields) - FIRST_SAMPLE) if record else ()
+    called = {column for column in everyone if record and record.carries(column, allele)}
+    carriers = [sample for sample, column in zip(samples, columns, strict=True) if column in called]
+    pool = carriers or [sample for sample in samples if not math.isnan(sample.posterior)] or samples
     verdict = max(sample.verdict for sample in pool)
     shown = max([sample for sample in pool if not math.isnan(sample.posterior)] or pool, key=_merit)
-    if not carriers and verdict != Verdict.REAL:
-        verdict = Verdict.NOT_CARRIED
-    return replace(shown, verdict=verdict)
+    if verdict != Verdict.REAL and not called <= set(columns):
+        reason = Verdict.OTHER_SAMPLE if carriers else Verdict.NOT_CARRIED
+        return replace(
+            shown,
+            verdict=reason if verdict == Verdict.ERROR or not carriers else verdict,
+            fdr=math.nan,
+        )
+    return replace(shown, verdict=verdict, fdr=shown.fdr if verdict == shown.verdict else math.nan)
 
 
-def carried_alleles(site: Site, column: int) -> set[int] | None:
-    """The alleles in a sample's genotype, or None if it may carry any."""
-    if site.record is None:
-        return None
-    genotype = site.record.genotype(column)
-    is_only_sample = len(site.record.fields) == FIRST_SAMPLE + 1
-    return None if is_only_sample and not genotype else genotype
-
-
-def judge_site(site: Site, decisions: list[Decision | None]) -> JudgedSite:
-    """A record is filtered if it has an error, and no other allele that anyone may carry."""
+def judge_site(site: Site, decisions: list[Decision | None], fdr: float | None) -> JudgedSite:
+    """A record gets a filter if one allele earns it, and none stands that anyone may carry."""
     verdicts = [decision.verdict if decision else None for decision in decisions]
+    is_error = [verdict is Verdict.ERROR for verdict in verdicts]
     if Verdict.REAL in verdicts:
-        return JudgedSite(site, decisions, "real")
-    if Verdict.ERROR in verdicts and (len(verdicts) == 1 or not _has_other_allele(site, verdicts)):
+        judged = JudgedSite(site, decisions, "real")
+    elif True in is_error and not _has_other_allele(site, is_error):
         return JudgedSite(site, decisions, "filtered")
-    return JudgedSite(site, decisions, "undecided" if any(decisions) else "not_judged")
+    else:
+        judged = JudgedSite(site, decisions, "undecided" if any(decisions) else "not_judged")
+    if fdr is not None:
+        is_noise = [bool(d and d.fdr > fdr and d.verdict is not Verdict.ERROR) for d in decisions]
+        falls = list(map(bool.__or__, is_error, is_noise))
+        stands = any(v is Verdict.REAL and not out for v, out in zip(verdicts, falls, strict=True))
+        judged.is_within_noise = (
+            True in is_noise and not stands and not _has_other_allele(site, falls)
+        )
+    return judged
 
 
-def _has_other_allele(site: Site, verdicts: Sequence[Verdict | None]) -> bool:
+def _has_other_allele(site: Site, falls: Sequence[bool]) -> bool:
+    if all(falls):
+        return False
     others = {
         number
-        for number, (alt, verdict) in enumerate(zip(site.alts, verdicts, strict=True), 1)
-        if verdict != Verdict.ERROR and alt not in _PLACEHOLDERS
+        for number, (alt, is_out) in enumerate(zip(site.alts, falls, strict=True), 1)
+        if not is_out and alt not in _PLACEHOLDERS
     }
-    samples = len(site.record.fields) - FIRST_SAMPLE if site.record else 0
-    genotypes = (carried_alleles(site, column) for column in range(max(samples, 1)))
-    return any(others if alleles is None else others & alleles for alleles in genotypes)
+    record = site.record
+    samples = range(len(record.fields) - FIRST_SAMPLE) if record else ()
+    called = set[int]().union(*(record.genotype(sample) or () for sample in samples if record))
+    # Where no genotype holds an ALT, any may be carried.
+    return bool(others & called if called - {0} else others)
 
 
 def _merit(decision: Decision) -> tuple[int, float]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from miscall.classify.judging import likelihoods as hypotheses
 from miscall.classify.judging.likelihoods import log_odds
-from miscall.classify.judging.tallies import FULL_TRUST
+from miscall.classify.judging.tallies import FULL_TRUST, WHOLE_MOLECULE
 from miscall.pileup.terms import Floats, Integers, Mask, Records
 
 NAMES = ("one_sided", "two_sided", "quality_drop", "poor_calls", "read_end", "single_call")
@@ -17,43 +17,111 @@ TERMS = (
 )
 # Whether each term speaks for a variant or against it. A fit can't turn these round.
 SIGNS = tuple({"intercept": 0, "two_sided": 1}.get(term, -1) for term in TERMS)
-_DIRECTION_CAP = 50
+_DIRECTION_CAP = 50  # calls of the allele; see `log_odds`
 _PLACE_CAP = 30
+_UNEVEN_LIMIT = 1.5  # too little to filter an allele by itself
+_QUALITY_RANGE = 24  # between an instrument's good calls and its poor ones
+_MOST = 0.8
 _PRIMER_READS = 6  # fewer often start together by chance
+_STACKED = 0.25  # the chance that two reads start together: 1/32 in a shotgun library
+_RECALIBRATED_DROP = 10  # a recalibration may put so many Phred between two bases at one site
 
 
-def measure(sums: Records, context: Integers, allele: Integers) -> Floats:
-    """A row of features for each site. `context` is the reference from -2 to +2."""
+def measure(tallies: Records, sums: Records, allele: Integers) -> Floats:
+    """A row of features for each site."""
     site = np.arange(len(sums))
     calls, trust = sums["calls"], sums["trust"] / FULL_TRUST
-    own = calls[site, allele]
+    own, share = calls[site, allele], independence(tallies, allele)[:, None]
     count = own.sum(axis=1)
     is_two_way = has_both_directions(sums, allele)
 
     def split(table: Floats) -> tuple[Floats, Floats]:
-        return table[site, allele], table.sum(axis=1) - table[site, allele]
+        return share * table[site, allele], share * (table.sum(axis=1) - table[site, allele])
 
-    variant = hypotheses.VARIANT_BY_DIRECTION
-    one_sided = log_odds(
-        hypotheses.STRONG_ERROR_BY_DIRECTION, variant, *split(calls), _DIRECTION_CAP
-    )
-    two_sided = log_odds(variant, hypotheses.ERROR_BY_DIRECTION, *split(trust), _DIRECTION_CAP)
-    read_end = log_odds(
-        hypotheses.ERROR_BY_PLACE, hypotheses.VARIANT_BY_PLACE, *split(sums["places"]), _PLACE_CAP
-    )
-    certainty = count / (count + 1)
+    reads = tallies["every_read"]["calls"][site, allele].sum(axis=1)
+    # An amplicon's ends hold other molecules than its neighbour's middle. But it also puts a bad
+    # last cycle on one site.
+    is_uneven = is_amplicon(tallies) & (tallies["last_cycles"][site, allele] < _MOST * reads)
+    # Beside a breakpoint the aligner loses many carriers, and clips the allele off others.
+    is_uneven |= tallies["beside_break"][site, allele] >= reads / 2
+    is_clipped_off = tallies["in_clip"][site, allele] > reads / 10
+    is_indel = tallies["unit"] > 0  # reads that end nearby can't lack it
+    variant, error = hypotheses.VARIANT_BY_DIRECTION, hypotheses.ERROR_BY_DIRECTION
+    two_sided = log_odds(variant, error, *split(trust), _DIRECTION_CAP)
+    certainty, relief = count / (count + 1), _confident_weight(tallies, allele, reads)
     quality = _better_direction(sums["quality"][site, allele], own)
-    drop = _reference_quality(sums, context[:, 2]) - quality
+    best = tallies["confident_quality"][site, allele] / np.maximum(
+        tallies["confident"][site, allele], 1
+    )
+    drop = _reference_quality(sums, tallies["context"][:, 2]) - quality
+    drop -= relief * np.maximum(best - quality, 0) + _RECALIBRATED_DROP * is_recalibrated(tallies)
+    # Where many calls are poor, a few may be so by chance.
+    trusted = trust.sum(axis=(1, 2)) - trust[site, allele].sum(axis=1)
+    poor = 1 - (trusted + 1) / (calls.sum(axis=(1, 2)) - count + 1)
+    drop -= _QUALITY_RANGE * np.sqrt(poor * (1 - poor) / np.maximum(count, 1))
     return np.column_stack(
         (
-            _saturate(one_sided, 8) * is_two_way,
+            one_sided(*split(calls), is_uneven) * is_two_way,
             _saturate(two_sided, 5) * is_two_way,
             np.maximum(drop, 0) * certainty / 5,
-            (1 - _better_direction(trust[site, allele], own)) * certainty * 5,
-            _saturate(read_end, 6),
+            (1 - _better_direction(trust[site, allele], own)) * (1 - relief) * certainty * 5,
+            _saturate(at_read_ends(*split(sums["places"])), 6)
+            * ~(is_uneven | is_clipped_off | is_indel),
             count == 1,
         )
     )
+
+
+def _confident_weight(tallies: Records, allele: Integers, reads: Integers) -> Floats:
+    """From 0 to 1: how far to judge the allele by its confident calls, and overlook its poor ones.
+
+    A rare variant is mixed with ordinary poor errors, but few of an error's calls are confident.
+    """
+    confident = tallies["confident"][np.arange(len(tallies)), allele]
+    weight: Floats = (((confident - 0.5) / np.maximum(reads, 1) - 0.1) / 0.3).clip(0, 1)
+    return weight
+
+
+def one_sided(allele: Floats, others: Floats, reads_other_molecules: Mask) -> Floats:
+    evidence, error = np.zeros(len(allele)), hypotheses.STRONG_ERROR_BY_DIRECTION
+    for rows, variant in (
+        (~reads_other_molecules, hypotheses.VARIANT_BY_DIRECTION),
+        (reads_other_molecules, hypotheses.VARIANT_BY_AMPLICON),
+    ):
+        evidence[rows] = log_odds(error, variant, allele[rows], others[rows], _DIRECTION_CAP)
+    return np.where(
+        reads_other_molecules, _saturate(evidence, _UNEVEN_LIMIT), _saturate(evidence, 8)
+    )
+
+
+def at_read_ends(allele: Floats, others: Floats) -> Floats:
+    return log_odds(
+        hypotheses.ERROR_BY_PLACE, hypotheses.VARIANT_BY_PLACE, allele, others, _PLACE_CAP
+    )
+
+
+def independence(tallies: Records, allele: Integers) -> Floats:
+    """Molecules for each read that shows the allele: a third where each has three copies."""
+    site = np.arange(len(tallies))
+    reads = tallies["sound"][site, allele].sum(axis=(1, 2))
+    molecules = tallies["independent"][site, allele] / WHOLE_MOLECULE
+    return np.where(reads, molecules / np.maximum(reads, 1), 1)
+
+
+def is_amplicon(tallies: Records) -> Mask:
+    """Whether the reads of a direction start in a few stacks."""
+    starts = tallies["starts"].astype(float)
+    depth = starts.sum(axis=2)
+    together = (starts * (starts - 1)).sum(axis=2)
+    result: Mask = ((depth >= _PRIMER_READS) & (together >= _STACKED * depth * (depth - 1))).any(
+        axis=1
+    )
+    return result
+
+
+def is_recalibrated(tallies: Records) -> Mask:
+    result: Mask = 4 * tallies["recalibrated"] > tallies["every_read"]["calls"].sum(axis=(1, 2))
+    return result
 
 
 def has_both_directions(sums: Records, allele: Integers) -> Mask:

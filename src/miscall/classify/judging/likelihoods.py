@@ -53,6 +53,18 @@ def _variant_by_direction() -> Mixture:
     return Mixture(rates, np.outer(_VARIANT_WEIGHTS, [1, 4, 1]).ravel())
 
 
+def _variant_by_amplicon() -> Mixture:
+    """Each direction reads other molecules, so the rates may differ tenfold and more.
+
+    A variant under a primer can even keep its haplotype out of one amplicon.
+    """
+    shares = np.array(
+        [[1, 1], *([[1, x], [x, 1]][way] for x in (0.3, 0.08, 0.002) for way in (0, 1))]
+    )
+    rates = (_FRACTIONS[:, None, None] * shares).reshape(-1, 2)
+    return Mixture(rates, np.outer(_VARIANT_WEIGHTS, [8, 2, 2, 2, 2, 1, 1]).ravel())
+
+
 def _error_by_direction(rate_weights: Floats) -> Mixture:
     """One direction shows it, and the other at most a trace."""
     shares = np.array([[1, 0.003], [0.003, 1], [1, 0.04], [0.04, 1]])
@@ -79,6 +91,7 @@ def _error_by_place() -> Mixture:
 
 
 VARIANT_BY_DIRECTION = _variant_by_direction()
+VARIANT_BY_AMPLICON = _variant_by_amplicon()
 ERROR_BY_DIRECTION = _error_by_direction(_bell(-0.5, 2.5))
 STRONG_ERROR_BY_DIRECTION = _error_by_direction(_bell(0, 1.3))
 VARIANT_BY_PLACE = _variant_by_place()

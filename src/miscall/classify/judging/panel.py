@@ -6,7 +6,6 @@ import numpy as np
 
 from miscall.alignments import AlignmentReader
 from miscall.classify.judging.likelihoods import VARIANT_BY_DIRECTION, known_error, log_odds
-from miscall.classify.judging.tallies import BASE_MASK, QUERY_SHIFT
 from miscall.formats.error_sites import read_error_sites
 from miscall.formats.streams import StrPath
 from miscall.pileup.known_errors import locate_errors
@@ -19,16 +18,17 @@ _CALL_CAP = 50  # as for the direction features
 
 @dataclass(frozen=True)
 class Panel:
-    entries: Integers  # sorted: query × 2 + whether the reverse reads err
+    entries: Integers  # sorted: (key × 4 + wrong base) × 2 + whether the reverse reads err
     rates: Floats
     samples: Floats
 
-    def shift(self, evidence: Records, queries: Integers) -> Floats:
+    def shift(self, evidence: Records, keys: Integers) -> Floats:
         """Log odds to add: below 0 where the calls fit a known error better than a variant."""
         shift = np.zeros(len(evidence))
-        wanted = (queries & ~BASE_MASK | evidence["allele"]) * 2 + evidence["is_reverse"]
+        wanted = (keys * 4 + evidence["allele"]) * 2 + evidence["is_reverse"]
         entry = np.searchsorted(self.entries, wanted)
         is_listed = np.searchsorted(self.entries, wanted, side="right") > entry
+        is_listed &= evidence["length"] == 0
         rows, entry = evidence[is_listed], entry[is_listed]
         calls, depth = (
             np.where(rows["is_reverse"][:, None], rows[field][:, ::-1], rows[field])
@@ -42,6 +42,6 @@ class Panel:
 
 def read_panel(path: StrPath, reader: AlignmentReader) -> Panel:
     errors = locate_errors(read_error_sites(path), reader)
-    entries = (errors["key"] << QUERY_SHIFT | errors["base"]) * 2 + errors["reverse"]
+    entries = (errors["key"] * 4 + errors["base"]) * 2 + errors["reverse"]
     order = np.argsort(entries, kind="stable")
     return Panel(entries[order], errors["rate"][order], errors["samples"][order])

@@ -17,9 +17,9 @@ _SHARED_TERMS = (
 TERMS = (*_SHARED_TERMS, "t", *(f"without_t:{term}" for term in _SHARED_TERMS))
 
 
-def measure(sums: Records, context: Integers, allele: Integers) -> Floats:
+def measure(tallies: Records, sums: Records, allele: Integers) -> Floats:
     """A row of features for each site, over all its non-reference calls. t may be NaN."""
-    site = np.arange(len(sums))
+    site, context = np.arange(len(sums)), tallies["context"]
     depth = sums["calls"].sum(axis=1)
     fractions = (depth - sums["calls"][site, context[:, 2]]) / np.maximum(depth, 1)
     is_reverse = fractions[:, 1] >= fractions[:, 0]

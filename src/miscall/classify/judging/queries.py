@@ -1,85 +1,95 @@
 """Turn sites into queries for the kernel, and check them against the reference."""
 
 from array import array
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from miscall.alignments.regions import CONTIG_SHIFT
-from miscall.classify.judging.tallies import COMMONEST, QUERY_SHIFT
+from miscall.classify.judging._tallies import QUERY
+from miscall.classify.judging.alleles import CODES, Change, changes
+from miscall.classify.judging.tallies import COMMONEST, INDEL
 from miscall.classify.pileup import Reads
 from miscall.classify.sites import Sites
 from miscall.errors import DataError
-from miscall.formats.bases import BASES
 from miscall.formats.site_lists import Site
-from miscall.pileup.terms import Integers
 
 MAX_QUERIES = 20_000_000
-_CODES = {base: code for code, base in enumerate(BASES)}
+NOT_JUDGED = -1
+_SINGLE_BASES = {(ref, alt): changes(ref, alt) for ref in CODES for alt in CODES}
 
 
-@dataclass
-class QueryMaker:
-    reads: Reads
-    sites: Sites
-    contigs: dict[str, None] = field(default_factory=dict)  # of the sites, in order
-    off_reference: int = 0  # sites on contigs that the reference lacks
+class QueryList:
+    """One pass over the sites makes it, and finds every fault in their list."""
 
-    def all_queries(self) -> Integers:
-        """Sorted and distinct. This pass also finds every fault in the list."""
-        collected = array("q")
-        for site in self.sites.read():
+    def __init__(self, reads: Reads, sites: Sites, *, with_indels: bool) -> None:
+        self.reads, self.sites, self._with_indels = reads, sites, with_indels
+        self.contigs: dict[str, int | None] = {}  # of the sites, in order, with their lengths
+        self.off_reference = 0  # sites on contigs that the reference lacks
+        # For each ALT in turn, its number of queries: 0 where the reads' header lacks the contig.
+        self.sizes = array("i")
+        words = array("q")
+        for site in sites.read():
             self._check(site)
-            for queries in self.of(site):
-                collected.extend(queries or ())
-            if len(collected) > MAX_QUERIES:
+            self._add(site, words)
+            if len(words) > 2 * MAX_QUERIES:
                 raise DataError(
-                    f"{self.sites.name}: over {MAX_QUERIES:,} alleles; judge fewer at a time"
+                    f"{sites.name}: over {MAX_QUERIES:,} alleles; judge fewer at a time"
                 )
         self._check_contigs()
-        found = np.frombuffer(collected, np.int64)
-        found.sort()
-        return found[np.r_[True, found[1:] != found[:-1]]] if len(found) else found
+        listed = np.frombuffer(words, np.int64).reshape(-1, 2)
+        order = np.lexsort(listed.T[::-1])
+        listed = listed[order]
+        is_new = np.r_[True, (listed[1:] != listed[:-1]).any(axis=1)][: len(listed)]
+        self.queries = listed[is_new].ravel().view(QUERY)  # sorted and distinct
+        self.indexes = np.empty(len(order), np.int32)  # into them, for each query in turn
+        self.indexes[order] = np.cumsum(is_new, dtype=np.int32) - 1
 
-    def of(self, site: Site) -> list[list[int] | None]:
-        """For each ALT, a query per changed base; None if it is no substitution.
-
-        The list is empty where the reads' header lacks the contig.
-        """
+    def _add(self, site: Site, words: "array[int]") -> None:
         contig = self.reads.reader.header.contig_index.get(site.contig)
-        first = (contig or 0) << CONTIG_SHIFT | site.position
-        result: list[list[int] | None] = []
-        for changes in _changes(site):
-            if not changes:
-                result.append(None)
-            elif contig is None:
-                result.append([])
-            else:
-                result.append([(first + at) << QUERY_SHIFT | base for at, base in changes])
-        return result
+        for allele in self._changes(site):
+            self.sizes.append(NOT_JUDGED if not allele else 0 if contig is None else len(allele))
+            for offset, base, length, slack, bases in allele if contig is not None else ():
+                words.append(((contig or 0) << CONTIG_SHIFT) + site.position + offset)
+                words.append(base << 56 | slack << 48 | (length & 0xFFFF) << 32 | bases)
+
+    def _changes(self, site: Site) -> list[list[Change]]:
+        if not site.alts and site.record is None:
+            return [[Change(0, COMMONEST)]]
+        alleles = [
+            _SINGLE_BASES.get((site.ref, alt)) or changes(site.ref, alt) for alt in site.alts
+        ]
+        return [
+            allele
+            if allele
+            and site.position + allele[0].offset >= 0
+            and (self._with_indels or allele[0].base != INDEL)
+            else []
+            for allele in alleles
+        ]
 
     def complete(self, site: Site) -> None:
         """Give a site of a plain list its reference base."""
         if not site.ref and site.record is None:
             base = self._reference(site, 1)
-            site.ref = base if base in _CODES else "N"
+            site.ref = base if base in CODES else "N"
 
     def _check(self, site: Site) -> None:
-        self.contigs[site.contig] = None
         reference = self.reads.reference
-        if site.contig not in reference:
+        if site.contig not in self.contigs:
+            self.contigs[site.contig] = (
+                reference.length(site.contig) if site.contig in reference else None
+            )
+        if (length := self.contigs[site.contig]) is None:
             # A VCF may have been called on a fuller reference. In a table, it is a slip.
             if site.record is None:
                 raise self._error(site, f"is on a contig that {reference.name} lacks")
             self.off_reference += 1
             return
-        length = reference.length(site.contig)
-        if site.position >= length and (site.record is None or any(_changes(site))):
+        if site.position >= length and (site.record is None or any(self._changes(site))):
             raise self._error(site, f"is past the contig's end ({length:,})")
         if site.ref and (found := self._reference(site, len(site.ref))) != site.ref:
             pairs = zip(site.ref, found, strict=True)
-            if any(ours != theirs and {ours, theirs} <= _CODES.keys() for ours, theirs in pairs):
+            if any(ours != theirs and {ours, theirs} <= CODES.keys() for ours, theirs in pairs):
                 problem = f"has {site.ref[:20]} where {reference.name} has {found[:20]}"
                 raise self._error(site, problem)
         self.complete(site)
@@ -108,16 +118,3 @@ class QueryMaker:
             cure += ", and check how they count (--sites-format)"
         place = f"{repr(site.contig)[1:-1]}:{site.position + 1}"
         return DataError(f"{self.sites.name}, line {site.line}: {place} {problem}; {cure}")
-
-
-def _changes(site: Site) -> Iterator[list[tuple[int, int]]]:
-    """For each ALT, the offset and code of each substituted base."""
-    if not site.alts and site.record is None:
-        yield [(0, COMMONEST)]
-    for alt in site.alts:
-        if site.position < 0 or len(alt) != len(site.ref) or (site.ref + alt).strip(BASES):
-            yield []
-        elif len(alt) == 1 and alt != site.ref:  # by far the commonest case
-            yield [(0, _CODES[alt])]
-        else:
-            yield [(at, _CODES[base]) for at, base in enumerate(alt) if base != site.ref[at]]

@@ -37,15 +37,20 @@ class _EvenSample:
 class RunStatistics:
     def __init__(self) -> None:
         self.sites: Counter[str] = Counter()
+        self.sites_within_noise = 0  # those of them that --fdr filters
         self.verdicts: Counter[Verdict] = Counter()  # of alleles
         self.posteriors: Counter[tuple[str, int]] = Counter()  # by class and bin
-        self.motifs: Counter[str] = Counter()  # of the errors, as in "GGT>G"
+        self.causes: Counter[str] = Counter()  # of the alleles that are errors
+        # Of the instrument's wrong bases: their motifs, as in "GGT>G", and those with poor calls.
+        self.motifs: Counter[str] = Counter()
         self.low_quality_errors = 0
+        self.damage: Counter[str] = Counter()  # by change on the original strand, as in "G>T"
         self._top: list[tuple[float, int, tuple[object, ...]]] = []
         self._samples = {name: _EvenSample() for name in ("real", "undecided", "error")}
 
     def add(self, judged: JudgedSite) -> None:
         self.sites[judged.outcome] += 1
+        self.sites_within_noise += judged.is_within_noise
         for number, decision in enumerate(judged.decisions):
             if decision is None:
                 continue
@@ -72,12 +77,15 @@ class RunStatistics:
         return [row for *_, row in sorted(self._top, reverse=True)]
 
     def _add_error(self, judged: JudgedSite, number: int, decision: Decision, row: np.void) -> None:
-        wrong = 3 - int(row["allele"]) if row["is_reverse"] else int(row["allele"])
-        motif = (
-            "".join((BASES + "N")[base] for base in row["context"].tolist()) + ">" + BASES[wrong]
-        )
-        self.motifs[motif] += 1
-        self.low_quality_errors += bool(row["quality"] < GOOD_QUALITY)
+        self.causes[decision.cause] += 1
+        if decision.cause == "instrument" and not row["length"]:
+            wrong = 3 - int(row["allele"]) if row["is_reverse"] else int(row["allele"])
+            context = "".join((BASES + "N")[base] for base in row["context"].tolist())
+            self.motifs[f"{context}>{BASES[wrong]}"] += 1
+            self.low_quality_errors += bool(row["quality"] < GOOD_QUALITY)
+        elif decision.cause == "damage":
+            flip = 3 * int(row["sound"].sum(axis=1).argmax())
+            self.damage[f"{BASES[row['around'][1] & 3 ^ flip]}>{BASES[row['allele'] ^ flip]}"] += 1
         site, calls, depth = judged.site, row["calls"].tolist(), row["depth"].tolist()
         rank = sum(calls) / (sum(depth) + 10)
         if len(self._top) == _TOP_SITES and rank <= self._top[0][0]:
@@ -85,10 +93,9 @@ class RunStatistics:
         shown = (
             f"{site.contig}:{site.position + 1}",
             f"{site.ref}>{site.alts[number]}",
-            motif,
+            decision.cause,
             *(f"{part:,} of {whole:,}" for part, whole in zip(calls, depth, strict=True)),
-            round(float(row["quality"])),
-            decision.posterior,
+            round(float(row["quality"])) if any(calls) else None,
         )
         heapq.heappush(self._top, (rank, -self.verdicts.total(), shown))
         if len(self._top) > _TOP_SITES:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from miscall.classify.judging._sums import add_calls
-from miscall.classify.judging.candidates import CandidateRule, find_candidates
-from miscall.classify.judging.tallies import QUERY_SHIFT, TALLY, commonest_allele
+from miscall.classify.judging._tallies import CALL, tally_calls
+from miscall.classify.judging.candidates import CandidateRule, base_queries, find_candidates
+from miscall.classify.judging.tallies import commonest_allele
 from miscall.classify.pileup import Reads, list_calls, tally_queries
 from miscall.classify.training.labels import ERROR, UNLABELLED, VARIANT, LabelRule
-from miscall.pileup import EVENT
 from miscall.pileup.terms import NO_MATE, Integers, Mask, Records
 
 SITE = np.dtype(
@@ -24,7 +23,7 @@ SITE = np.dtype(
     ]
 )
 _MAX_SITES_PER_LABEL = 1000  # ten coefficients gain nothing from more
-_MAX_CALLS = 3_000_000  # 120 MB, and still far more than the deepest model draws
+_MAX_CALLS = 3_000_000  # 72 MB, and still far more than the deepest model draws
 _PLAIN_SITES = 150  # to plant alleles in: about as many as a deep run labels
 
 
@@ -33,10 +32,10 @@ class Examples:
     sites: Records
     calls: Records  # in order of site
 
-    def sums(self) -> Records:
-        tallies = np.zeros(len(self.sites), TALLY)
-        add_calls(tallies, self.calls)
-        return tallies["every_read"]
+    def tallies(self) -> Records:
+        tallies = tally_calls(self.calls, len(self.sites))
+        tallies["context"] = self.sites["context"]
+        return tallies
 
     def allele_counts(self) -> Integers:
         is_allele = self.calls["base"] == self.sites["allele"][self.calls["site"]]
@@ -54,7 +53,7 @@ class Examples:
         """Drop one call of each overlapping pair at random, as if the reads were single."""
         second = np.flatnonzero(self.calls["follows_mate"] & (self.calls["mate_base"] != NO_MATE))
         calls = np.delete(self.calls, second - rng.integers(2, size=len(second)))
-        calls["mate_base"] = NO_MATE
+        calls["mate_base"], calls["hidden"] = NO_MATE, False
         return replace(self, calls=calls)
 
     def down_sample(self, depth: Integers | int, rng: np.random.Generator) -> "Examples":
@@ -69,7 +68,7 @@ class Examples:
 
 
 def join_examples(parts: Sequence[Examples]) -> Examples:
-    calls = np.concatenate([np.empty(0, EVENT), *(part.calls for part in parts)])
+    calls = np.concatenate([np.empty(0, CALL), *(part.calls for part in parts)])
     sizes = np.array([len(part.sites) for part in parts], np.int32)
     calls["site"] += np.repeat(np.cumsum(sizes) - sizes, [len(part.calls) for part in parts])
     return Examples(np.concatenate([np.empty(0, SITE), *(part.sites for part in parts)]), calls)
@@ -78,23 +77,23 @@ def join_examples(parts: Sequence[Examples]) -> Examples:
 def gather_examples(reads: Reads, rules: Sequence[LabelRule], rng: np.random.Generator) -> Examples:
     """The sites that the rules label, and some plain sites. Reads the input three times."""
     min_depth = 2 * min(rule.min_pairs for rule in rules)
-    found = find_candidates(reads, CandidateRule(2, 0.005, min_depth)) >> QUERY_SHIFT
+    found = find_candidates(reads, CandidateRule(2, 0.005, min_depth))["key"]
     nearby = rng.choice(found, _PLAIN_SITES if len(found) else 0)
     nearby += rng.integers(-100, 101, len(nearby))
     keys = np.union1d(found, nearby[nearby >= 0])
     parts: list[Records] = []
     tally_queries(
         reads,
-        keys << QUERY_SHIFT,
+        base_queries(keys, 0),
         lambda _, rows: parts.append(_describe(rows, keys, rules, nearby)),
     )
-    sites = np.concatenate(parts)
+    sites = np.concatenate([np.empty(0, SITE), *parts])
     sites = sites[np.argsort(sites["key"])]
     for label in (ERROR, VARIANT):
         surplus = rng.permutation(np.flatnonzero(sites["label"] == label))[_MAX_SITES_PER_LABEL:]
         sites = np.delete(sites, surplus)
     shares = _MAX_CALLS / max(len(sites), 1) / sites["depth"]
-    return Examples(sites, list_calls(reads, sites["key"], shares))
+    return Examples(sites, list_calls(reads, base_queries(sites["key"], 0), shares))
 
 
 def _describe(
@@ -104,12 +103,12 @@ def _describe(
     sites = np.zeros(len(tallies), SITE)
     sites["key"] = keys[tallies["query"]]
     sites["context"] = tallies["context"]
-    sites["allele"] = commonest_allele(sums, reference)
+    sites["allele"] = commonest_allele(tallies)
     sites["depth"] = sums["calls"].sum(axis=(1, 2))
     labels = np.array([rule.label(tallies) for rule in rules])
     sites["rule"] = (labels != UNLABELLED).argmax(axis=0)
     sites["label"] = labels[sites["rule"], np.arange(len(sites))]
     matching = sums["calls"][np.arange(len(sites)), reference].sum(axis=1)
     is_plain = np.isin(sites["key"], plain_keys) & (matching >= 0.98 * sites["depth"])
-    useful: Records = sites[(sites["label"] != UNLABELLED) | is_plain]
+    useful: Records = sites[(sites["label"] != UNLABELLED) | is_plain & (sites["depth"] > 0)]
     return useful

@@ -58,7 +58,8 @@ def measure_rows(examples: Examples, feature_set: FeatureSet) -> Records:
     """A row for each site that has a call of its allele."""
     sites = examples.sites
     rows = np.zeros(len(sites), ROW)
-    rows["features"] = feature_set.measure(examples.sums(), sites["context"], sites["allele"])
+    tallies = examples.tallies()
+    rows["features"] = feature_set.measure(tallies, tallies["every_read"], sites["allele"])
     rows["is_variant"] = sites["label"] == VARIANT
     rows["key"] = sites["key"]
     rows["depth"] = examples.depths()

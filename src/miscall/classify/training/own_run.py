@@ -60,6 +60,7 @@ def train_on(reads: Reads, feature_set: FeatureSet, rule_name: str) -> Training:
     rules = [PAPER_RULE if rule_name == "paper" else RELAXED_RULE]
     rules += [RARE_RULE] if rule_name != "paper" and feature_set is not PAPER else []
     reads = reads if len(reads.samples) == 1 else replace(reads, samples=())
+    reads = replace(reads, as_stated=feature_set is PAPER)
     rng = np.random.default_rng(reads.seed)
     start = bundled_model(feature_set)
     examples = gather_examples(reads, rules, rng)

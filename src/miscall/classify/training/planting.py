@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from miscall.classify.judging.features import has_both_directions
+from miscall.classify.judging.features import has_both_directions, is_amplicon
 from miscall.classify.judging.likelihoods import logistic
 from miscall.classify.training.examples import Examples
 from miscall.pileup.terms import Floats, Mask
@@ -38,7 +38,10 @@ def direction_error(plain: Examples, rng: np.random.Generator) -> Examples:
     is_exposed = plain.calls["reverse"] == rng.integers(2, size=size)[site]
     errs = is_exposed & (rng.random(len(site)) < rng.uniform(0.2, 0.9, size)[site])
     planted = _plant(plain, errs, -rng.uniform(0, 20, size)[site])
-    return planted.select(has_both_directions(planted.sums(), planted.sites["allele"]))
+    # In amplicons, such a site can't be told from a variant that one of them lacks.
+    tallies = planted.tallies()
+    is_two_way = has_both_directions(tallies["every_read"], planted.sites["allele"])
+    return planted.select(is_two_way & ~is_amplicon(tallies))
 
 
 def read_end_error(plain: Examples, rng: np.random.Generator) -> Examples:

@@ -1,3 +1,0 @@
-from miscall.pileup.terms import Records
-
-def add_calls(rows: Records, calls: Records) -> None: ...
