@@ -1,17 +1,18 @@
-"""How honest qual-recalibrate's qualities are, beside BBTools', and what they do to calls.
+"""How honest qual-recalibrate's qualities are, beside BBTools'.
 
-python -m benchmarks.recalibration_accuracy real|other|calls ALIGNED_DATA_FOLDER
+python -m benchmarks.recalibration_accuracy real|other|fastq ALIGNED_DATA_FOLDER
 python -m benchmarks.recalibration_accuracy simulated
 """
 
 import argparse
-import subprocess
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import pysam
 
+from benchmarks.planting import write_bam
 from benchmarks.recalibration_scores import (
     Score,
     aligned_calls,
@@ -40,12 +41,16 @@ OTHER = (
     "sars2-miseq-quiet/MN908947.bam",
     "sars2-nextseq/sample1.bam",
 )
+PAIRED = [name for name in REAL + OTHER if "single" not in name]
 _MISCALIBRATED = ReadSettings(
     variant_density=1 / 200, overstatement=2, cycle_overstatement=4, context_overstatement=4
 )
 SIMULATED = {
     "30×, no overlap": replace(_MISCALIBRATED, genome_length=200_000, insert_mean=400),
     "4×, overlap": replace(_MISCALIBRATED, genome_length=1_500_000, depth=4),
+    "30×, honest, 2% of the sites at 5%": ReadSettings(
+        genome_length=200_000, minor_density=0.02, first_quality=33, last_quality=33
+    ),
 }
 
 
@@ -79,7 +84,8 @@ def score_halves(bam: Path, folder: Path, bbtools_home: Path | None = None) -> l
     variants = variant_sites(aligned_calls(bam, reference))
     peer = [bbtools(reference, first, second, bbtools_home)] if bbtools_home else []
     results = second, *peer, ours(reference, first, second)
-    return [score(aligned_calls(result, reference), variants) for result in results]
+    usable = aligned_calls(second, reference).quality > 2
+    return [score(aligned_calls(result, reference), variants, usable) for result in results]
 
 
 def score_simulation(settings: ReadSettings, folder: Path) -> list[Score]:
@@ -90,26 +96,33 @@ def score_simulation(settings: ReadSettings, folder: Path) -> list[Score]:
     return [score(aligned_calls(bam, first.reference), second.variants.position) for bam in results]
 
 
-def count_calls(bam: Path, data: Path) -> tuple[int, int]:
-    """True and false alleles that bcftools calls inside the confident regions."""
-    reference = quoted(data / "ref.fa")
-    tidy = f"bcftools norm -m - -f {reference} | bcftools view -H -T {quoted(data / 'regions.bed')}"
+def score_from_fastq(bam: Path, folder: Path) -> list[Score]:
+    """All pairs as sequenced, and after learning from their FASTQ alone."""
+    reference = bam.resolve().with_name("ref.fa")
+    with pysam.AlignmentFile(str(bam)) as file:
+        header, reads = file.header, [read for read in file if not read.flag & 0x900]
+    mates = defaultdict(dict)
+    for read in reads:
+        mates[read.query_name][read.is_read2] = read
+    pairs = [(pair[False], pair[True]) for pair in mates.values() if len(pair) == 2]
+    old, new = ([folder / f"{name}{mate}.fastq" for mate in (1, 2)] for name in ("old", "new"))
+    for mate, path in enumerate(old):
+        path.write_text("".join(_fastq_record(pair[mate]) for pair in pairs))
+    _run("qual-recalibrate {} {} -o {} --output2 {}".format(*map(quoted, (*old, *new))))
 
-    def alleles(command: str) -> set[tuple[str, ...]]:
-        lines = subprocess.run(
-            f"{command} | {tidy}", shell=True, check=True, capture_output=True, text=True
-        ).stdout.splitlines()
-        return {(fields[1], *fields[3:5]) for fields in map(str.split, lines)}
+    reads = [read for pair in pairs for read in pair]
+    before = aligned_calls(write_bam(folder / "old.bam", header, reads), reference)
+    for mate, path in enumerate(new):
+        for read, record in zip(reads[mate::2], pysam.FastxFile(str(path)), strict=True):
+            read.query_qualities = record.get_quality_array()[:: -1 if read.is_reverse else 1]
+    after = aligned_calls(write_bam(folder / "new.bam", header, reads), reference)
+    variants = variant_sites(before)
+    return [score(calls, variants, before.quality > 2) for calls in (before, after)]
 
-    truth = alleles(f"bcftools view {quoted(data / 'truth.vcf.gz')}")
-    called = alleles(f"bcftools mpileup -f {reference} {quoted(bam)} | bcftools call -mv")
-    return len(called & truth), len(called - truth)
 
-
-def calls_before_and_after(data: Path, folder: Path) -> list[tuple[int, int]]:
-    original, result = data / "NA12878.bam", folder / "recalibrated.bam"
-    _run(f"qual-recalibrate -r {quoted(data / 'ref.fa')} {quoted(original)} -o {quoted(result)}")
-    return [count_calls(bam, data) for bam in (original, result)]
+def _fastq_record(read: pysam.AlignedSegment) -> str:
+    qualities = pysam.qualities_to_qualitystring(read.get_forward_qualities())
+    return f"@{read.query_name}\n{read.get_forward_sequence()}\n+\n{qualities}\n"
 
 
 def _run(command: str) -> None:
@@ -118,7 +131,7 @@ def _run(command: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("real", "other", "simulated", "calls"))
+    parser.add_argument("part", choices=("real", "other", "simulated", "fastq"))
     parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data/aligned"))
     parser.add_argument("--bbtools", type=Path, default=Path("/usr/share/bbmap"))
     args = parser.parse_args()
@@ -127,13 +140,7 @@ def main() -> None:
         "real": (REAL, "BBTools | ", lambda n, f: score_halves(args.data / n, f, args.bbtools)),
         "other": (OTHER, "BBTools | ", lambda n, f: score_halves(args.data / n, f, args.bbtools)),
         "simulated": (SIMULATED, "", lambda n, f: score_simulation(SIMULATED[n], f)),
-        "calls": (
-            ("na12878-50x", "na12878-7x"),
-            "",
-            lambda n, f: [
-                f"{t} true, {x} false" for t, x in calls_before_and_after(args.data / n, f)
-            ],
-        ),
+        "fastq": (PAIRED, "", lambda n, f: score_from_fastq(args.data / n, f)),
     }[args.part]
     header = f"| Data | As sequenced | {columns}qual-recalibrate |"
     print(header, "|---" * (header.count("|") - 1) + "|", sep="\n")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pysam
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ def variant_sites(calls: AlignedCalls) -> NDArray[np.intp]:
     return np.flatnonzero((differing > 0) & (differing >= 0.1 * depth))
 
 
-def score(calls: AlignedCalls, variants: NDArray[np.integer]) -> Score:
-    keep = ~np.isin(calls.position, variants)
+def score(calls: AlignedCalls, variants: NDArray[np.integer], among: ArrayLike = True) -> Score:
+    keep = ~np.isin(calls.position, variants) & among
     counts = np.bincount(calls.quality[keep])
     errors = np.bincount(calls.quality[keep], calls.wrong[keep])
     stated = np.arange(len(counts))

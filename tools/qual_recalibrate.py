@@ -7,17 +7,20 @@ from collections.abc import Sequence
 from miscall import cli
 from miscall.cli import Findings, InputPath, Job, OutputPath
 from miscall.errors import UsageError, refuse
+from miscall.formats.bgzf import DEFAULT_LEVEL
 from miscall.formats.quality_scales import HIGHEST, SCALES
 
 DESCRIPTION = """
 Make base qualities agree with the errors that a run really made. It learns from aligned reads
-and their reference, and tells errors from true variants by itself. A saved model applies to
-SAM, BAM, CRAM, unaligned BAM and FASTQ. Only qualities change.
+and their reference, tells errors from true variants by itself, and lowers the base calls at the
+run's error sites. Paired FASTQ needs no reference: there it learns from mates that overlap.
+A saved model applies to SAM, BAM, CRAM, unaligned BAM and FASTQ. Only qualities change.
 """
 EXAMPLES = """
 qual-recalibrate -r ref.fa in.bam -o out.bam --report report.html
 qual-recalibrate -r phix.fa --control --learn-only --save-model m.json phix.bam
-qual-recalibrate --model m.json R1.fq.gz R2.fq.gz -o new1.fq.gz --output2 new2.fq.gz
+qual-recalibrate R1.fq.gz R2.fq.gz -o new1.fq.gz --output2 new2.fq.gz
+qual-recalibrate --model m.json in.fastq -o out.fastq
 qual-recalibrate --restore out.bam -o in.bam
 """
 
@@ -54,6 +57,13 @@ def build_parser() -> argparse.ArgumentParser:
         type=str.lower,
         choices=("bam", "sam", "cram", "fastq", "fastq.gz"),
         help="(default: by the suffix, else bam for alignments and fastq for FASTQ)",
+    )
+    add(
+        "--compression-level",
+        type=cli.bounded(int, 0, 9),
+        default=DEFAULT_LEVEL,
+        metavar="N",
+        help=f"of BAM, CRAM and fastq.gz, from 0 for a pipe to 9 (default: {DEFAULT_LEVEL})",
     )
     add(
         "--quality-scale",
@@ -123,6 +133,18 @@ def _add_fastq(parser: argparse.ArgumentParser) -> None:
         "--read-group",
         metavar="ID",
         help="use this read group of the model (default: what all its groups share)",
+    )
+    group.add_argument(
+        "--library-error-rate",
+        type=cli.bounded(float, 0, 0.1),
+        metavar="RATE",
+        help="errors for each base that both mates share, which learning from FASTQ can't see "
+        "(default: 0.0002)",
+    )
+    group.add_argument(
+        "--force",
+        action="store_true",
+        help="apply --model even if the reads look as if it had been applied already",
     )
     add = group.add_mutually_exclusive_group().add_argument
     add("--interleaved", action="store_true", help="mates alternate in INPUT")

@@ -1,23 +1,28 @@
 from collections import Counter, defaultdict
 
 import numpy as np
+import pysam
 import pytest
 
 from miscall.alignments import ReadFilter, open_alignments
 from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import open_reference
 from miscall.pileup import Pileup
-from miscall.recalibrate._collect import CALL, WITNESSES, Collector
+from miscall.recalibrate._collect import ALLELE, CALL, WITNESSES, Collector
 from miscall.recalibrate.sites import REFERENCE
+from miscall.simulate import ReadSettings, simulate_reads
 from tests.recalibrate import twins
 
 
 def collect(folder, levels):
-    """The sampled calls, and the witnesses at the site of each."""
-    waiting, calls, witnesses = bytearray(), [], []
+    """The sampled calls, the witnesses at the site of each, and the recurring alleles."""
+    waiting, alleles, calls, witnesses = bytearray(), bytearray(), [], []
 
     class Lister(Collector):
         add_calls = waiting.extend
+
+        def add_alleles(self, recurring, cells):
+            alleles.extend(recurring)
 
         def judge_calls(self, rows):
             calls.append(np.frombuffer(waiting[:], CALL))
@@ -29,7 +34,11 @@ def collect(folder, levels):
         Pileup(reader, ref, ReadFilter(min_baseq=1)).walk(
             lambda part: Lister(part, to_phred("phred33"), np.array(levels, np.uint8), False, None)
         )
-    return np.concatenate(calls), np.concatenate(witnesses)["molecules"]
+    return (
+        np.concatenate(calls),
+        np.concatenate(witnesses)["molecules"],
+        np.frombuffer(alleles, ALLELE),
+    )
 
 
 def plain_molecules(genome, reads):
@@ -65,7 +74,7 @@ def test_kernel_matches_its_twin_on_odd_reads(tmp_path, seed, pairs, longest):
         for index, (cells, stratum, counts) in enumerate(pair)
         if counts
     )
-    calls, witnesses = collect(tmp_path, [0, 0, 0, 0])
+    calls, witnesses, _ = collect(tmp_path, [0, 0, 0, 0])
     columns = (calls[name].tolist() for name in ("site", "cells", "stratum", "mate_agrees"))
     assert Counter((s, tuple(c), t, m) for s, c, t, m in zip(*columns, strict=True)) == expected
     assert any(mate_agrees for *_, mate_agrees in expected)
@@ -74,6 +83,40 @@ def test_kernel_matches_its_twin_on_odd_reads(tmp_path, seed, pairs, longest):
     witnesses[:, REFERENCE] -= witnesses[:, :REFERENCE].sum(axis=1)
     assert witnesses.min() == 0
     assert witnesses.reshape(len(calls), -1)[np.arange(len(calls)), calls["witness"]].all()
+
+
+def test_alleles_match_a_plain_count(tmp_path):
+    settings = ReadSettings(genome_length=400, depth=40, variant_density=0.05, overstatement=10)
+    run = simulate_reads(settings, tmp_path)
+    run.bam.rename(tmp_path / "odd.bam")
+    genome = {"chr1": pysam.FastaFile(str(run.reference)).fetch("chr1")}
+    reads = pysam.AlignmentFile(str(tmp_path / "odd.bam"))
+    columns = defaultdict(lambda: defaultdict(list))
+    for read in (read for read in reads if not read.flag & 0xF04 and read.mapping_quality >= 20):
+        molecule = read.query_name, read.is_reverse ^ read.is_read2, read.flag & 9 == 1 or read.flag
+        for offset, position in twins.aligned_pairs(read):
+            expected = genome[read.reference_name][position : position + 1]
+            quality = read.query_qualities[offset] if read.query_qualities else 40
+            base = read.query_sequence[offset].replace("=", expected)
+            call = base, quality, int(read.is_reverse), int(molecule[1])
+            columns[(read.reference_id << 32) + position][molecule].append(call)
+    alleles = collect(tmp_path, [0, 0, 0, 0])[2]
+    for allele in alleles:
+        ref, alt = "ACGT"[allele["reference"]], "ACGT"[allele["base"]]
+        plain = np.zeros((), ALLELE)
+        for pair in columns[allele["key"]].values():
+            for index, (base, quality, direction, strand) in enumerate(pair):
+                plain["depth"][direction, strand] += 1
+                if base == alt:
+                    good, (theirs, how_good, *_) = int(quality >= 20), [*pair, "-0"][1 - index]
+                    plain["calls"][direction, strand, good] += 1
+                    if theirs == ref:
+                        plain["contradicted"][direction, good] += how_good >= (20 if good else 3)
+                    if theirs == alt:
+                        plain["confirmed"][direction, int(good and how_good >= 20)] += 1
+        for name in ("depth", "calls", "contradicted", "confirmed"):
+            assert allele[name].tolist() == plain[name].tolist(), name
+    assert alleles["contradicted"].any() and alleles["confirmed"].any()
 
 
 def test_higher_levels_give_exactly_the_calls_of_that_rank(tmp_path):

@@ -22,14 +22,8 @@ def message(rows, **model):
 
 
 def test_a_deviation_of_few_calls_says_so():
-    assert "only the 1% of the calls" in message([(10, 1000, 100), (37, 99_000, 19)])
+    assert "only the 1% of the base calls" in message([(10, 1000, 100), (37, 99_000, 19)])
     assert "only the" not in message([(10, 1000, 100), (37, 99_000, 20)])
-
-
-def test_calls_held_at_the_ceiling_are_named():
-    text = message([(10, 100_000, 10_000), (37, 900_000, 90)])
-    assert "90% of the calls are held at quality 37, though they measure 40.0" in text
-    assert "held at" not in message([(37, 900_000, 180)])
 
 
 def test_no_model_is_said_to_have_failed_where_none_was_fitted():

@@ -32,7 +32,7 @@ def test_a_damaged_model_is_refused_or_still_usable(saved, tmp_path):
         parent = content = json.loads(saved.read_text())
         while True:
             key = rng.choice(list(parent)) if isinstance(parent, dict) else 0
-            if not isinstance(parent[key], dict | list) or rng.random() < 0.25:
+            if not (isinstance(parent[key], dict | list) and parent[key]) or rng.random() < 0.25:
                 break
             parent = parent[key]
         parent[key] = rng.choice([None, [], {}, "x", -1, 0, 1e30, [1, 2], [[1]], False])

@@ -1,5 +1,6 @@
 import io
 import random
+from dataclasses import replace
 
 import pysam
 import pytest
@@ -39,6 +40,27 @@ def test_kernel_matches_its_twin_on_odd_reads(tmp_path, seed, pairs, longest):
             read.set_tag("ym", f"miscall:{kept}")
             read.query_qualities = [8] if new == [9] else new
         assert result.to_string() == read.to_string()
+
+
+@pytest.mark.parametrize("with_reference", [True, False])
+def test_damage_matches_its_twin(tmp_path, with_reference):
+    genome, reads = twins.write_odd_reads(tmp_path, 7, pairs=40)
+    damage = {"a": {"G>T": 0.01, "C>T": 0.002}, "b": {"C>T": 0.003}}
+    recalibrator = Recalibrator(Model({"a": None, "b": None}, damage=damage))
+    with open_reference(tmp_path / "ref.fa") as reference:
+        paths = tmp_path / "odd.bam", tmp_path / "out.bam"
+        written = rewrite(recalibrator, *paths, reference=with_reference and reference)
+    for read, result in zip(reads, written, strict=True):
+        if read.query_qualities is not None:
+            letters, old, _, mate = twins.as_sequenced(read, with_reference and genome)
+            expected = ["N"] * len(old)
+            for offset, position in twins.aligned_pairs(read) if with_reference else ():
+                expected[offset] = genome[read.reference_name][position : position + 1] or "N"
+            if read.is_reverse:
+                expected = "".join(expected).translate(str.maketrans("ACGT", "TGCA"))[::-1]
+            own = damage.get(read.has_tag("RG") and read.get_tag("RG"), {"C>T": 0.002})
+            new = twins.damaged(own, letters, expected, old, mate)
+            assert list(result.get_forward_qualities()) == new or new == [9]
 
 
 def test_a_second_run_starts_from_the_old_qualities_and_restoring_is_exact(tmp_path):
@@ -101,13 +123,15 @@ def test_binning_never_lifts_a_site_above_its_rate(tmp_path):
     ],
 )
 def test_fastq_matches_the_twin(tmp_path, options, mates):
-    rng, model = random.Random(1), twins.random_model(1)
+    rng, model = random.Random(1), replace(twins.random_model(1), bad_tiles=(7, 2 << 24 | 1101))
     text = expected = ""
-    titles = ("x/1", "x/2", "y 2:N:0:ACGT", "y 1:N:0:ACGT")
+    x, y = "M:1:F:3:1101:5:6", "M:1:F:2:1101:5:6"
+    titles = {f"{x}/1": 3, f"{x}/2": 3, f"{y} 2:N:0:ACGT": 11, f"{y} 1:N:0:ACGT": 11}
     for title, length, mate in zip(titles, (1, 7, 60, 2000), mates, strict=True):
         letters = "".join(rng.choices("ACGTacgtN", k=length))
         old = rng.choices(range(45), k=length)
-        new = twins.recalibrated(model, options.get("read_group"), letters.upper(), old, 0, mate)
+        group = options.get("read_group")
+        new = twins.recalibrated(model, group, letters.upper(), old, 0, mate, titles[title])
         text += f"@{title}\n{letters}\n+\n{pysam.qualities_to_qualitystring(old)}\n"
         expected += f"@{title}\n{letters}\n+\n{pysam.qualities_to_qualitystring(new)}\n"
     (tmp_path / "in").write_text(text)

@@ -115,15 +115,30 @@ def as_sequenced(read, genome=None):
     return letters, qualities, length if operation == 5 else 0, int(read.is_read2)
 
 
-def recalibrated(model, group, letters, qualities, first_cycle, mate):
+def recalibrated(model, group, letters, qualities, first_cycle, mate, tile_place=0):
     tables = model.read_groups.get(group, model.shared)
     result = list(qualities)
     for i, places in enumerate(cells(letters, qualities, first_cycle, mate)):
         if tables and letters[i] in "ACGT" and qualities[i] in model.qualities:
-            place = dict(zip(layout.TABLES, places, strict=True))
+            tile = 94 * tile_place + qualities[i]
+            place = dict(zip(layout.TABLES, (*places, tile), strict=True))
             place["cycle"] = min(place["cycle"], len(tables["cycle"]) - 8 + place["cycle"] % 8)
             score = sum(int(tables[name][cell]) for name, cell in place.items())
             floor = int(tables["floor"][mate * 4 + "ACGT".index(letters[i])])
             odds = 10 ** (-score / 100) + 10 ** (-floor / 100)
             result[i] = min(max(round(-10 * math.log10(odds / (1 + odds))), 2), model.ceiling)
+    return result
+
+
+def damaged(damage, letters, expected, qualities, mate):
+    """`expected` are the reference's bases as sequenced, with N where there is none."""
+    other = str.maketrans("ACGT", "TGCA")
+    rates = {change.translate(other) if mate else change: rate for change, rate in damage.items()}
+    result = []
+    for called, base, quality in zip(letters, expected, qualities, strict=True):
+        added = 3 * rates.get(f"{base}>{called}", 0)
+        if base == "N":
+            added = sum(rate for change, rate in rates.items() if change[2] == called)
+        rate = min(10 ** (-quality / 10) + added, 0.75)
+        result.append(min(quality, max(round(-10 * math.log10(rate)), 2)))
     return result

@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pysam
 import pytest
 
@@ -49,25 +50,50 @@ def test_side_outputs_give_the_planted_overstatement(done):
     assert row["deviation_before"] == summary["model"]["deviation_before"]
 
 
-def test_a_pipe_threads_and_a_saved_model_give_the_same_reads(done, test_data, command, tmp_path):
-    for way in (("-r", test_data / "ref.fa", "-t", 2), ("--model", done / "model")):
-        result = command(TOOL, *way, stdin=(test_data / "reads.bam").read_bytes())
-        (tmp_path / "out").write_bytes(result.stdout)
-        assert records(tmp_path / "out") == records(done / "out.bam")
+@pytest.fixture(scope="module")
+def by_model(done, test_data):
+    """The same reads after the saved model, which holds no sites."""
+    assert run("--model", done / "model", test_data / "reads.bam", "-o", done / "saved.bam") == 0
+    return done / "saved.bam"
 
 
-def test_restoring_through_cram_and_sam(done, test_data, tmp_path):
+def test_a_pipe_and_threads_give_the_same_reads(done, test_data, command, tmp_path):
+    options = "-r", test_data / "ref.fa", "-t", 2, "--compression-level", 0
+    result = command(TOOL, *options, stdin=(test_data / "reads.bam").read_bytes())
+    (tmp_path / "out").write_bytes(result.stdout)
+    assert records(tmp_path / "out") == records(done / "out.bam")
+    assert len(result.stdout) > len(gzip.decompress(result.stdout))
+
+
+def test_a_saved_model_differs_only_at_sites_and_says_so(done, by_model, test_data, command):
+    pairs = zip(qualities(by_model), qualities(done / "out.bam"), strict=True)
+    assert 0 < np.mean([np.not_equal(*pair).mean() for pair in pairs]) < 0.01
+    result = command(TOOL, "--model", done / "model", test_data / "sample2.bam")
+    assert "holds no error sites" in result.stderr
+
+
+def test_a_recalibrated_fastq_is_refused_unless_forced(done, test_data, command, tmp_path):
+    model, once = ("--model", done / "model"), tmp_path / "once.fq"
+    assert run(*model, test_data / "reads.fastq", "-o", once) == 0
+    result = command(TOOL, *model, once, code=1)
+    assert ("recalibrated already" in result.stderr, result.stdout) == (True, b"")
+    assert run(*model, once, "--force", "-o", tmp_path / "twice.fq") == 0
+
+
+def test_restoring_through_cram_and_sam(done, by_model, test_data, tmp_path):
     reference, cram, sam = test_data / "ref.fa", tmp_path / "out.dat", tmp_path / "back.sam"
     inputs = "-r", reference, test_data / "reads.cram"
     assert run("--model", done / "model", *inputs, "-O", "cram", "-o", cram) == 0
     assert cram.read_bytes().startswith(b"CRAM")
-    assert qualities(cram, reference) == qualities(done / "out.bam")
+    assert qualities(cram, reference) == qualities(by_model)
     assert run("--restore", "-r", reference, cram, "-o", sam) == 0
     assert qualities(sam) == qualities(test_data / "reads.bam")
     assert "OQ:Z" not in sam.read_text()
 
 
-def test_fastq_and_unaligned_bam_get_the_qualities_of_the_alignments(done, test_data, tmp_path):
+def test_fastq_and_unaligned_bam_get_the_qualities_of_the_alignments(
+    done, by_model, test_data, tmp_path
+):
     by_name, ones, twos = (str(tmp_path / name) for name in ("names.bam", "1.fq.gz", "2.fq"))
     pysam.sort("-n", "-u", "-o", by_name, str(test_data / "reads.bam"))
     pysam.fastq("-1", ones, "-2", twos, by_name)
@@ -84,7 +110,7 @@ def test_fastq_and_unaligned_bam_get_the_qualities_of_the_alignments(done, test_
         for mate, path in enumerate(new)
         for read in pysam.FastxFile(str(path))
     }
-    assert from_fastq == by_read(done / "out.bam") == by_read(tmp_path / "new.bam")
+    assert from_fastq == by_read(by_model) == by_read(tmp_path / "new.bam")
     assert gzip.decompress(new[0].read_bytes())[:1] == new[1].read_bytes()[:1] == b"@"
 
 
@@ -93,7 +119,7 @@ def test_an_unsorted_control_teaches_a_model_on_standard_output(test_data, comma
     options = "--control", "--learn-only", "--save-model", "-"
     result = command(TOOL, "-r", test_data / "ref.fa", *options, tmp_path / "names.bam")
     calls = json.loads(result.stdout)["training"]["calls"]
-    assert calls["trusted"] == sum(calls.values()) > 0
+    assert calls["trusted"] + calls["unusable"] == sum(calls.values()) > 0
 
 
 @pytest.mark.parametrize("bins", ["3", "2,23,37"])
@@ -189,6 +215,9 @@ def faults(done, test_data):
         ("--model model good.fq --sites other.bed", 2, "--sites needs aligned reads"),
         ("--model model good.bam --control", 2, "--control is only for learning"),
         ("--model model good.fq good.fq", 2, "--output2"),
+        ("good.fq good.fq --output2 - --control", 2, "--control needs aligned reads"),
+        ("--model model good.fq --library-error-rate 0", 2, "only for learning"),
+        ("--model model good.bam --force", 2, "only for FASTQ"),
         ("--no-model good.fq --bins 4", 2, "list them"),
     ],
 )

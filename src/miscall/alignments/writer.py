@@ -22,7 +22,7 @@ def write_alignments(
     threads: int = 1,
     level: int = DEFAULT_LEVEL,
 ) -> None:
-    """`level` is BAM's compression. CRAM without a reference stores its bases in full."""
+    """`level` is the compression. CRAM without a reference stores its bases in full."""
     if file_format == "bam":
         writer = BgzfWriter(stream, level, threads)
         writer.write(header.to_bytes())
@@ -34,6 +34,7 @@ def write_alignments(
     start = None
     if file_format == "cram":
         arguments += ["--output-fmt-option=version=3.0"]  # Picard and GATK can't read 3.1
+        arguments += [f"--output-fmt-option=level={level}"]
         if reference and reference.file != reference.indexed_file:
             start = partial(edit_header, edit=partial(_name_own_file, reference))
         arguments += ["-T", reference.indexed_file] if reference else ["--output-fmt-option=no_ref"]

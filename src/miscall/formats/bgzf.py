@@ -2,9 +2,13 @@
 
 import io
 import struct
-from typing import IO, Any
+from collections import deque
+from typing import IO, TYPE_CHECKING, Any
 
 from zlib_ng import zlib_ng
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 _BLOCK_START = bytes.fromhex("1f8b08040000000000ff060042430200")
 END_MARKER = _BLOCK_START + bytes.fromhex("1b0003000000000000000000")
@@ -24,6 +28,8 @@ class BgzfWriter(io.RawIOBase):
         self._stream = stream
         self._level = level
         self._pending = bytearray()
+        self._packing: deque[Future[bytes]] = deque()
+        self._most_packing = 2 * threads  # so that no thread waits while the caller works
         self._pool = None
         if threads > 1:
             from concurrent.futures import ThreadPoolExecutor
@@ -43,6 +49,7 @@ class BgzfWriter(io.RawIOBase):
 
     def finish(self) -> None:
         self._write_blocks(len(self._pending))
+        self._drain(0)
         self._stream.write(END_MARKER)
         if self._pool:
             self._pool.shutdown()
@@ -50,8 +57,19 @@ class BgzfWriter(io.RawIOBase):
     def _write_blocks(self, size: int) -> None:
         data = memoryview(self._pending)[:size]
         self._pending = self._pending[size:]
-        blocks = [data[start : start + _BLOCK_SIZE] for start in range(0, size, _BLOCK_SIZE)]
-        self._stream.write(b"".join((self._pool.map if self._pool else map)(self._pack, blocks)))
+        if self._pool:
+            self._packing.append(self._pool.submit(self._pack_all, data))
+            self._drain(self._most_packing)
+        else:
+            self._stream.write(self._pack_all(data))
+
+    def _drain(self, left: int) -> None:
+        while len(self._packing) > left:
+            self._stream.write(self._packing.popleft().result())
+
+    def _pack_all(self, data: memoryview) -> bytes:
+        starts = range(0, len(data), _BLOCK_SIZE)
+        return b"".join(self._pack(data[start : start + _BLOCK_SIZE]) for start in starts)
 
     def _pack(self, block: memoryview) -> bytes:
         deflated = zlib_ng.compress(block, self._level, wbits=-15)

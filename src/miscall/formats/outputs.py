@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, BinaryIO, TextIO
 
 from miscall.errors import UsageError
-from miscall.formats.bgzf import BgzfWriter
+from miscall.formats.bgzf import DEFAULT_LEVEL, BgzfWriter
 from miscall.formats.streams import STDIO, StrPath
 
 _DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
@@ -86,7 +86,14 @@ class Outputs:
         """A stream for data that no terminal should see, such as BAM or PNG."""
         return _off_terminal(self.bytes(target, compress=False))
 
-    def bytes(self, target: StrPath, *, compress: bool | None = None) -> BinaryIO:
+    def bytes(
+        self,
+        target: StrPath,
+        *,
+        compress: bool | None = None,
+        level: int = DEFAULT_LEVEL,
+        threads: int = 1,
+    ) -> BinaryIO:
         """A stream for encoded text; as BGZF with `compress`, which by default follows ".gz"."""
         if (target := os.fspath(target)) == STDIO:
             sys.stdout.flush()
@@ -98,7 +105,7 @@ class Outputs:
         stream: io.BufferedWriter[Any] = io.BufferedWriter(file, 1 << 16)
         self._flush_at_commit(stream)
         if compress or (compress is None and target.lower().endswith((".gz", ".bgz"))):
-            packer = BgzfWriter(_off_terminal(stream))
+            packer = BgzfWriter(_off_terminal(stream), level, threads)
             self._finishers.append(packer.finish)
             stream = io.BufferedWriter(packer)
             self._flush_at_commit(stream)

@@ -104,7 +104,7 @@ class OverlapCounter:
     def counts(self) -> OverlapCounts:
         self._share_blame()
         verdicts = dict(zip(Verdict, self._fragments.sum(axis=1).tolist(), strict=True))
-        counted = _to_count(verdicts)
+        counted = verdicts_to_count(verdicts)
         errors = self._blame.errors(counted)
         calls = self._by_cycle[counted].sum(axis=0)
         cycles = len(np.trim_zeros(calls.any(axis=(0, 1)), "b"))
@@ -128,7 +128,7 @@ class OverlapCounter:
         )
 
 
-def _to_count(pairs: dict[Verdict, int]) -> list[Verdict]:
+def verdicts_to_count(pairs: dict[Verdict, int]) -> list[Verdict]:
     """Poor overlaps count where they are too many for the library to explain."""
     repeats = _REPEAT_SHARE * pairs[Verdict.APART]
     explained = {

@@ -12,6 +12,7 @@ cdef enum:
     OFFSET = 33  # from a quality in BAM to its character
     LAST_CYCLE = 1023
     NOT_A_BASE = 4
+    UNUSABLE = 2  # Illumina marks calls that should not be used with this quality
     REACH = 5  # calls on each side that make up the local mean
 
 
@@ -38,7 +39,7 @@ cdef class CallBuffer:
 
     cdef int load_record(self, const Read* read) except -1 nogil
     cdef int load_text(self, const uint8_t* letters, const uint8_t* qualities,
-                       Py_ssize_t length) except -1
+                       Py_ssize_t length) except -1 nogil
     cdef int _spell_out(self, const Read* read) except -1 nogil
     cdef int _reserve(self, Py_ssize_t length) except -1 nogil
     cdef int _summarise(self) noexcept nogil

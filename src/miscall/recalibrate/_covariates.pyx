@@ -58,7 +58,7 @@ cdef class CallBuffer:
         return self._summarise()
 
     cdef int load_text(self, const uint8_t* letters, const uint8_t* qualities,
-                       Py_ssize_t length) except -1:
+                       Py_ssize_t length) except -1 nogil:
         self._reserve(length)
         cdef const uint8_t* to_phred = &self._to_phred[0]
         cdef const uint8_t* codes = &self._letter_codes[0]

@@ -17,7 +17,7 @@ class Rewriter:
         lookup: Lookup,
         to_phred: bytes,
         bins: NDArray[np.uint8],
-        sites: NDArray[np.int64],
+        sites: NDArray[np.void],
         caps: NDArray[np.uint8],
         window: ReferenceWindow | None = None,
     ) -> None: ...
@@ -26,11 +26,14 @@ class Rewriter:
         text: bytearray,
         fields: NDArray[np.int64],
         mates: NDArray[np.uint8],
-        group: bytes | None,
+        tables: int,
+        damage: int,
     ) -> None: ...
     def rewrite_records(
         self,
         chunk: bytearray,
+        records: NDArray[np.int32],
+        treatments: NDArray[np.int32],
         source_name: str,
         unmarked: bool,
         undo: bool,

@@ -1,17 +1,20 @@
 """Give reads their new qualities: five table look-ups and a conversion for each call."""
 
 cimport cython
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t
-from libc.string cimport memcpy, memmove, strlen
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memchr, memcpy, memmove, strlen
 
+from miscall.alignments._buffer cimport Buffer, extend, release
+from miscall.alignments._window cimport ReferenceWindow
 from miscall.alignments.record cimport (
-    REVERSE, UNMAPPED, Read, Run, find_tag, first_run, genome_key, next_run, parse,
+    READ2, REVERSE, UNMAPPED, Read, Run, base_at, find_tag, first_run, genome_key, next_run, parse,
 )
+from miscall.formats.read_names cimport LANE_SHIFT, tile_key
 from miscall.pileup.old_qualities cimport KEPT, UNTOUCHED, OldQualities, find_old_qualities, put_back
 from miscall.recalibrate._covariates cimport (
-    NOT_A_BASE, OFFSET, QUALITIES, TABLES, CallBuffer, Calls, find_cells,
+    NOT_A_BASE, OFFSET, QUALITIES, TABLES, UNUSABLE, CallBuffer, Calls, find_cells,
 )
-from miscall.recalibrate.tags cimport has_qualities, name_of, no_way_back, off_scale, read_group
+from miscall.recalibrate.tags cimport has_qualities, name_of, no_way_back, off_scale
 
 import numpy as np
 
@@ -20,82 +23,110 @@ from miscall.errors import DataError
 cdef enum:
     TAG_OVERHEAD = 4  # a text tag's name, type and closing NUL
     READS_AS_MISSING = 9  # "*" in SAM, if it is a read's only quality
+    LANES = 10  # as in layout.py
+    UNALIGNED = 4  # as in damage.py
+
+cdef enum:  # as error_sites.Action
+    KEEP, KEEP_OR_RAISE, LOWER
+
+cdef packed struct Site:  # as error_sites.SITE
+    int64_t key
+    float rate
+    int16_t sample
+    uint8_t action, reads, base, below
+
+cdef struct Treatment:  # of a read group
+    int32_t tables, damage  # rows of the Lookup; negative for none
+    int32_t sample  # whose error sites are its own
+    int32_t is_unknown
 
 
 @cython.final
 cdef class Rewriter:
-    """Applies a `model.Lookup`, then the caps of error sites, then `bins`."""
+    """Applies a `model.Lookup`, then sites, then its damage, then `bins`."""
 
     cdef CallBuffer buffer
+    cdef ReferenceWindow window
     cdef const int16_t[:, ::1] scores
     cdef const uint8_t[:, :, ::1] phreds
+    cdef const uint8_t[:, :, :, :, ::1] damaged
     cdef const uint8_t[::1] seen, bins, caps
-    cdef const int64_t[::1] sites
-    cdef uint8_t[::1] fresh
+    cdef const uint32_t[::1] bad_tiles
+    cdef const Site[::1] sites
+    cdef Buffer fresh, expected
     cdef int64_t[:, ::1] tally
-    cdef int[TABLES] starts
-    cdef int lowest_score, shared_row
+    cdef int[TABLES + 1] starts
+    cdef int lowest_score
     cdef Py_ssize_t cycles
-    cdef dict rows
     cdef object source_name
     cdef readonly object changes  # calls by old and new quality
     cdef readonly int64_t records, without_qualities, unknown_group, longer, lowered, restored
 
     def __init__(self, lookup, to_phred, bins, sites, caps, window=None):
-        """`sites` are sorted keys, doubled, plus one for the reverse strand."""
-        self.buffer = CallBuffer(to_phred, window)
+        """`sites` are in order, and `caps` has the highest quality at each."""
+        self.buffer, self.window = CallBuffer(to_phred, window), window
         self.scores, self.phreds, self.seen = lookup.scores, lookup.phreds, lookup.seen
         self.starts, self.lowest_score = lookup.starts, lookup.lowest_score
-        self.rows, self.shared_row, self.cycles = lookup.rows, lookup.shared_row, lookup.cycles
+        self.cycles, self.bad_tiles, self.damaged = lookup.cycles, lookup.bad_tiles, lookup.damaged
         self.bins, self.sites, self.caps = bins, sites, caps
         self.tally = self.changes = np.zeros((QUALITIES, QUALITIES), np.int64)
-        self.fresh = np.zeros(1, np.uint8)
+
+    def __dealloc__(self):
+        release(&self.fresh)
+        release(&self.expected)
 
     def rewrite_fastq(self, uint8_t[::1] text, const int64_t[:, ::1] fields,
-                      const uint8_t[::1] mates, bytes group):
+                      const uint8_t[::1] mates, int tables, int damage):
         """Change a `fastq.Batch` in place."""
         cdef Py_ssize_t index, length
         cdef uint8_t* letters
-        cdef int row = self.rows.get(group, self.shared_row)
         self.buffer.calls.first_cycle = 0
-        for index in range(len(fields)):
-            letters, length = &text[fields[index, 1]], fields[index, 2]
-            if not self.buffer.load_text(letters, letters + length + 3, length):
-                raise ValueError("the batch was read on another quality scale")
-            self.buffer.calls.mate = mates[index] != 0
-            self.predict(row)
-            self.store(letters + length + 3, 1, OFFSET)
+        with nogil:
+            for index in range(fields.shape[0]):
+                letters, length = &text[fields[index, 1]], fields[index, 2]
+                if not self.buffer.load_text(letters, letters + length + 3, length):
+                    with gil:
+                        raise ValueError("the batch was read on another quality scale")
+                self.buffer.calls.mate = mates[index] != 0
+                self.predict(tables, tile_in_title(&text[fields[index, 0] + 1], letters - 1))
+                if damage >= 0:
+                    self.lower_damaged(damage, NULL)
+                self.store(letters + length + 3, 1, OFFSET)
         self.records += len(fields)
 
-    def rewrite_records(self, uint8_t[::1] chunk, source_name, bint unmarked,
+    def rewrite_records(self, uint8_t[::1] chunk, const int32_t[:, ::1] records,
+                        const int32_t[:, ::1] treatments, source_name, bint unmarked,
                         bint undo, bint keep_old, bint restore_only):
-        """A new chunk. `unmarked` says that the OQ tags are those of an earlier run.
+        """A new chunk. `records` are rows of offset and read group, each of which has a Treatment.
 
         With `undo`, records first get the qualities back that they had before any run.
         """
         cdef bytearray result = bytearray(2 * len(chunk))
         cdef uint8_t* out = result
-        cdef Py_ssize_t taken = 0, given = 0
+        cdef Py_ssize_t index, given = 0
         cdef Read read
         self.source_name = source_name
-        while taken < len(chunk):
-            parse(&chunk[taken], &read)
-            memcpy(out + given, read.record, read.size)
-            taken += read.size
-            parse(out + given, &read)
-            if has_qualities(&read):
-                self.mind_old_qualities(&read, unmarked, undo, keep_old, not restore_only)
-                if not restore_only:
-                    self.recalibrate(&read)
-            else:
-                self.without_qualities += 1
-            self.records += 1
-            given += read.size
+        with nogil:
+            for index in range(records.shape[0]):
+                parse(&chunk[records[index, 0]], &read)
+                memcpy(out + given, read.record, read.size)
+                parse(out + given, &read)
+                if has_qualities(&read):
+                    self.mind_old_qualities(&read, unmarked, undo, keep_old, not restore_only)
+                    if not restore_only:
+                        self.recalibrate(&read, <const Treatment*>&treatments[records[index, 1], 0])
+                else:
+                    self.without_qualities += 1
+                given += read.size
+        self.records += len(records)
         del result[given:]
         return result
 
+    cdef int refuse(self, problem) except -1:
+        raise DataError(f"{self.source_name}: {problem}")
+
     cdef int mind_old_qualities(self, Read* read, bint unmarked, bint undo,
-                                bint keep_old, bint marks) except -1:
+                                bint keep_old, bint marks) except -1 nogil:
         cdef OldQualities old = find_old_qualities(read, unmarked)
         cdef char[16] value = b"miscall:none\0\0\0\0"
         cdef char[2] name
@@ -114,7 +145,8 @@ cdef class Rewriter:
             if old.mark and old.mark < old.tag:
                 remove_tag(read, old.mark)
         elif old.past != UNTOUCHED:
-            raise DataError(f"{self.source_name}: {no_way_back(read, old)}")
+            with gil:
+                self.refuse(no_way_back(read, old))
         elif keep_old:
             memcpy(name, b"OQ", 2)
             if find_tag(read, name):
@@ -127,26 +159,29 @@ cdef class Rewriter:
             append_tag(read, name, <uint8_t*>value, strlen(value), 0)
         return 0
 
-    cdef int find_free_name(self, const Read* read, char letter, char* name) except -1:
+    cdef int find_free_name(self, const Read* read, char letter, char* name) except -1 nogil:
         name[0], name[1] = b"y", letter
         while find_tag(read, name):
             name[1] += 1
             if name[1] > b"z":
-                raise DataError(
-                    f"{self.source_name}: read {name_of(read)!r} has all tags from y{chr(letter)} "
-                    "to yz, and we need one of them; remove one with samtools view -x"
-                )
+                with gil:
+                    self.refuse(
+                        f"read {name_of(read)!r} has all tags from y{chr(letter)} to yz, and one "
+                        "of them is needed; remove one with samtools view -x"
+                    )
         return 0
 
-    cdef int recalibrate(self, Read* read) except -1:
+    cdef int recalibrate(self, Read* read, const Treatment* treatment) except -1 nogil:
         if not self.buffer.load_record(read):
-            raise DataError(f"{self.source_name}: {off_scale(read)}")
-        row = self.rows.get(read_group(read))
-        if row is None:
-            self.unknown_group += 1
-        self.predict(self.shared_row if row is None else row)
-        if len(self.sites) and not read.flag & UNMAPPED and min(read.contig, read.position) >= 0:
-            self.lower_at_sites(read)
+            with gil:
+                self.refuse(off_scale(read))
+        cdef bint aligned = not read.flag & UNMAPPED and min(read.contig, read.position) >= 0
+        self.unknown_group += treatment.is_unknown
+        self.predict(treatment.tables, tile_key(read.name, read.name_length - 1))
+        if self.sites.shape[0] and aligned:
+            self.treat_sites(read, treatment.sample)
+        if treatment.damage >= 0:
+            self.lower_damaged(treatment.damage, read if aligned and self.window is not None else NULL)
         if read.flag & REVERSE:
             self.store(read.qualities + read.length - 1, -1, 0)
         else:
@@ -155,12 +190,11 @@ cdef class Rewriter:
             read.qualities[0] -= 1
         return 0
 
-    cdef int predict(self, int row) except -1:
+    cdef int predict(self, int row, uint32_t tile) except -1 nogil:
         """Fill `fresh`, in the order of the cycles. A negative row keeps the qualities."""
         cdef Calls calls = self.buffer.calls
-        if calls.length > len(self.fresh):
-            self.fresh = np.zeros(calls.length + calls.length // 4, np.uint8)
-        cdef uint8_t* fresh = &self.fresh[0]
+        self.fresh.size = 0
+        cdef uint8_t* fresh = <uint8_t*>extend(&self.fresh, calls.length)
         memcpy(fresh, calls.quality, calls.length)
         if row < 0:
             return 0
@@ -168,6 +202,7 @@ cdef class Rewriter:
         cdef const uint8_t* seen = &self.seen[0]
         cdef const uint8_t* phreds = &self.phreds[row, 0, 0]
         cdef int score, table, width = self.phreds.shape[2], lowest = self.lowest_score
+        cdef const int16_t* by_tile = &self.scores[row, self.starts[TABLES] + QUALITIES * self.place_of(tile)]
         cdef (const int16_t*)[TABLES] tables
         cdef uint16_t[TABLES] cells
         cdef Py_ssize_t i
@@ -176,44 +211,87 @@ cdef class Rewriter:
         for i in range(calls.length):
             if calls.base[i] < NOT_A_BASE and seen[calls.quality[i]]:
                 find_cells(&calls, i, cells)
-                score = -lowest
+                score = by_tile[calls.quality[i]] - lowest
                 for table in range(TABLES):
                     score += tables[table][cells[table]]
                 fresh[i] = phreds[(cells[0] & 7) * width + min(max(score, 0), width - 1)]
         return 0
 
-    cdef void lower_at_sites(self, const Read* read) noexcept:
-        cdef int reverse = read.flag & REVERSE != 0
-        cdef int64_t start, offset
+    cdef int place_of(self, uint32_t tile) noexcept nogil:
+        cdef int index
+        for index in range(self.bad_tiles.shape[0]):
+            if self.bad_tiles[index] == tile:
+                return LANES + index
+        return tile >> LANE_SHIFT
+
+    cdef int lower_damaged(self, int row, const Read* read) except -1 nogil:
+        """Calls without a `read` to align them get the average over the reference's bases."""
+        cdef const Calls* calls = &self.buffer.calls
+        cdef uint8_t* fresh = self.fresh.data
+        cdef Py_ssize_t i, at
+        cdef Run run
+        cdef int code
+        self.expected.size = 0
+        cdef uint8_t* expected = <uint8_t*>extend(&self.expected, calls.length)
+        for i in range(calls.length):
+            expected[i] = UNALIGNED
+        cdef bint more = read != NULL and first_run(read, &run)
+        while more:
+            self.window.cover(read.contig, run.position, run.position + run.length)
+            for i in range(min(run.length, self.window.contig_length - run.position)):
+                code, at = self.window.codes[run.position + i - self.window.start], run.offset + i
+                if read.flag & REVERSE:
+                    code, at = code if code == UNALIGNED else 3 - code, read.length - 1 - at
+                expected[at] = code
+            more = next_run(read, &run)
+        cdef const uint8_t* table = &self.damaged[row, calls.mate, 0, 0, 0]
+        for i in range(calls.length):
+            if calls.base[i] < NOT_A_BASE:
+                fresh[i] = table[(4 * expected[i] + calls.base[i]) * QUALITIES + fresh[i]]
+        return 0
+
+    cdef void treat_sites(self, const Read* read, int sample) noexcept nogil:
+        cdef int reverse = read.flag & REVERSE != 0, bit = 2 * reverse + (read.flag & READ2 != 0)
+        cdef uint8_t* fresh = self.fresh.data
+        cdef const uint8_t* stated = self.buffer.calls.quality
+        cdef int64_t start, offset, cycle
         cdef Py_ssize_t index
+        cdef const Site* site
+        cdef uint8_t cap
         cdef Run run
         cdef bint more = first_run(read, &run)
         while more:
             start = genome_key(read.contig, run.position)
-            index = self.first_site_from(2 * start)
-            while index < len(self.sites) and self.sites[index] >> 1 < start + run.length:
-                if self.sites[index] & 1 == reverse:
-                    offset = run.offset + (self.sites[index] >> 1) - start
-                    offset = read.length - 1 - offset if reverse else offset
-                    if self.fresh[offset] > self.caps[index]:
-                        self.fresh[offset] = self.caps[index]
+            for index in range(self.first_site_from(start), self.sites.shape[0]):
+                site = &self.sites[index]
+                if site.key >= start + run.length:
+                    break
+                if site.reads >> bit & 1 and (site.sample < 0 or site.sample == sample):
+                    offset, cap = run.offset + site.key - start, self.caps[index]
+                    cycle = read.length - 1 - offset if reverse else offset
+                    if site.action != LOWER:
+                        fresh[cycle] = max(fresh[cycle] * (site.action != KEEP), stated[cycle])
+                        continue
+                    if base_at(read, offset) == site.base and stated[cycle] < site.below:
+                        cap = UNUSABLE
+                    if fresh[cycle] > cap:
+                        fresh[cycle] = cap
                         self.lowered += 1
-                index += 1
             more = next_run(read, &run)
 
-    cdef Py_ssize_t first_site_from(self, int64_t key) noexcept:
-        cdef Py_ssize_t low = 0, high = len(self.sites), middle
+    cdef Py_ssize_t first_site_from(self, int64_t key) noexcept nogil:
+        cdef Py_ssize_t low = 0, high = self.sites.shape[0], middle
         while low < high:
             middle = (low + high) // 2
-            if self.sites[middle] < key:
+            if self.sites[middle].key < key:
                 low = middle + 1
             else:
                 high = middle
         return low
 
-    cdef void store(self, uint8_t* target, Py_ssize_t step, uint8_t offset) noexcept:
+    cdef void store(self, uint8_t* target, Py_ssize_t step, uint8_t offset) noexcept nogil:
         cdef const uint8_t* old = self.buffer.calls.quality
-        cdef const uint8_t* fresh = &self.fresh[0]
+        cdef const uint8_t* fresh = self.fresh.data
         cdef const uint8_t* bins = &self.bins[0]
         cdef int64_t* tally = &self.tally[0, 0]
         cdef uint8_t quality
@@ -222,6 +300,14 @@ cdef class Rewriter:
             quality = bins[fresh[i]]
             tally[old[i] * QUALITIES + quality] += 1
             target[i * step] = quality + offset
+
+
+cdef uint32_t tile_in_title(const uint8_t* title, const uint8_t* end) noexcept nogil:
+    """The Sequence Read Archive may keep the instrument's name after its own."""
+    cdef const uint8_t* space = <const uint8_t*>memchr(title, b" ", end - title)
+    if not space:
+        return tile_key(title, end - title)
+    return tile_key(title, space - title) or tile_key(space, end - space)
 
 
 cdef void append_tag(

@@ -1,11 +1,11 @@
 """Apply a model to alignments or FASTQ in one streaming pass."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from miscall.alignments import AlignmentReader
 from miscall.alignments._window import ReferenceWindow
@@ -16,34 +16,40 @@ from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source
 from miscall.pileup import history
+from miscall.pileup._groups import ReadGroups
 from miscall.pileup.history import State
 from miscall.pileup.known_errors import locate_errors
+from miscall.recalibrate import layout
 from miscall.recalibrate._rewrite import Rewriter
 from miscall.recalibrate.assessment import ERROR_RATES
 from miscall.recalibrate.bins import UNBINNED, Binning
-from miscall.recalibrate.model import Model
+from miscall.recalibrate.error_sites import ANY_SAMPLE, READS_BY_DIRECTION, SITE, Action, ErrorSites
+from miscall.recalibrate.model import Lookup, Model
 from miscall.stats.phred import phred
 
-
-@dataclass(frozen=True)
-class SiteRates:
-    """Sorted keys, doubled and plus one for the reverse strand, with their error rates."""
-
-    keys: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
-    rates: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
-
-    def caps(self, binning: Binning) -> NDArray[np.uint8]:
-        """The highest quality at each site: a level that binning can't raise again."""
-        levels = np.unique(binning)
-        qualities = np.rint(phred(np.maximum(self.rates, ERROR_RATES[-1])))
-        return levels.take(np.searchsorted(levels, qualities, side="right") - 1, mode="clip")
+# Shares of the calls that would have to change their quality to match the model's own data.
+_LIKE_THE_OUTPUT, _UNLIKE_THE_INPUT = 0.25, 0.15
+_ENOUGH_CALLS = 5000  # chance then moves those shares by less than 0.05
 
 
-def locate_sites(sites: Iterable[ErrorSite], reader: AlignmentReader) -> SiteRates:
-    """A site that is listed twice takes its higher rate."""
-    errors = np.sort(locate_errors(sites, reader), order="rate")[::-1]
-    keys, first = np.unique(2 * errors["key"] + errors["reverse"], return_index=True)
-    return SiteRates(keys, errors["rate"][first])
+def locate_sites(sites: Iterable[ErrorSite], reader: AlignmentReader) -> ErrorSites:
+    """Listed sites, which cap all calls of one direction in every sample."""
+    errors = locate_errors(sites, reader)
+    rows = np.zeros(len(errors), SITE)
+    rows["key"], rows["rate"], rows["sample"] = errors["key"], errors["rate"], ANY_SAMPLE
+    rows["reads"], rows["action"] = READS_BY_DIRECTION[errors["reverse"]], Action.LOWER
+    return ErrorSites(rows)
+
+
+def joined(found: ErrorSites, listed: ErrorSites) -> ErrorSites:
+    return replace(found, rows=np.concatenate([found.rows, listed.rows]))
+
+
+def _caps(sites: NDArray[np.void], binning: Binning) -> NDArray[np.uint8]:
+    """The highest quality at each site: a level that binning can't raise again."""
+    levels = np.unique(binning)
+    qualities = np.rint(phred(np.maximum(sites["rate"], ERROR_RATES[-1]))).clip(min=layout.UNUSABLE)
+    return levels.take(np.searchsorted(levels, qualities, side="right") - 1, mode="clip")
 
 
 @dataclass(frozen=True)
@@ -70,21 +76,34 @@ class Recalibrator:
         reader: AlignmentReader,
         write: Callable[[Iterator[bytearray]], None],
         outcome: State = State.KEPT,
-        sites: SiteRates | None = None,
+        sites: ErrorSites | None = None,
         reference: Reference | None = None,
     ) -> Changes:
         """Hand `write` the new chunks, which go under `history.with_run` of the same `outcome`.
 
-        State.ORIGINAL only undoes earlier runs. The reference spells out any "=" in SEQ.
+        State.ORIGINAL only undoes earlier runs. The reference spells out any "=" in SEQ, and shows
+        which calls could be damage.
         """
         history.require_way_back(reader.header, reader.name)
         unmarked = history.has_unmarked_changes(reader.header)
         window = ReferenceWindow(reference, reader.header, reader.name) if reference else None
-        rewriter = self._rewriter(sites or SiteRates(), window)
+        sites, lookup = sites or ErrorSites(), self.model.lookup()
+        rewriter = self._rewriter(lookup, sites, window)
         # Sites and bins can't compound, so without a model they add to an earlier run.
         undo = outcome is State.ORIGINAL or bool(self.model.read_groups)
         steps = unmarked, undo, outcome is State.KEPT, outcome is State.ORIGINAL
-        write(rewriter.rewrite_records(chunk, reader.name, *steps) for chunk in reader.chunks())
+
+        def rewritten() -> Iterator[bytearray]:
+            numbers: dict[str, int] = {}
+            groups, treatments = ReadGroups(numbers), np.zeros((0, 4), np.int32)
+            for chunk in reader.chunks():
+                records = groups.list_records(chunk)
+                if len(numbers) > len(treatments):
+                    new = [_treatment(g, lookup, sites) for g in list(numbers)[len(treatments) :]]
+                    treatments = np.concatenate([treatments, np.array(new, np.int32)])
+                yield rewriter.rewrite_records(chunk, records, treatments, reader.name, *steps)
+
+        write(rewritten())
         if outcome is State.ORIGINAL and rewriter.records and not rewriter.restored:
             raise DataError(
                 f"{reader.name} has nothing to restore: no record shows a change by "
@@ -100,19 +119,29 @@ class Recalibrator:
         interleaved: bool = False,
         read_number: int | None = None,
         read_group: str | None = None,
+        force: bool = False,
     ) -> Changes:
-        """One file, or two of mates. A single file's titles tell the read number by default."""
+        """One file, or two of mates. A single file's titles tell the read number by default.
+
+        Without `force`, reads that look like the model's own output are refused.
+        """
         if read_group is not None and read_group not in self.model.read_groups:
             known = ", ".join(map(repr, list(self.model.read_groups)[:5])) or "none"
             raise UsageError(f"the model has no read group {read_group!r}; it has {known}")
-        group = None if read_group is None else read_group.encode(errors="surrogateescape")
-        rewriter = self._rewriter(SiteRates())
+        lookup = self.model.lookup()
+        rewriter = self._rewriter(lookup, ErrorSites())
 
         def write(batch: fastq.Batch, mates: list[int], output: IO[bytes]) -> None:
             marks = (
                 np.tile(np.array(mates, np.uint8), len(batch)) if mates else batch.second_mates()
             )
-            rewriter.rewrite_fastq(batch.text, batch.fields, marks, group)
+            rewriter.rewrite_fastq(batch.text, batch.fields, marks, *lookup.rows[read_group])
+            if not force and self._looks_recalibrated(rewriter.changes.sum(axis=1)):
+                raise DataError(
+                    f"{sources[0].name} seems to be recalibrated already: its qualities are spread "
+                    "as this model writes them, and not as in the reads that it learned from. "
+                    "Start from the original file, or give --force if this is the original"
+                )
             output.write(batch.text)
 
         if len(sources) == 2:
@@ -127,9 +156,27 @@ class Recalibrator:
                 write(batch, mates, outputs[0])
         return self._changes(rewriter)
 
-    def _rewriter(self, sites: SiteRates, window: ReferenceWindow | None = None) -> Rewriter:
-        scale, caps = to_phred(self.quality_scale), sites.caps(self.binning)
-        return Rewriter(self.model.lookup(), scale, self.binning, sites.keys, caps, window)
+    def _looks_recalibrated(self, calls: NDArray[np.int64]) -> bool:
+        usable = slice(layout.UNUSABLE + 1, None)
+        if not self.model.training or calls[usable].sum() < _ENOUGH_CALLS:
+            return False
+
+        def distance(others: ArrayLike) -> float:
+            shares = (x[usable] / max(x[usable].sum(), 1) for x in (calls, np.asarray(others)))
+            return float(np.abs(np.subtract(*shares)).sum() / 2)
+
+        held_out = self.model.training.held_out
+        written = held_out.after.calls
+        to_output = min(map(distance, (written, np.bincount(self.binning, written, len(calls)))))
+        to_input = distance(held_out.before.calls)
+        return to_output < _LIKE_THE_OUTPUT and to_input > to_output + _UNLIKE_THE_INPUT
+
+    def _rewriter(
+        self, lookup: Lookup, sites: ErrorSites, window: ReferenceWindow | None = None
+    ) -> Rewriter:
+        rows = sites.rows[np.argsort(sites.rows["key"], kind="stable")]
+        scale, caps = to_phred(self.quality_scale), _caps(rows, self.binning)
+        return Rewriter(lookup, scale, self.binning, rows, caps, window)
 
     def _changes(self, done: Rewriter) -> Changes:
         return Changes(
@@ -141,3 +188,8 @@ class Recalibrator:
             calls_lowered_at_sites=done.lowered,
             calls=done.changes,
         )
+
+
+def _treatment(group: str, lookup: Lookup, sites: ErrorSites) -> tuple[int, ...]:
+    rows = lookup.rows.get(group, lookup.rows[None])
+    return (*rows, sites.sample_of.get(group, ANY_SAMPLE), group not in lookup.rows)

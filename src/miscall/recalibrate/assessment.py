@@ -27,9 +27,7 @@ class Calibration:
     errors: Floats
 
     @classmethod
-    def count(
-        cls, qualities: NDArray[np.integer], wrong: NDArray[np.bool_], weights: Floats
-    ) -> "Calibration":
+    def count(cls, qualities: NDArray[np.integer], wrong: Floats, weights: Floats) -> "Calibration":
         calls, errors = (
             np.bincount(qualities, counted, layout.QUALITIES).astype(float)
             for counted in (weights, weights * wrong)
@@ -81,22 +79,26 @@ class Assessment:
 
 def assess(sample: Sample, qualities: NDArray[np.integer]) -> Assessment:
     """Compare the sample's stated qualities with these."""
-    weights, wrong = sample.weights, sample.wrong
-    columns = [weights * x for x in (1, wrong, ERROR_RATES[sample.stated], ERROR_RATES[qualities])]
+    weights, wrong = sample.weights, sample.errors
+    rates = (1, wrong, ERROR_RATES[sample.stated], ERROR_RATES[qualities])
 
-    def profile(places: NDArray[np.intp], size: int) -> Floats:
-        return np.column_stack([np.bincount(places, column, size) for column in columns])
+    def profile(places: NDArray[np.integer], size: int) -> Floats:
+        return np.column_stack([np.bincount(places, weights * rate, size) for rate in rates])
 
-    cycle, context = sample.coordinates("cycle"), sample.coordinates("context")
-    cycles = int(cycle["cycle"].max(initial=-1)) + 1
+    # Both are leading or middle axes of their tables.
+    cycle_and_mate, context = (
+        sample.calls["cells"][:, 1] >> 2,
+        sample.calls["cells"][:, 2] >> 2 & 63,
+    )
+    cycles = sample.cycles
     return Assessment(
         Calibration.count(sample.stated, wrong, weights),
         Calibration.count(qualities, wrong, weights),
-        profile(2 * cycle["cycle"] + cycle["mate"], 2 * cycles).reshape(cycles, 2, 4),
-        profile(16 * context["second_last"] + 4 * context["last"] + context["base"], len(CONTEXTS)),
+        profile(cycle_and_mate, 2 * cycles).reshape(cycles, 2, 4),
+        profile(context, len(CONTEXTS)),
     )
 
 
-def loss(rates: Floats, wrong: bool | NDArray[np.bool_]) -> Floats:
+def loss(rates: Floats, wrong: float | Floats) -> Floats:
     """The surprise in bits at each outcome, given its predicted error rate."""
-    return np.asarray(-np.log2(np.where(wrong, rates, 1 - rates)))
+    return np.asarray(-wrong * np.log2(rates) - (1 - wrong) * np.log2(1 - rates))

@@ -25,9 +25,10 @@ def choose_binning(request: Sequence[int], model: Model) -> Binning:
         return to_levels(request) if request else UNBINNED
     if not model.training:
         raise UsageError("only a learned model can choose the bins; list them, as in 2,12,23,37")
-    return to_levels(
-        best_levels(request[0], model.training.held_out.after.calls) or UNBINNED.tolist()
-    )
+    # Calls that are marked as unusable must not rise with the others.
+    marks = [layout.UNUSABLE] * bool(model.training.calls.get("unusable"))
+    levels = best_levels(request[0] - len(marks), model.training.held_out.after.calls)
+    return to_levels([*marks, *levels]) if levels else UNBINNED
 
 
 def to_levels(levels: Sequence[int]) -> Binning:

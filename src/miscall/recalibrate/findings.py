@@ -3,32 +3,52 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from miscall.formats.read_names import Tile
+from miscall.recalibrate import layout
 from miscall.recalibrate.apply import Changes
 from miscall.recalibrate.assessment import CONTEXTS, MIN_ERRORS, Assessment, Calibration
+from miscall.recalibrate.error_sites import ErrorSites
 from miscall.recalibrate.model import Model, Training
-from miscall.report.findings import Findings, Metric, Plot, Table
+from miscall.report.findings import Findings, Metric, Plot, Table, counted
 
 _WAYS = {
-    "depth": "by depth",
-    "mate": "by overlapping mates",
-    "trusted": "as control or by known sites",
+    "depth": "other reads at the same site",
+    "mate": "overlapping mates",
+    "trusted": "a control or known sites",
 }
 _WORTH_SAYING = 1.0  # Phred
+_POOR_FIT = 3.0  # Phred, which is twice or half the errors promised
 
 
-def describe(sample: str, model: Model, changes: Changes | None, *, learned: bool) -> Findings:
-    """`changes` is None if the model was not applied; `learned` says that this run fitted it."""
+def describe(
+    sample: str,
+    model: Model,
+    changes: Changes | None,
+    *,
+    learned: bool,
+    found: ErrorSites | None = None,
+    misses_sites: bool = False,
+) -> Findings:
+    """`changes` is None if the model was not applied; `learned` says that this run fitted it.
+
+    `misses_sites` says that the reads are alignments, and that no error sites were listed for them.
+    """
     training = model.training
     applied = _applied(changes) if changes else {}
     known = {"learned_in_this_run": learned, **_learned(model, training)} if training else {}
     sentences = [*_about_model(model, training, learned)] if training else []
+    sentences.extend(_about_faults(model, found))
     if changes:
         sentences.insert(len(sentences) if learned else 0, _rewritten(applied))
         sentences.extend(_exceptions(changes, model))
+    if training and training.reads:
+        sentences.extend(_what_next(model, training, changes, found, misses_sites and not learned))
+    sites = {"instrument": found.instrument, "damage": found.damage} if found else None
 
     def plots() -> Iterator[Plot]:
         from miscall.recalibrate.plots import draw
@@ -39,7 +59,7 @@ def describe(sample: str, model: Model, changes: Changes | None, *, learned: boo
         sample,
         sentences[0],
         sentences[1:],
-        {"applied": applied or None, "model": known or None},
+        {"applied": applied or None, "model": known or None, "error_sites": sites},
         _metrics(applied, known if learned else {}),
         [_quality_table(training.held_out)] if training and training.reads else [],
         plots,
@@ -63,85 +83,138 @@ def _about_model(model: Model, training: Training, learned: bool) -> Iterator[st
     if not training.reads:
         yield "There were no reads to learn from."
         return
-    if len(kept) == len(model.read_groups):
-        reason = (
-            "too few errors were seen to judge them"
-            if math.isnan(before.deviation) or not model.qualities
-            else f"they deviate by {before.deviation:.1f} Phred, and no model did clearly better "
-            "on held-out calls"
-        )
-        yield f"The model leaves the stated qualities alone: {reason}."
-    else:
+    if len(kept) < len(model.read_groups):
         yield from _improvement(before, after, learned)
-        yield from _about_deviation(after, model.ceiling)
         if kept:
             groups = len(model.read_groups)
             yield f"{len(kept):,} of {groups:,} read groups gain nothing, and are left alone."
+    elif math.isnan(before.deviation) or not model.qualities:
+        yield "The model leaves the stated qualities alone: too few errors were seen to judge them."
+    else:
+        good = "Stated qualities are good: they" if before.deviation < _WORTH_SAYING else "They"
+        yield (
+            f"The model leaves the stated qualities alone. {good} miss the observed error rate by "
+            f"{before.deviation:.1f} Phred, and no model did clearly better."
+        )
     total = max(sum(training.calls.values()), 1)
-    ways = (
-        f"{training.calls[verdict] / total:.0%} {way}"
+    ways = " and ".join(
+        f"{training.calls[verdict] / total:.0%} by {way}"
         for verdict, way in _WAYS.items()
         if training.calls.get(verdict, 0) >= total / 200
     )
-    yield (
-        f"The model learned from {training.reads:,} reads with about "
-        f"{before.errors.sum():,.0f} errors. Calls cleared of being variants: "
-        f"{', '.join(ways) or 'none'}."
-    )
+    errors = f"about {before.errors.sum():,.0f} errors in {before.calls.sum():,.0f} base calls"
+    if training.library_error_rate is None:
+        yield (
+            f"The model learned from {training.reads:,} reads, with {errors}. Of all aligned base "
+            f"calls, it checked {ways or 'none'}."
+        )
+    else:
+        yield (
+            f"The model learned from the overlaps of {training.reads:,} of "
+            f"{training.reads + sum(training.skipped_reads.values()):,} reads, with {errors}. That "
+            f"includes an assumed {training.library_error_rate * 1e4:g} in 10,000 that both mates "
+            "share (--library-error-rate)."
+        )
 
 
 def _improvement(before: Calibration, after: Calibration, learned: bool) -> Iterator[str]:
-    if not math.isnan(before.deviation + after.deviation):
-        whose = "Stated qualities" if learned else "In the model's own data, stated qualities"
-        lean = before.overstatement
-        verdict = (
-            f"{abs(lean):.1f} Phred too {'high' if lean > 0 else 'low'}"
-            if abs(lean) >= _WORTH_SAYING
-            else "about right"
-        )
-        yield (
-            f"{whose} were {verdict} "
-            f"on average. The new ones miss the observed error rate by {after.deviation:.1f} "
-            f"Phred; the old ones by {before.deviation:.1f}."
-        )
-    yield (
-        "The new qualities tell wrong calls from right ones better: the log loss on held-out "
-        f"calls goes from {before.log_loss:.1f} to {after.log_loss:.1f} bits per 1,000."
+    if math.isnan(before.deviation + after.deviation):
+        yield "The new qualities tell wrong base calls from right ones better than the old ones."
+        return
+    whose = "Stated qualities" if learned else "In the model's own data, stated qualities"
+    lean = before.overstatement
+    verdict = (
+        f"{abs(lean):.1f} Phred too {'high' if lean > 0 else 'low'}"
+        if abs(lean) >= _WORTH_SAYING
+        else "about right"
     )
-
-
-def _about_deviation(after: Calibration, ceiling: int) -> Iterator[str]:
-    """What a reader must know so as not to take the deviation for more than it is."""
-    shares = after.calls / max(after.calls.sum(), 1)
-    observed = dict(zip(after.measured, after.observed, strict=True))
-    if 0 < (measured := shares[after.measured].sum()) < 0.5:
+    result = "good" if after.deviation < _POOR_FIT else "better, but still rough"
+    yield (
+        f"{whose} were {verdict} on average. The new ones are {result}: they miss the observed "
+        f"error rate by {after.deviation:.1f} Phred, where the old ones missed it by "
+        f"{before.deviation:.1f}, and they single out wrong base calls better."
+    )
+    if (measured := after.calls[after.measured].sum() / after.calls.sum()) < 0.5:
         yield (
-            f"The misses in Phred describe only the {measured:.0%} of the calls whose quality has "
+            f"Those misses describe only the {measured:.0%} of the base calls whose quality has "
             f"{MIN_ERRORS} errors or more; the others have too few to be measured."
         )
-    if observed.get(ceiling, 0) >= ceiling + _WORTH_SAYING:
+
+
+def _about_faults(model: Model, found: ErrorSites | None) -> Iterator[str]:
+    if found and found.instrument:
         yield (
-            f"{shares[ceiling]:.0%} of the calls are held at quality {ceiling}, though they "
-            f"measure {observed[ceiling]:.1f}, and that counts as a miss. The model promises "
-            "only what would hold if the sample's rare alleles were errors too."
+            f"At {counted(found.instrument, 'error site')}, reads of one direction keep making an "
+            "error that their mates or the other direction refute."
         )
+    if damage := _worst_damage(model):
+        shares = " and ".join(
+            f"{change} at {rate:.2%} of its {change[0]}s" for change, rate in damage
+        )
+        sites = (
+            f" It piles up at {counted(found.damage, 'site')}." if found and found.damage else ""
+        )
+        yield f"The library is damaged: the original strand shows {shares}.{sites}"
+    if tiles := _bad_tiles(model):
+        named = ", ".join(tiles[:3]) + (", ..." if tiles[3:] else "")
+        yield f"{counted(len(tiles), 'tile')} of the flow cell erred more than the rest ({named})."
+
+
+def _what_next(
+    model: Model,
+    training: Training,
+    changes: Changes | None,
+    found: ErrorSites | None,
+    misses_sites: bool,
+) -> Iterator[str]:
+    if changes and layout.UNUSABLE in model.qualities:
+        yield (
+            "This model is from an earlier release: it raises base calls marked Q2, and knows "
+            "no damage or tiles. Learn it again if you can."
+        )
+    if misses_sites or (found and found.instrument and not changes):
+        yield (
+            "A saved model holds no error sites, so a caller may take errors that recur at one "
+            "site for a variant. Before calling rare variants, learn and apply in one command, "
+            "or add errorpair-scan's --sites."
+        )
+    elif not changes:
+        yield "Next, apply the saved model to reads of this run with --model."
+    elif found is None:
+        yield "Next, use the new reads in place of the old ones. Keep the originals."
+    else:
+        damaged = " Then run syscall-classify to mark the damage that is left." * bool(model.damage)
+        yield f"Next, call variants on the new file.{damaged}"
+
+
+def _worst_damage(model: Model) -> list[tuple[str, float]]:
+    rates = sorted(
+        (item for each in model.damage.values() for item in each.items()), key=itemgetter(1)
+    )
+    return sorted(dict(rates).items(), key=itemgetter(1), reverse=True)[:2]
+
+
+def _bad_tiles(model: Model) -> list[str]:
+    return [f"lane {tile.lane} tile {tile.name}" for tile in map(Tile.from_key, model.bad_tiles)]
 
 
 def _rewritten(figures: dict[str, Any]) -> str:
     if not figures["calls"]:
         return f"Wrote {figures['records']:,} records, with no qualities to change."
     return (
-        f"Changed {figures['calls_changed'] / figures['calls']:.0%} of the qualities in "
-        f"{figures['records']:,} records; the mean goes from "
-        f"{figures['mean_quality_before']:.1f} to {figures['mean_quality_after']:.1f}."
+        f"Changed {figures['calls_changed'] / figures['calls']:.0%} of the "
+        f"{figures['calls']:,} base qualities in {figures['records']:,} records; the "
+        f"mean goes from {figures['mean_quality_before']:.1f} "
+        f"to {figures['mean_quality_after']:.1f}."
     )
 
 
 def _exceptions(changes: Changes, model: Model) -> Iterator[str]:
     remarks = {
-        "calls were lowered at error sites": changes.calls_lowered_at_sites,
-        "calls have a stated quality that the model never saw, and were not recalibrated": (
-            model.qualities and np.delete(changes.calls, model.qualities, axis=0).sum()
+        "base calls were lowered at error sites": changes.calls_lowered_at_sites,
+        "base calls have a stated quality that the model never saw, and keep it": (
+            model.qualities
+            and np.delete(changes.calls, [*range(layout.UNUSABLE + 1), *model.qualities], 0).sum()
         ),
         "records were recalibrated before; this run started from their old qualities": (
             changes.records_recalibrated_before
@@ -183,6 +256,9 @@ def _learned(model: Model, training: Training) -> dict[str, Any]:
         },
         "cycles": model.cycles,
         "ceiling": model.ceiling,
+        "damage": model.damage,
+        "bad_tiles": _bad_tiles(model),
+        "library_error_rate": training.library_error_rate,
     }
     for side, calibration in (("before", held_out.before), ("after", held_out.after)):
         figures[f"log_loss_{side}"] = calibration.log_loss
@@ -208,8 +284,14 @@ def _learned(model: Model, training: Training) -> dict[str, Any]:
 
 def _metrics(applied: dict[str, Any], learned: dict[str, Any]) -> list[Metric]:
     columns = (
-        (learned, "deviation", "Q deviation", "RMS of stated minus observed Phred", "{:,.2f}"),
-        (learned, "log_loss", "Log loss", "Held-out bits per 1,000 calls", "{:,.2f}"),
+        (learned, "deviation", "Q miss", "Phred by which qualities miss the error rate", "{:,.2f}"),
+        (
+            learned,
+            "log_loss",
+            "Surprise",
+            "Bits of surprise at 1,000 base calls (lower is better)",
+            "{:,.2f}",
+        ),
         (applied, "mean_quality", "Mean Q", "Mean base quality", "{:,.1f}"),
     )
     return [
@@ -227,5 +309,13 @@ def _quality_table(held_out: Assessment) -> Table:
         [q, *(x for i, side in enumerate(sides) for x in (int(side.calls[q]), observed[i].get(q)))]
         for q in np.flatnonzero(held_out.before.calls + held_out.after.calls)
     ]
-    columns = ("Quality", "Calls before", "Observed before", "Calls after", "Observed after")
-    return Table("Stated and observed quality", columns, rows)
+    columns = (
+        "Quality",
+        "Base calls before",
+        "Observed before",
+        "Base calls after",
+        "Observed after",
+    )
+    return Table(
+        "Stated and observed quality, in the base calls that the model learned from", columns, rows
+    )

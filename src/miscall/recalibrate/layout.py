@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 QUALITIES = 94
 CYCLES = 1024  # later cycles share the last cell
+UNUSABLE = 2  # Illumina marks calls that should not be used with this quality
+LANES, PLACES = 10, 128  # places in the tile table: each lane, and then each bad tile
+LANE_SHIFT = 24  # in a tile's key
 STEPS_PER_PHRED = 10
 MAX_SCORE = 2000  # in those steps
 
@@ -21,6 +24,7 @@ TABLES = {
     "context": {"band": 4, "second_last": 4, "last": 4, "base": 4, "next": 4},
     "neighbours": {"band": 4, "base": 4, "last_grade": 9, "next_grade": 9},
     "surroundings": {"band": 4, "local_mean": 24, "read_mean": 24},
+    "tile": {"place": PLACES, "quality": QUALITIES},  # one place for a whole read
 }
 SHAPES = {name: tuple(axes.values()) for name, axes in TABLES.items()}
 SIZES = {name: int(np.prod(shape)) for name, shape in SHAPES.items()}

@@ -1,5 +1,7 @@
 """Fit a model, check it on calls that it has not seen, and keep only what helps."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,8 +11,9 @@ from miscall.recalibrate import layout
 from miscall.recalibrate.assessment import ERROR_RATES, Calibration, assess, loss
 from miscall.recalibrate.evidence import Evidence, LearnSettings, gather_evidence
 from miscall.recalibrate.model import Model, Tables, Training
-from miscall.recalibrate.regression import Regression
+from miscall.recalibrate.regression import Design, Regression
 from miscall.recalibrate.sample import Sample, Verdict
+from miscall.recalibrate.tiles import find_bad_tiles
 
 _FOLDS = 3  # more would cost time, and the check hardly needs them
 _FOLD_BLOCK = 16  # neighbouring sites share a fold, so a model gains nothing by knowing sites
@@ -18,66 +21,83 @@ _ROUNDS, _FINAL_ROUNDS = 8, 6  # the loss has settled by then
 _CLEAR_GAIN, _CLEAR_LOSS = 2.0, -1.0  # in standard errors
 _MIN_SAMPLED_ERRORS = 50  # with fewer, even the overall rate is uncertain by a Phred
 _ASSUMED_ERRORS = 3  # so that a few calls without an error earn nothing
+_FEW_SITES = 4000  # more have each context of four bases about 30 times, on the two strands
 _LATE_CYCLES = 10  # their mean stands for cycles beyond those seen
 
 
 def learn(reader: AlignmentReader, reference: Reference, settings: LearnSettings) -> Model:
-    evidence = gather_evidence(reader, reference, settings)
-    return fit_model(evidence, ", ".join(reader.header.samples[:3]))
+    return fit_model(gather_evidence(reader, reference, settings), settings.threads)
 
 
-def fit_model(evidence: Evidence, sample_name: str = "") -> Model:
+def fit_model(evidence: Evidence, threads: int = 1) -> Model:
     sample, groups = evidence.sample, evidence.read_groups
 
     def training(qualities: NDArray[np.integer]) -> Training:
         calls = {v.name.lower(): int(sample.totals[:, v].sum()) for v in Verdict}
-        held_out = assess(sample, qualities)
-        return Training(sample_name, evidence.reads, evidence.skipped, calls, held_out)
+        counts = evidence.sample_name, evidence.reads, evidence.skipped, calls
+        return Training(*counts, assess(sample, qualities), evidence.library_error_rate)
 
     if sample.wrong.sum() < _MIN_SAMPLED_ERRORS:
         return Model(dict.fromkeys(groups), training=training(sample.stated))
-    held_out, regression = _cross_validate(sample, len(groups))
+    bad_tiles = find_bad_tiles(sample)
+    held_out, regression = _best_fit(sample, Design(sample, len(groups), bad_tiles), threads)
     ceiling = _ceiling(sample, held_out)
     held_out = held_out.clip(max=ceiling)
     helps_all, helps = _where_it_helps(sample, held_out, len(groups))
-    regression.fit(np.arange(len(held_out)), _FINAL_ROUNDS)
-    cycles = int(sample.coordinates("cycle")["cycle"].max()) + 1
+    sizes = sample.cycles, layout.LANES + len(bad_tiles)
     return Model(
         read_groups={
-            name: _tables(regression, number, cycles) if helps[number] else None
+            name: _tables(regression, number, *sizes) if helps[number] else None
             for number, name in enumerate(groups)
         },
-        shared=_tables(regression, None, cycles) if helps_all else None,
+        shared=_tables(regression, None, *sizes) if helps_all else None,
         qualities=tuple(np.flatnonzero(np.bincount(sample.stated)).tolist()),
-        cycles=cycles,
+        cycles=sample.cycles,
         ceiling=ceiling,
         training=training(np.where(helps[sample.calls["group"]], held_out, sample.stated)),
+        bad_tiles=bad_tiles,
+        damage=evidence.damage,
     )
 
 
-def _cross_validate(sample: Sample, groups: int) -> tuple[NDArray[np.uint8], Regression]:
-    """Each call's quality from a fit that saw nothing at its site, and the last such fit."""
-    folds = sample.calls["site"] // _FOLD_BLOCK % _FOLDS
-    qualities = np.zeros(len(folds), np.uint8)
-    regression = Regression(sample, groups)
-    for fold in range(_FOLDS):
-        regression.forget()
-        regression.fit(np.flatnonzero(folds != fold), _ROUNDS)
-        qualities[folds == fold] = regression.qualities(np.flatnonzero(folds == fold))
-    return qualities, regression
+def _best_fit(sample: Sample, design: Design, threads: int) -> tuple[NDArray[np.uint8], Regression]:
+    """A small target has few of all contexts. A model that sees them learns that any other is an
+    error, a true variant's too, so the held-out calls decide how many bases it may see."""
+    sites = 1 + np.count_nonzero(np.diff(sample.calls["site"]))
+    fits = [
+        _cross_validate(sample, design, n, threads)
+        for n in ((4, 2, 0) if sites < _FEW_SITES else (4,))
+    ]
+    return min(
+        fits, key=lambda fit: Calibration.count(fit[0], sample.errors, sample.weights).log_loss
+    )
+
+
+def _cross_validate(
+    sample: Sample, design: Design, bases: int, threads: int
+) -> tuple[NDArray[np.uint8], Regression]:
+    """Each call's quality from a fit that saw nothing at its site, and a fit to all calls."""
+    folds = (sample.calls["site"] // _FOLD_BLOCK % _FOLDS).astype(np.uint8)
+    rows, qualities = np.arange(len(folds), dtype=np.int32), np.zeros(len(folds), np.uint8)
+
+    def fit(fold: int) -> Regression:
+        regression = Regression(design, bases)
+        regression.fit(rows[folds != fold], _ROUNDS)
+        qualities[folds == fold] = regression.qualities(rows[folds == fold])
+        if fold == 0:
+            regression.fit(rows, _FINAL_ROUNDS)
+        return regression
+
+    with ThreadPoolExecutor(threads) as pool:
+        final, *_ = (pool.map if threads > 1 else map)(fit, range(_FOLDS))
+    return qualities, final
 
 
 def _ceiling(sample: Sample, held_out: NDArray[np.uint8]) -> int:
-    """Go above the instrument's best quality only as far as the held-out calls bear it out.
-
-    The calls at or above the ceiling must earn it even if all minor alleles, which may be early
-    PCR errors, are counted against them.
-    """
-    predicted = Calibration.count(held_out, sample.wrong, sample.weights)
+    """Go above the instrument's best quality only as far as the held-out calls bear it out."""
+    predicted = Calibration.count(held_out, sample.errors, sample.weights)
     calls, errors = (x[::-1].cumsum()[::-1] for x in (predicted.calls, predicted.errors))
-    right, wrong = sample.totals[1::2]  # the strata of good quality
-    doubtful = wrong[Verdict.MINOR_ALLELE] / max(right.sum(), 1)
-    worst = (errors + _ASSUMED_ERRORS) / np.maximum(calls, 1) + doubtful
+    worst = (errors + _ASSUMED_ERRORS) / np.maximum(calls, 1)
     earned = np.flatnonzero(worst <= 10 ** (-(np.arange(layout.QUALITIES) - 0.5) / 10))
     return int(max(earned.max(initial=0), sample.stated.max()))
 
@@ -86,17 +106,18 @@ def _where_it_helps(
     sample: Sample, held_out: NDArray[np.uint8], groups: int
 ) -> tuple[bool, NDArray[np.bool_]]:
     """Over all, and for each read group. A small group follows the rest, unless it is harmed."""
-    before, after = (loss(ERROR_RATES[q], sample.wrong) for q in (sample.stated, held_out))
+    before, after = (loss(ERROR_RATES[q], sample.errors) for q in (sample.stated, held_out))
     gains = sample.weights * (before - after)
     gain, variance = (np.bincount(sample.calls["group"], x, groups) for x in (gains, gains**2))
     helps_all = bool(gain.sum() > _CLEAR_GAIN * np.sqrt(variance.sum()))
     return helps_all, gain > (_CLEAR_LOSS if helps_all else _CLEAR_GAIN) * np.sqrt(variance)
 
 
-def _tables(regression: Regression, group: int | None, cycles: int) -> Tables:
+def _tables(regression: Regression, group: int | None, cycles: int, places: int) -> Tables:
     tables = regression.log_odds(group)
     seen = tables["cycle"].reshape(layout.CYCLES, -1)[:cycles]
     tables["cycle"] = np.vstack([seen, seen[-_LATE_CYCLES:].mean(axis=0)])[: layout.CYCLES].ravel()
+    tables["tile"] = tables["tile"].reshape(layout.PLACES, -1)[:places].ravel()
     steps = -10 * layout.STEPS_PER_PHRED / np.log(10)
     return {
         name: np.rint(steps * table).clip(-layout.MAX_SCORE, layout.MAX_SCORE).astype(np.int16)

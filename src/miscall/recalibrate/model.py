@@ -1,6 +1,6 @@
 """A recalibration model, its file, and the flat arrays from which the kernel applies it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import IO, Any
 
 import numpy as np
@@ -10,11 +10,12 @@ from miscall.formats.stored import StoredFormat
 from miscall.formats.streams import StrPath
 from miscall.recalibrate import layout
 from miscall.recalibrate.assessment import CONTEXTS, Assessment, Calibration
+from miscall.recalibrate.damage import CHANGES, Damage, damaged_qualities
 
-FORMAT = StoredFormat("miscall recalibration model", 1)
+FORMAT = StoredFormat("miscall recalibration model", 2)
 
 # Flat tables of -10 log10(odds of an error), in tenths. The cycle table may stop early:
-# its last cycle then stands for all later ones.
+# its last cycle then stands for all later ones. So may the tile table, whose other places are 0.
 Tables = dict[str, NDArray[np.int16]]
 
 _SCORES = np.arange(-100, 900)
@@ -31,6 +32,7 @@ class Training:
     skipped_reads: dict[str, int]
     calls: dict[str, int]  # by verdict
     held_out: Assessment
+    library_error_rate: float | None = None  # assumed, by a model that learned without a reference
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,11 @@ class Lookup:
     phreds: NDArray[np.uint8]  # by row, floor cell, and summed score less `lowest_score`
     lowest_score: int
     seen: NDArray[np.uint8]
-    rows: dict[bytes, int]  # by read group; negative to keep the qualities
-    shared_row: int
     cycles: int
+    bad_tiles: NDArray[np.uint32]
+    damaged: NDArray[np.uint8]  # a row of `damaged_qualities` for each kind of library
+    # By read group, or None for any other: its rows of scores and of damage; negative for none.
+    rows: dict[str | None, tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,19 @@ class Model:
     cycles: int = 0
     ceiling: int = layout.QUALITIES - 1
     training: Training | None = None
+    bad_tiles: tuple[int, ...] = ()  # keys of formats.read_names.Tile, in the order of their places
+    damage: dict[str, Damage] = field(default_factory=dict)  # by read group
+
+    @property
+    def shared_damage(self) -> Damage:
+        """What any other read gets: only the damage that all read groups have."""
+        rates = {
+            change: min(
+                (self.damage.get(g, {}).get(change, 0) for g in self.read_groups), default=0
+            )
+            for change in CHANGES
+        }
+        return {change: rate for change, rate in rates.items() if rate}
 
     def lookup(self) -> Lookup:
         sets = [self.shared, *self.read_groups.values()]
@@ -63,20 +80,26 @@ class Model:
         for row, tables in enumerate(sets):
             if tables:
                 full = {**tables, "cycle": _all_cycles(tables["cycle"])}
+                full["tile"] = np.pad(full["tile"], (0, layout.SIZES["tile"] - len(full["tile"])))
                 scores[row] = np.concatenate([full[name] for name in layout.TABLES])
                 odds = _odds(_SCORES) + _odds(tables[layout.FLOOR])[:, None]
                 phreds[row] = layout.quality_of_odds(odds).clip(max=self.ceiling)
-        shared_row, *rows = (row if tables else _KEEP for row, tables in enumerate(sets))
-        names = (name.encode(errors="surrogateescape") for name in self.read_groups)
+        damage = [self.shared_damage, *(self.damage.get(name, {}) for name in self.read_groups)]
+        libraries = [each for row, each in enumerate(damage) if each not in damage[:row]]
+        rows = [
+            (row if tables else _KEEP, libraries.index(damage[row]) if damage[row] else _KEEP)
+            for row, tables in enumerate(sets)
+        ]
         return Lookup(
             scores=scores,
             starts=np.cumsum([0, *layout.SIZES.values()])[:-1].tolist(),
             phreds=phreds,
             lowest_score=int(_SCORES[0]),
             seen=np.isin(np.arange(layout.QUALITIES), self.qualities).astype(np.uint8),
-            rows=dict(zip(names, rows, strict=True)),
-            shared_row=shared_row,
             cycles=self.cycles,
+            bad_tiles=np.array(self.bad_tiles, np.uint32),
+            damaged=np.array([damaged_qualities(library) for library in libraries]),
+            rows=dict(zip([None, *self.read_groups], rows, strict=True)),
         )
 
     def save(self, stream: IO[str]) -> None:
@@ -85,6 +108,11 @@ class Model:
 
 def load_model(path: StrPath) -> Model:
     with FORMAT.load(path) as content:
+        if content["format_version"] == 1:
+            _add_tiles_and_damage(content)
+        bad_tiles = _numbers(content["bad_tiles"], 0, 2**32 - 1).astype(int).reshape(-1).tolist()
+        if len(bad_tiles) > layout.PLACES - layout.LANES:
+            raise ValueError("too many tiles")
         model = Model(
             {name: _tables(tables) for name, tables in content["read_groups"].items()},
             _tables(content["shared"]),
@@ -92,9 +120,22 @@ def load_model(path: StrPath) -> Model:
             int(_numbers(content["cycles"], 0, layout.CYCLES)),
             int(_numbers(content["ceiling"], 0, layout.QUALITIES - 1)),
             content["training"] and _training(content["training"]),
+            tuple(bad_tiles),
+            {
+                name: {change: float(_numbers(rate, 0, 1)) for change, rate in damage.items()}
+                for name, damage in content["damage"].items()
+            },
         )
         model.lookup()  # fails on what else could be wrong
         return model
+
+
+def _add_tiles_and_damage(content: dict[str, Any]) -> None:
+    content |= {"bad_tiles": [], "damage": {}}
+    for tables in filter(None, [content["shared"], *content["read_groups"].values()]):
+        tables["tile"] = []
+    if content["training"]:
+        content["training"]["library_error_rate"] = None
 
 
 def _odds(scores: NDArray[np.integer]) -> NDArray[np.float64]:
@@ -109,7 +150,7 @@ def _all_cycles(table: NDArray[np.int16]) -> NDArray[np.int16]:
 def _tables(stored: dict[str, Any] | None) -> Tables | None:
     if stored is None:
         return None
-    sizes = {**layout.SIZES, "cycle": -1, layout.FLOOR: layout.FLOOR_CELLS}
+    sizes = {**layout.SIZES, "cycle": -1, "tile": -1, layout.FLOOR: layout.FLOOR_CELLS}
     return {
         name: _numbers(stored[name], -layout.MAX_SCORE, layout.MAX_SCORE)
         .reshape(size)
@@ -128,12 +169,14 @@ def _training(stored: dict[str, Any]) -> Training:
         raise ValueError("more errors than calls")
     by_cycle = _numbers(held_out["by_cycle"]).reshape(len(held_out["by_cycle"]), 2, 4)
     by_context = _numbers(held_out["by_context"]).reshape(len(CONTEXTS), 4)
+    library = stored["library_error_rate"]
     return Training(
         str(stored["sample"]),
         int(stored["reads"]),
         {reason: int(count) for reason, count in stored["skipped_reads"].items()},
         {verdict: int(count) for verdict, count in stored["calls"].items()},
         Assessment(before, after, by_cycle, by_context),
+        None if library is None else float(_numbers(library, 0, 1)),
     )
 
 

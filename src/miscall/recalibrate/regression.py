@@ -1,4 +1,4 @@
-"""Fit the odds of an error: a product of factors from five tables, plus a floor.
+"""Fit the odds of an error: a product of factors from six tables, plus a floor.
 
 Each table is a sum of terms, from coarse to fine, under ridge penalties that are estimated from
 the data. A cell with few calls therefore keeps the value of its coarser parents.
@@ -10,17 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.recalibrate import layout
+from miscall.recalibrate._fit import scale, sum_by_cell
 from miscall.recalibrate.assessment import Floats
 from miscall.recalibrate.layout import FLOOR
 from miscall.recalibrate.sample import Sample
+from miscall.recalibrate.tiles import tile_cells
 
 Indices = NDArray[np.intp]
+Rows = NDArray[np.int32]
 
 # A term lists its axes; "cycle/8" takes eight cycles together. The empty one is the intercept.
 _TERMS = {
     "quality": "|quality/10|quality/3|quality|mate|base|mate quality/10|base quality/10"
     "|base quality|group|group quality/10|group quality|group mate quality/10",
-    "cycle": "cycle/32|mate cycle/8|mate cycle|band cycle/32|group mate cycle/32"
+    "cycle": "cycle/32|mate cycle/8|mate cycle|band cycle/32|band mate cycle|group mate cycle/32"
     "|group mate cycle/8|group mate cycle",
     "context": "band base|band last|band next|last base|base next|second_last last base"
     "|band last base|band base next"
@@ -31,8 +34,10 @@ _TERMS = {
     "|group band last_grade|group band next_grade",
     "surroundings": "read_mean/3|local_mean/3|read_mean|local_mean|band read_mean/3"
     "|band local_mean/3|local_mean/3 read_mean/3|group band read_mean/3",
+    "tile": "place|place quality/10|place quality/3|group place",
     FLOOR: "|base|mate base|group|group mate base",
 }
+_BASES = {"second_last", "last", "base", "next"}
 _FIRST_PENALTY = 10.0
 # The estimate of a penalty counts a tenth of a cell with a spread of 0.1, so it stays finite.
 _PRIOR_CELLS, _PRIOR_VARIANCE = 0.1, 0.01
@@ -45,11 +50,7 @@ class _Term:
     size: int  # for one read group
     by_group: bool
     values: Floats
-    penalty: float = 0.0
-
-    def forget(self) -> None:
-        self.values[:] = 0
-        self.penalty = _FIRST_PENALTY if len(self.values) > 1 else _INTERCEPT_PENALTY
+    penalty: float
 
     def places(self, groups: Indices, cells: Indices) -> Indices:
         return self.members[cells] + groups * (self.size if self.by_group else 0)
@@ -70,36 +71,52 @@ class _Term:
         return np.asarray(step[places])
 
 
-class _Table:
-    """Works on the pairs of read group and cell that occur, which are far fewer than the calls."""
+class _Cells:
+    """The pairs of read group and cell that occur in a table: far fewer than the calls."""
 
-    def __init__(self, name: str, groups: int, call_groups: Indices, call_cells: Indices) -> None:
+    def __init__(self, name: str, groups: int, sample: Sample, cells: NDArray[np.uint16]) -> None:
         self.size = layout.SIZES.get(name, layout.FLOOR_CELLS)
-        axes = layout.coordinates("quality" if name == FLOOR else name, np.arange(self.size))
-        terms = [_new_term(term.split(), axes, groups) for term in _TERMS[name].split("|")]
-        self._shared = [term for term in terms if not term.by_group]
-        self._own = [term for term in terms if term.by_group and groups > 1]
-        pairs = call_groups * self.size + call_cells
+        pairs = sample.calls["group"].astype(np.int32) * self.size + cells
         occurs = np.zeros(groups * self.size, bool)
         occurs[pairs] = True
         self.pair_of_call = (occurs.cumsum(dtype=np.int32) - 1)[pairs]
-        self._pairs = np.divmod(np.flatnonzero(occurs), self.size)
-        self.log_factors = np.zeros(len(self._pairs[0]))
-        self.forget()
+        self.group_of_pair, self.cell_of_pair = np.divmod(np.flatnonzero(occurs), self.size)
+        self.distinct, self.distinct_of_pair = np.unique(self.cell_of_pair, return_inverse=True)
 
-    def forget(self) -> None:
-        self.log_factors[:] = 0
-        for term in self._shared + self._own:
-            term.forget()
 
-    def improve(self, observed: Floats, expected: Floats, information: Floats) -> Floats:
-        """Update each term in turn, given those sums for each pair. Returns each pair's change."""
-        groups, cells = self._pairs
-        by_cell = [_sums(cells, sums, self.size) for sums in (observed, expected, information)]
-        change = np.zeros(self.size)
-        _sweep(self._shared, np.array(0), np.arange(self.size), by_cell, change)
-        change = change[cells]
-        _sweep(self._own, groups, cells, [observed, expected, information], change)
+class Design:
+    """Where a sample's calls lie in the tables. Fits that run side by side share it."""
+
+    def __init__(self, sample: Sample, groups: int, bad_tiles: tuple[int, ...] = ()) -> None:
+        self.groups, self.wrong, self.stated = groups, sample.wrong.view(np.uint8), sample.stated
+        self.enrichment = sample.enrichment.astype(np.float32)
+        self.first_floor, self.unseen_rate = _first_floor(sample), sample.unseen_rate
+        columns = [*sample.calls["cells"].T, tile_cells(sample, bad_tiles)]
+        cells = dict(zip(layout.TABLES, columns, strict=True))
+        cells[FLOOR] = cells["quality"] % layout.FLOOR_CELLS
+        self.tables = {name: _Cells(name, groups, sample, cells[name]) for name in cells}
+
+
+class _Table:
+    def __init__(self, name: str, groups: int, cells: _Cells, bases: int) -> None:
+        self.cells, self.size = cells, cells.size
+        axes = layout.coordinates("quality" if name == FLOOR else name, np.arange(self.size))
+        names = (term.split() for term in _TERMS[name].split("|"))
+        terms = [_new_term(n, axes, groups) for n in names if len(_BASES & set(n)) <= bases]
+        if name == "tile" and len(np.unique(axes["place"][cells.distinct])) == 1:
+            terms = []
+        self._shared = [term for term in terms if not term.by_group]
+        self._own = [term for term in terms if term.by_group and groups > 1]
+        self.log_factors = np.zeros(len(cells.cell_of_pair))
+
+    def improve(self, sums: Floats) -> Floats:
+        """Update each term in turn, given `sum_by_cell` for the pairs. Returns their changes."""
+        cells = self.cells
+        by_cell = [_sums(cells.distinct_of_pair, each, len(cells.distinct)) for each in sums]
+        change = np.zeros(len(cells.distinct))
+        _sweep(self._shared, np.array(0), cells.distinct, by_cell, change)
+        change = change[cells.distinct_of_pair]
+        _sweep(self._own, cells.group_of_pair, cells.cell_of_pair, list(sums), change)
         self.log_factors += change
         return change
 
@@ -108,7 +125,7 @@ class _Table:
         cells = np.arange(self.size)
         terms = self._shared if group is None else self._shared + self._own
         parts = [term.values[term.places(np.array(group or 0), cells)] for term in terms]
-        return np.asarray(np.sum(parts, axis=0))
+        return sum(parts, np.zeros(self.size))
 
 
 def _sweep(
@@ -135,60 +152,53 @@ def _new_term(names: list[str], axes: dict[str, Indices], groups: int) -> _Term:
         members = members * (steps.max() + 1) + steps
     size, by_group = int(members.max()) + 1, "group" in names
     values = np.zeros(size * (groups if by_group else 1))
-    return _Term(members, size, by_group, values)
+    penalty = _FIRST_PENALTY if len(values) > 1 else _INTERCEPT_PENALTY
+    return _Term(members, size, by_group, values, penalty)
 
 
 class Regression:
-    """Starts from the stated qualities. `fit` goes on from wherever the last call left off."""
+    """Starts from the stated qualities. `fit` goes on from wherever the last call left off.
 
-    def __init__(self, sample: Sample, groups: int) -> None:
-        self._wrong = sample.wrong
-        self._enrichment = sample.enrichment
-        self._stated = sample.stated
-        self._first_floor = _first_floor(sample)
-        call_groups = sample.calls["group"].astype(np.intp)
-        cells = dict(zip(layout.TABLES, sample.calls["cells"].T, strict=True))
-        cells[FLOOR] = cells["quality"] % layout.FLOOR_CELLS
-        self._tables = {name: _Table(name, groups, call_groups, cells[name]) for name in cells}
+    No term looks at more than so many `bases`.
+    """
 
-    def forget(self) -> None:
-        for table in self._tables.values():
-            table.forget()
+    def __init__(self, design: Design, bases: int = len(_BASES)) -> None:
+        self._design = design
+        self._tables = {
+            name: _Table(name, design.groups, cells, bases) for name, cells in design.tables.items()
+        }
 
-    def fit(self, rows: Indices, rounds: int) -> None:
-        wrong = np.flatnonzero(self._wrong[rows])
-        signal, floor = np.array(self._odds(rows) * self._enrichment[rows], np.float32)
-        pairs = {name: t.pair_of_call[rows].astype(np.intp) for name, t in self._tables.items()}
+    def fit(self, rows: Rows, rounds: int) -> None:
+        wrong, odds = self._design.wrong[rows], self._odds(rows)
+        odds *= self._design.enrichment[rows]
         for name, table in list(self._tables.items()) * rounds:
-            part, pair, size = (
-                floor if name == FLOOR else signal,
-                pairs[name],
-                len(table.log_factors),
-            )
-            odds = signal + floor
-            expected = part / (1 + odds)
-            change = table.improve(
-                _sums(pair[wrong], part[wrong] / odds[wrong], size),
-                _sums(pair, expected, size),
-                _sums(pair, expected * expected / odds, size),
-            )
-            part *= np.exp(change, dtype=np.float32).take(pair)
+            part, other = odds[::-1] if name == FLOOR else odds
+            pairs = table.cells.pair_of_call
+            sums = sum_by_cell(part, other, wrong, rows, pairs, len(table.log_factors))
+            scale(part, np.exp(table.improve(sums), dtype=np.float32), rows, pairs)
 
-    def qualities(self, rows: Indices) -> NDArray[np.uint8]:
-        return layout.quality_of_odds(self._odds(rows).sum(axis=0))
+    def odds(self, rows: Rows) -> Floats:
+        """Of an error such as the sample shows."""
+        return np.asarray(self._odds(rows).sum(axis=0), float)
+
+    def qualities(self, rows: Rows) -> NDArray[np.uint8]:
+        return layout.quality_of_odds(self.odds(rows) + self._design.unseen_rate)
 
     def log_odds(self, group: int | None) -> dict[str, Floats]:
-        """The tables, flat. Those of a call's five cells add up; the floor stands alone."""
+        """The tables, flat. Those of a call's six cells add up; the floor stands alone."""
         tables = {name: table.dense(group) for name, table in self._tables.items()}
-        tables["quality"] += _STATED_LOG_ODDS.repeat(layout.FLOOR_CELLS)
-        tables[FLOOR] += np.log(self._first_floor)
-        return tables
+        tables["quality"] += STATED_LOG_ODDS.repeat(layout.FLOOR_CELLS)
+        floor = self._design.first_floor * np.exp(tables[FLOOR])
+        return {**tables, FLOOR: np.log(floor + self._design.unseen_rate)}
 
-    def _odds(self, rows: Indices) -> Floats:
+    def _odds(self, rows: Rows) -> NDArray[np.float32]:
         """Of an error in sequencing, and of one before it."""
-        *factors, floor = (t.log_factors[t.pair_of_call[rows]] for t in self._tables.values())
-        signal = np.exp(_STATED_LOG_ODDS[self._stated[rows]] + sum(factors))
-        return np.array([signal, self._first_floor * np.exp(floor)])
+        odds = np.full((2, len(rows)), self._design.first_floor, np.float32)
+        odds[0] = np.exp(STATED_LOG_ODDS, dtype=np.float32)[self._design.stated[rows]]
+        for name, table in self._tables.items():
+            factors = np.exp(table.log_factors, dtype=np.float32)
+            scale(odds[int(name == FLOOR)], factors, rows, table.cells.pair_of_call)
+        return odds
 
 
 def _sums(places: Indices, values: NDArray[np.floating], size: int) -> Floats:
@@ -204,4 +214,4 @@ def _first_floor(sample: Sample) -> float:
 
 
 _STATED_RATES = np.minimum(10 ** (-np.arange(layout.QUALITIES) / 10), 0.5)
-_STATED_LOG_ODDS = np.log(_STATED_RATES / (1 - _STATED_RATES))
+STATED_LOG_ODDS = np.log(_STATED_RATES / (1 - _STATED_RATES))

@@ -1,7 +1,7 @@
 """A sample of calls of bounded size, from which a model is fitted."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -31,6 +31,8 @@ class Verdict(IntEnum):
     VARIANT = 4
     MINOR_ALLELE = 5
     UNDECIDED = 6
+    UNUSABLE = 7  # by the instrument's own mark
+    DAMAGE = 8  # wrong, but the model holds it apart
 
 
 USABLE = Verdict.TRUSTED + 1  # the verdicts below this
@@ -42,10 +44,26 @@ class Sample:
     calls: Calls
     levels: NDArray[np.uint8]  # a stratum holds one call in 2 ** level
     totals: NDArray[np.int64]  # estimated calls in the input, by stratum and verdict
+    unseen_rate: float = 0.0  # of errors that the right calls are assumed to hide
+
+    def without(self, rows: NDArray[np.bool_], verdict: Verdict) -> "Sample":
+        """These calls get that verdict after all."""
+        totals = self.totals.copy()
+        moved = np.bincount(self.calls["stratum"][rows], self.weights[rows], STRATA).astype(int)
+        used = totals[:, :USABLE]
+        taken = used * (moved / np.maximum(used.sum(axis=1), 1))[:, None]
+        totals[:, verdict] += taken.astype(int).sum(axis=1)
+        used -= taken.astype(int)
+        return replace(self, calls=self.calls[~rows], totals=totals)
 
     @property
     def wrong(self) -> NDArray[np.bool_]:
         return np.asarray(self.calls["stratum"] >= 2)
+
+    @property
+    def errors(self) -> NDArray[np.float64]:
+        """Each call's chance of being wrong, given what was seen."""
+        return np.where(self.wrong, 1.0, self.unseen_rate)
 
     @property
     def weights(self) -> NDArray[np.float64]:
@@ -59,11 +77,12 @@ class Sample:
         return np.asarray((2.0 ** (right - wrong))[self.calls["stratum"] & 1])
 
     @property
-    def stated(self) -> NDArray[np.intp]:
-        return np.asarray(self.calls["cells"][:, 0] // layout.FLOOR_CELLS, np.intp)
+    def stated(self) -> NDArray[np.int16]:
+        return np.asarray(self.calls["cells"][:, 0] // layout.FLOOR_CELLS, np.int16)
 
-    def coordinates(self, table: str) -> dict[str, NDArray[np.intp]]:
-        return layout.coordinates(table, self.calls["cells"][:, list(layout.TABLES).index(table)])
+    @property
+    def cycles(self) -> int:
+        return int(self.calls["cells"][:, 1].max()) // 8 + 1 if len(self.calls) else 0
 
 
 def tally(calls: Calls, verdicts: NDArray[np.integer] | int) -> NDArray[np.int64]:
@@ -96,13 +115,14 @@ class Reservoir:
         return calls.compress(calls["rank"] >= self.levels[calls["stratum"]])
 
     def sample(self, group_numbers: NDArray[np.intp]) -> Sample:
-        """With new numbers for the read groups."""
+        """Empties the reservoir. The read groups get new numbers."""
         calls = self.thin(np.concatenate(self._parts))
         calls["group"] = group_numbers[calls["group"]]
         totals = [
             counts[level:].sum(axis=0) << int(level)
             for counts, level in zip(self._counts, self.levels, strict=True)
         ]
+        self._parts = [np.empty(0, CALL)]
         by_site = np.lexsort((calls["group"], calls["site"]))
         return Sample(calls.take(by_site), self.levels.copy(), np.array(totals))
 

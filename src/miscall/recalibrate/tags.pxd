@@ -2,14 +2,8 @@
 
 from libc.stdint cimport uint8_t
 
-from miscall.alignments.record cimport Read, find_tag
+from miscall.alignments.record cimport Read
 from miscall.pileup.old_qualities cimport MISFIT, OldQualities
-
-
-cdef inline bytes read_group(const Read* read):
-    """Empty for a record without one."""
-    cdef const uint8_t* tag = find_tag(read, b"RG")
-    return <bytes>(<const char*>tag + 3) if tag and tag[2] == b"Z" else b""
 
 
 cdef inline str name_of(const Read* read):

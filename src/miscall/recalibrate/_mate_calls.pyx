@@ -1,0 +1,79 @@
+"""Sample the calls of unaligned pairs, where the mate has read the same base."""
+
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from miscall.alignments._buffer cimport Buffer, extend_with_zeros, release, take
+from miscall.overlaps._mates cimport GARBLED, Overlap
+from miscall.recalibrate._covariates cimport NOT_A_BASE, UNUSABLE, CallBuffer, Calls, find_cells
+from miscall.recalibrate.rows cimport Call, trailing_zeros
+
+from miscall.formats.quality_scales import to_phred
+from miscall.pileup import terms
+
+cdef int GOOD_QUALITY = terms.GOOD_QUALITY
+
+
+cdef class MateCalls:
+    """Each sampled base pair gives two CALL rows in turn, which share their site and stratum.
+
+    It is good if both calls are, and wrong if they disagree. `group` is the overlap's verdict.
+    """
+
+    cdef CallBuffer first, second
+    cdef const uint8_t[::1] levels
+    cdef uint64_t seed
+    cdef Buffer rows
+    cdef readonly int64_t pairs
+
+    def __init__(self, levels, seed):
+        self.first, self.second = CallBuffer(to_phred("phred33")), CallBuffer(to_phred("phred33"))
+        self.second.calls.mate = 1
+        self.levels, self.seed = levels, seed
+
+    def __dealloc__(self):
+        release(&self.rows)
+
+    def sample(self, const uint8_t[::1] first_text, const int64_t[:, :] first_fields,
+               const uint8_t[::1] second_text, const int64_t[:, :] second_fields,
+               const Overlap[::1] overlaps):
+        cdef Py_ssize_t row, length
+        cdef const uint8_t* letters
+        with nogil:
+            for row in range(overlaps.shape[0]):
+                if overlaps[row].verdict <= GARBLED:
+                    letters, length = &first_text[first_fields[row, 1]], first_fields[row, 2]
+                    self.first.load_text(letters, letters + length + 3, length)
+                    letters, length = &second_text[second_fields[row, 1]], second_fields[row, 2]
+                    self.second.load_text(letters, letters + length + 3, length)
+                    self.compare(&overlaps[row])
+                self.pairs += 1
+        return take(&self.rows)
+
+    cdef int compare(self, const Overlap* overlap) except -1 nogil:
+        cdef const Calls* one = &self.first.calls
+        cdef const Calls* two = &self.second.calls
+        cdef uint64_t draw = ((self.seed << 40) + self.pairs + 1) * 0x9E3779B97F4A7C15ULL
+        draw = (draw ^ draw >> 29) * 0xBF58476D1CE4E5B9ULL >> 24
+        cdef uint64_t passed_over = (1ULL << min(self.levels[0], self.levels[1])) - 1
+        cdef int cycle, facing, worse, stratum, rank, mate
+        cdef bint differ
+        cdef Call* call
+        for cycle in range(overlap.start, overlap.stop):
+            facing = overlap.fragment - 1 - cycle
+            differ = one.base[cycle] + two.base[facing] != 3
+            if not differ and (draw + cycle) & passed_over:
+                continue
+            worse = min(one.quality[cycle], two.quality[facing])
+            stratum = (worse >= GOOD_QUALITY) + 2 * differ
+            rank = trailing_zeros(draw + cycle | 1ULL << 32)
+            if rank < self.levels[stratum] or worse <= UNUSABLE:
+                continue
+            if max(one.base[cycle], two.base[facing]) >= NOT_A_BASE:
+                continue
+            call = <Call*>extend_with_zeros(&self.rows, 2 * sizeof(Call))
+            find_cells(one, cycle, call[0].cells)
+            find_cells(two, facing, call[1].cells)
+            for mate in range(2):
+                call[mate].site, call[mate].tile = self.pairs, overlap.tile
+                call[mate].group, call[mate].stratum, call[mate].rank = overlap.verdict, stratum, rank
+        return 0

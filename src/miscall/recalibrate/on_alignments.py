@@ -1,0 +1,69 @@
+"""A run on SAM, BAM or CRAM."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from miscall.alignments import AlignmentReader, write_alignments
+from miscall.errors import UsageError
+from miscall.formats.error_sites import read_error_sites
+from miscall.formats.reference import Reference
+from miscall.formats.streams import StrPath
+from miscall.pileup.history import State, with_run
+from miscall.pileup.read_checks import looks_like_phred64, read_warnings
+from miscall.recalibrate import findings
+from miscall.recalibrate.apply import joined, locate_sites
+from miscall.recalibrate.error_sites import ErrorSites
+from miscall.recalibrate.evidence import gather_evidence
+from miscall.recalibrate.learning import fit_model
+from miscall.recalibrate.model import Model
+from miscall.recalibrate.request import ALIGNMENT_FORMATS, Recalibration, Request
+
+
+def recalibrate_alignments(
+    reader: AlignmentReader,
+    reference: Reference | None,
+    request: Request,
+    sites: StrPath | None,
+    outcome: State,
+    arguments: Sequence[str],
+) -> Recalibration:
+    write = None
+    if target := request.output:
+        file_format, files = request.format_of(target, ALIGNMENT_FORMATS), request.files
+        write = partial(
+            write_alignments,
+            files.bytes(target, compress=False) if file_format == "sam" else files.binary(target),
+            with_run(reader.header, arguments, outcome),
+            file_format=file_format,
+            reference=reference,
+            threads=request.settings.threads,
+            level=request.compression_level,
+        )
+    listed = locate_sites(read_error_sites(sites), reader) if sites else ErrorSites()
+    has_old_scale = request.settings.quality_scale == "phred33" and looks_like_phred64(reader)
+    model, found = (request.given, None) if request.given else _learn(reader, reference, request)
+    request.save(model)
+    changes, all_sites = None, joined(found or ErrorSites(), listed)
+    if write:
+        recalibrator = request.recalibrator(model)
+        changes = recalibrator.alignments(reader, write, outcome, all_sites, reference)
+
+    sample = ", ".join(reader.header.samples[:3]) or request.name
+    if changes and outcome is State.ORIGINAL:
+        return Recalibration(model, changes, findings.describe_restoring(sample, changes))
+    described = findings.describe(
+        sample, model, changes, learned=not request.given, found=found, misses_sites=not sites
+    )
+    learned = None if request.given else model.training
+    counts = (learned.reads, learned.skipped_reads) if learned else (0, {})
+    warnings = read_warnings(*counts, has_old_scale)
+    return Recalibration(model, changes, described.with_warnings(warnings))
+
+
+def _learn(
+    reader: AlignmentReader, reference: Reference | None, request: Request
+) -> tuple[Model, ErrorSites]:
+    if not reference:
+        raise UsageError("give -r to learn from aligned reads, or --model to apply a saved model")
+    evidence = gather_evidence(reader, reference, request.settings)
+    return fit_model(evidence, request.settings.threads), evidence.sites

@@ -1,0 +1,38 @@
+"""Give each lane a place in the model, and each tile that errs clearly more than its lane."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.recalibrate import layout
+from miscall.recalibrate.sample import Sample
+from miscall.stats._tails import log_binomial_tails
+
+_LEAST_FOLD = 1.5  # tiles always differ a little, and that much is under 2 Phred
+
+
+def find_bad_tiles(sample: Sample) -> tuple[int, ...]:
+    """Their keys, in order. Tiles are compared at equal stated qualities."""
+    calls, wrong = sample.calls, sample.wrong
+    keys, tile = np.unique(calls["tile"], return_inverse=True)
+    if len(keys) < 2:
+        return ()
+    lanes = calls["group"].astype(np.int32) * layout.LANES + (calls["tile"] >> layout.LANE_SHIFT)
+    alike = np.unique(lanes * layout.QUALITIES + sample.stated, return_inverse=True)[1]
+    chance = (np.bincount(alike, wrong) / np.bincount(alike))[alike]
+    tails = np.zeros(len(keys))
+    for among in (np.ones(len(calls), bool), calls["stratum"] & 1 == 1):
+        count, seen, expected = (np.bincount(tile, among * x) for x in (1, wrong, chance))
+        worse = seen * (count - expected) >= _LEAST_FOLD * expected * (count - seen)
+        tails = np.minimum(
+            tails, worse * log_binomial_tails(seen, count, expected / np.maximum(count, 1))
+        )
+    bad = np.flatnonzero((tails < np.log(0.05 / (2 * len(keys)))) & (keys > 0))
+    worst = bad[np.argsort(tails[bad], kind="stable")][: layout.PLACES - layout.LANES]
+    return tuple(sorted(keys[worst].tolist()))
+
+
+def tile_cells(sample: Sample, bad_tiles: tuple[int, ...]) -> NDArray[np.uint16]:
+    keys = sample.calls["tile"]
+    own = layout.LANES + np.searchsorted(np.array(bad_tiles, np.uint32), keys)
+    places = np.where(np.isin(keys, bad_tiles), own, keys >> layout.LANE_SHIFT)
+    return np.asarray(layout.QUALITIES * places + sample.stated, np.uint16)

@@ -1,0 +1,139 @@
+"""Which base calls are lowered at a site, and above all which are not."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pysam
+import pytest
+
+from benchmarks import recalibration_calls as benchmark
+from miscall import qual_recalibrate
+from miscall.simulate import ReadSettings, simulate_reads
+from tests.sam_files import Read, write_bam, write_fasta
+
+GENOME = "".join(np.random.default_rng(1).choice(list("ACGT"), 300))
+SITE, OTHER = 150, [base for base in "ACGT" if base != GENOME[150]]
+REF, WRONG = GENOME[SITE], OTHER[0]
+
+
+def column(forward, reverse, *, mates=False, amplicon=False, group="a"):
+    """Reads that show these runs of (count, base, quality) at the site, and then the reference."""
+    reads = []
+    for direction, runs in enumerate((forward, reverse)):
+        calls = [(base, quality) for count, base, quality in runs for _ in range(count)]
+        for n, (base, quality) in enumerate(calls + [(REF, 35)] * (200 - len(calls))):
+            start = 100 if amplicon else 75 + n * 7 % 70
+            bases, qualities = list(GENOME[start : start + 80]), [35] * 80
+            bases[SITE - start], qualities[SITE - start] = base, quality
+            flag = 1 | (16 if direction else 32) | (64 if (n + direction) % 2 else 128)
+            name = f"{group}{n}" if mates else f"{group}{direction}.{n}"
+            text = pysam.qualities_to_qualitystring(qualities)
+            tags = (f"RG:Z:{group}",)
+            reads.append(Read(name, start, "".join(bases), flag, qualities=text, tags=tags))
+    return reads
+
+
+def changes(folder, reads):
+    """The lowered qualities at the site, by read group, direction, base and old quality."""
+    header = "@RG\tID:a\tSM:a\n@RG\tID:b\tSM:b\n"
+    bam = write_bam(folder / "in.bam", {"chr1": GENOME}, reads, extra_header=header)
+    qual_recalibrate(bam, write_fasta(folder / "ref.fa", {"chr1": GENOME}), output=folder / "out")
+    found = {}
+    for read in pysam.AlignmentFile(str(folder / "out")):
+        at = SITE - read.reference_start
+        old, new = ord(read.get_tag("OQ")[at]) - 33, read.query_qualities[at]
+        if new < old:
+            direction = "reverse" if read.is_reverse else "forward"
+            found[read.get_tag("RG"), direction, read.query_sequence[at], old] = new
+    return found
+
+
+@pytest.mark.parametrize("quality", [12, 35])
+@pytest.mark.parametrize("shape", [{}, {"mates": True}, {"mates": True, "amplicon": True}], ids=str)
+def test_the_erring_direction_is_lowered_to_its_rate(tmp_path, quality, shape):
+    assert changes(tmp_path, column([(20, WRONG, quality)], [], **shape)) == {
+        ("a", "forward", WRONG, quality): 2,
+        ("a", "forward", REF, 35): 10,
+    }
+
+
+@pytest.mark.parametrize(
+    "reads",
+    [
+        pytest.param(column([(20, WRONG, 12), (4, WRONG, 35)], [(4, WRONG, 35)]), id="at an error"),
+        pytest.param(
+            column([(3, WRONG, 35), (20, WRONG, 12)], [(3, WRONG, 35)], mates=True), id="by mates"
+        ),
+        pytest.param(column([(20, WRONG, 35)], [], amplicon=True), id="in one amplicon of two"),
+        pytest.param(column([(20, WRONG, 12)], [])[:200], id="one direction covers it"),
+        pytest.param(column([(8, WRONG, 35)], []), id="lopsided by chance"),
+        pytest.param(
+            [replace(read, flag=read.flag & 16) for read in column([(30, WRONG, 35)], [])],
+            id="on one of two transcripts",
+        ),
+    ],
+)
+def test_what_could_be_a_variant_is_left(tmp_path, reads):
+    assert changes(tmp_path, reads) == {}
+
+
+def test_another_allele_at_an_error_site_is_not_drowned(tmp_path):
+    reads = column([(20, WRONG, 12), (3, OTHER[1], 35)], [(3, OTHER[1], 35)])
+    assert changes(tmp_path, reads) == {("a", "forward", WRONG, 12): 2}
+
+
+def test_good_calls_among_poor_errors_are_left(tmp_path):
+    reads = column([(20, WRONG, 12), (5, WRONG, 35)], [])
+    assert changes(tmp_path, reads) == {("a", "forward", WRONG, 12): 2}
+
+
+def test_one_samples_error_is_not_lowered_in_another(tmp_path):
+    reads = column([(20, WRONG, 35)], []) + column([(9, WRONG, 35)], [(9, WRONG, 35)], group="b")
+    assert {group for group, *_ in changes(tmp_path, reads)} == {"a"}
+
+
+DEEP = ReadSettings(genome_length=4000, depth=300, minor_density=0.01, minor_fraction=0.03)
+
+
+def called(run, folder):
+    """True and false variants by a Poisson tail, before and after."""
+    result = qual_recalibrate(
+        run.bam, run.reference, output=folder / "new.bam", compression_level=0
+    )
+    true = set((run.variants.position + 1).tolist())
+    found = (
+        {allele.pos for allele in benchmark.poisson_tail(bam, run.reference)}
+        for bam in (run.bam, folder / "new.bam")
+    )
+    return result, *((sites & true, sites - true) for sites in found)
+
+
+@pytest.mark.parametrize(
+    "faults", [{"error_sites": 30, "overstatement": 5}, {"oxidation": 0.015}], ids=str
+)
+def test_a_caller_loses_false_variants_and_keeps_true_ones(tmp_path, faults):
+    result, before, after = called(simulate_reads(replace(DEEP, **faults), tmp_path), tmp_path)
+    assert len(after[1]) <= 0.2 * len(before[1]) >= 4
+    assert len(before[0] & after[0]) >= 0.95 * len(before[0]) > 20
+    damage = {"sample1.1": {"G>T": pytest.approx(0.015, rel=0.25)}}
+    assert result.model.damage == (damage if "oxidation" in faults else {})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [benchmark.DEEP[n] for n in (0, 1, 3, 9)])
+def test_real_runs_with_planted_variants(shared, tmp_path, name):
+    counts = benchmark.deep_run(shared / "aligned" / name, tmp_path, benchmark.poisson_tail)
+    assert counts["planted"][2] >= 0.95 * counts["planted"][0] > 30
+    assert counts["contradicted"][1] <= 0.2 * counts["contradicted"][0]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("bcftools"), reason="needs bcftools")
+@pytest.mark.parametrize("name", ["na12878-50x", "na12878-7x"])
+def test_genotypes_do_not_suffer(shared, tmp_path, name):
+    true, false = benchmark.genome_run(shared / "aligned" / name, tmp_path, ["bcftools"])[
+        "bcftools"
+    ]
+    assert true[2] == true[0] > 150
+    assert false[1] == false[2]

@@ -1,0 +1,95 @@
+"""Learning from overlapping mates, with no reference."""
+
+import gzip
+import random
+
+import numpy as np
+import pysam
+import pytest
+
+from benchmarks import recalibration_accuracy as accuracy
+from miscall import qual_recalibrate
+from miscall.errors import DataError
+from miscall.formats.streams import open_input
+from miscall.overlaps.pairs import read_pairs
+from miscall.overlaps.search import find_overlaps
+from miscall.recalibrate._collect import CALL
+from miscall.recalibrate._mate_calls import MateCalls
+from miscall.simulate import ReadSettings, simulate_reads
+from tests.recalibrate import twins
+
+
+@pytest.fixture(scope="module")
+def mates(tmp_path_factory):
+    faults = {"overstatement": 5, "bad_cycle": (2, 70), "insert_mean": 110, "fastq": True}
+    settings = ReadSettings(genome_length=40_000, **faults)
+    return simulate_reads(settings, tmp_path_factory.mktemp("mates")).fastqs
+
+
+def qualities(path):
+    return np.array([record.get_quality_array() for record in pysam.FastxFile(str(path))], float)
+
+
+def recalibrated(mates, folder, **options):
+    new = folder / "1.fq", folder / "2.fq.gz"
+    qual_recalibrate(mates[0], input2=mates[1], output=new[0], output2=new[1], **options)
+    return np.array([qualities(path) for path in new])
+
+
+@pytest.mark.parametrize("library", [None, 0.002])
+def test_qualities_become_the_planted_rates_plus_the_librarys(mates, tmp_path, library):
+    new = recalibrated(mates, tmp_path, library_error_rate=library)
+    rates = 10 ** ((5 - np.array([qualities(path) for path in mates])) / 10) + (library or 2e-4)
+    assert abs(new + 10 * np.log10(rates))[..., :60].mean() < 1.2  # rounding makes 0.25
+    assert new[1, :, 69].mean() == pytest.approx(10, abs=1.5)
+
+
+def test_a_call_does_not_depend_on_its_own_mate(mates, tmp_path, command):
+    both = recalibrated(mates, tmp_path, save_model=tmp_path / "model")
+    qual_recalibrate(mates[1], model=tmp_path / "model", read_number=2, output=tmp_path / "alone")
+    assert np.array_equal(qualities(tmp_path / "alone"), both[1])
+    lines = [gzip.decompress(path.read_bytes()).splitlines(True) for path in mates]
+    text = b"".join(b"".join(each[n : n + 4]) for n in range(0, len(lines[0]), 4) for each in lines)
+    piped = command("qual-recalibrate", "--interleaved", "-t", 2, stdin=text).stdout
+    (tmp_path / "piped").write_bytes(piped)
+    assert np.array_equal(qualities(tmp_path / "piped")[1::2], both[1])
+
+
+def test_mates_that_never_overlap_are_refused(tmp_path):
+    rng, paths = random.Random(1), (tmp_path / "1", tmp_path / "2")
+    for path in paths:
+        reads = ("".join(rng.choices("ACGT", k=50)) for _ in range(20))
+        path.write_text("".join(f"@r{n}\n{read}\n+\n{'I' * 50}\n" for n, read in enumerate(reads)))
+    with pytest.raises(DataError, match="learn with -r"):
+        qual_recalibrate(paths[0], input2=paths[1])
+
+
+def test_kernel_matches_its_twin(mates):
+    with open_input(mates[0]) as one, open_input(mates[1]) as two:
+        pairs = next(read_pairs([one, two])).head(60)
+    overlaps, texts = find_overlaps(pairs), [list(pysam.FastxFile(str(p))) for p in mates]
+    expected = []
+    for overlap, *reads in zip(overlaps, *texts, strict=False):
+        stated = [list(read.get_quality_array()) for read in reads]
+        cells = [list(twins.cells(reads[m].sequence, stated[m], 0, m)) for m in (0, 1)]
+        for i in range(overlap["start"], overlap["stop"]) if overlap["verdict"] < 3 else ():
+            j = overlap["fragment"] - 1 - i
+            differ = reads[0].sequence[i] + reads[1].sequence[j] not in ("AT", "TA", "CG", "GC")
+            if (worse := min(stated[0][i], stated[1][j])) > 2:
+                stratum = 2 * differ + (worse >= 20)
+                expected += [(cells[0][i], stratum), (cells[1][j], stratum)]
+
+    def sampled(levels):
+        batches = pairs.first.text, pairs.first.fields, pairs.second.text, pairs.second.fields
+        return np.frombuffer(MateCalls(levels, 0).sample(*batches, overlaps), CALL)
+
+    every, levels = sampled(np.zeros(4, np.uint8)), np.array([1, 3, 0, 1], np.uint8)
+    assert [(tuple(call["cells"]), call["stratum"]) for call in every] == expected
+    assert sampled(levels).tobytes() == every[every["rank"] >= levels[every["stratum"]]].tobytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", accuracy.REAL[1:3])
+def test_real_reads_beat_the_instrument(shared, tmp_path, name):
+    before, after = accuracy.score_from_fastq(shared / "aligned" / name, tmp_path)
+    assert after.log_loss <= 0.95 * before.log_loss
