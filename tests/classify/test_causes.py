@@ -15,7 +15,7 @@ SHALLOW = {"genome_length": 30_000, "depth": 60, "variant_density": 0.003}
 def listed(run):
     """The simulator's artefacts that at least six molecules have, and its variants."""
     with run.artefacts_tsv.open() as table:
-        artefacts = [row for row in csv.DictReader(table, delimiter="\t")]
+        artefacts = list(csv.DictReader(table, delimiter="\t"))
     rows = [line.split("\t") for line in run.variants_vcf.read_text().splitlines()]
     variants = {(row[0], int(row[1]), *row[3:5]) for row in rows if row[0][0] != "#"}
     false = {
