@@ -16,11 +16,13 @@ def content(path):
 
 def test_the_committed_files_are_what_the_simulator_builds(tmp_path):
     assert main(["test-data", str(tmp_path)]) == 0
-    built = [path for path in tmp_path.iterdir() if path.is_file()]
+    built = [
+        path for path in (*tmp_path.glob("*"), *tmp_path.glob("amplicons/*")) if path.is_file()
+    ]
     assert {"reads.bam", "reads.cram", "calls.vcf"} < {path.name for path in built}
     for path in built:
         if path.suffix not in (".bai", ".crai"):
-            assert content(path) == content(COMMITTED / path.name), path.name
+            assert content(path) == content(COMMITTED / path.relative_to(tmp_path)), path
 
 
 def test_files_are_small():

@@ -47,7 +47,8 @@ def new_parser(program: str, description: str, examples: str) -> argparse.Argume
     for flag, meaning in (
         ("--summary", "every figure, as JSON"),
         ("--report", "one self-contained HTML page with the plots"),
-        ("--multiqc", "a row for MultiQC's general statistics; name it *_mqc.json"),
+        ("--verdict", "the report's words and its main plot, as one PNG picture"),
+        ("--multiqc", "a row for MultiQC; name it *_mqc.json, or *_mqc.tsv for a plain table"),
     ):
         side.add_argument(flag, type=OutputPath, metavar="FILE", help=meaning)
     side.add_argument(

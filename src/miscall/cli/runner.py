@@ -21,7 +21,7 @@ from miscall.formats.outputs import Outputs
 from miscall.report import machine_readable
 from miscall.report.findings import Findings
 
-_OWN_OPTIONS = ("summary", "report", "multiqc", "label", "quiet")
+_OWN_OPTIONS = ("summary", "report", "verdict", "multiqc", "label", "quiet")
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,19 @@ def _run(tool: Tool, args: argparse.Namespace, job: Job) -> Findings:
     if args.summary:
         job.outputs.text(args.summary).write(machine_readable.summary(job.program, findings))
     if args.multiqc:
-        job.outputs.text(args.multiqc).write(
-            machine_readable.multiqc(job.program, sample, findings)
-        )
+        stream = job.outputs.text(args.multiqc)
+        if args.multiqc.lower().endswith(".tsv"):
+            machine_readable.write_multiqc_table(stream, sample, findings)
+        else:
+            stream.write(machine_readable.multiqc(job.program, sample, findings))
     if args.report:
         from miscall.report import page
 
         job.outputs.text(args.report).write(page.render(job.program, sample, findings))
+    if args.verdict:
+        from miscall.report import verdict
+
+        verdict.draw(job.outputs.binary(args.verdict), job.program, sample, findings)
     job.outputs.commit()
     return findings
 

@@ -1,14 +1,17 @@
-"""The JSON of --summary and --multiqc."""
+"""The files of --summary and --multiqc."""
 
 import json
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import IO, Any
 
 from miscall import __version__
+from miscall.formats.tables import spreadsheet_text, write_table
 from miscall.report.findings import Findings
 
 _NO_MARKUP = str.maketrans("<>&\"'", "_____")
+# MultiQC splits a table at these, and takes a row that starts with "#" for its settings.
+_NO_TABLE_SYNTAX = str.maketrans("\t\r\n#", "   _")
 
 
 def summary(program: str, findings: Findings) -> str:
@@ -43,6 +46,22 @@ def multiqc(program: str, sample: str, findings: Findings) -> str:
             "data": data,
         }
     )
+
+
+def write_multiqc_table(stream: IO[str], sample: str, findings: Findings) -> None:
+    """The same figures as a plain table, which is all that Galaxy's MultiQC takes."""
+    rows = findings.metrics_by_sample or {sample: findings.metrics}
+    titles = {
+        metric.key: metric.title + (f" ({metric.suffix.strip()})" if metric.suffix else "")
+        for metrics in rows.values()
+        for metric in metrics
+    }
+    table = []
+    for name, metrics in rows.items():
+        values = {metric.key: _plain(metric.value) for metric in metrics}
+        shown = spreadsheet_text(name.translate(_NO_MARKUP | _NO_TABLE_SYNTAX))
+        table.append([shown, *map(values.get, titles)])
+    write_table(stream, ["Sample", *titles.values()], table)
 
 
 def _dumps(document: Mapping[str, Any]) -> str:

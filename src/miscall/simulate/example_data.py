@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pysam
 
+from miscall.formats.tables import write_table
 from miscall.simulate import intensities, truth
 from miscall.simulate.genome import Variants
 from miscall.simulate.reads import Simulation, simulate_reads
@@ -32,6 +33,17 @@ FIRST_SAMPLE = ReadSettings(
     context_overstatement=4,
 )
 SECOND_SAMPLE = replace(FIRST_SAMPLE, sample="sample2", sample_seed=2, depth=60)
+AMPLICONS = ReadSettings(
+    genome_length=1_500,
+    depth=200,
+    read_length=150,
+    amplicon_length=250,
+    variant_density=0.01,
+    allele_fractions=(0.1, 0.3, 1.0),
+    error_sites=10,
+    error_rates=(0.3, 0.6),
+    sample="amplicons",
+)
 
 _FASTQ_READS, _FASTQ_PAIRS = 1000, 2000
 _CALLED_FRACTION, _CALLED_READS = 0.1, 5
@@ -48,7 +60,20 @@ def write_test_data(folder: Path) -> None:
         shutil.copyfile(second.bam, folder / "sample2.bam")
         shutil.copyfile(f"{second.bam}.bai", folder / "sample2.bam.bai")
         shutil.copyfile(second.variants_vcf, folder / "sample2-true-variants.vcf")
+    amplicons = simulate_reads(AMPLICONS, folder / "amplicons")
+    _write_ivar_table(amplicons, folder / "amplicons" / "ivar.tsv")
     intensities.write_test_data(folder)
+
+
+def _write_ivar_table(run: Simulation, path: Path) -> None:
+    """The naive calls, under the names that iVar gives these columns."""
+    calls = _naive_calls(run)
+    rows = (
+        ("chr1", position + 1, "ACGT"[run.genome.bases[position]], "ACGT"[alt], share, "TRUE")
+        for position, alt, share in zip(calls.position, calls.alt, calls.fraction, strict=True)
+    )
+    with path.open("w") as table:
+        write_table(table, ("REGION", "POS", "REF", "ALT", "ALT_FREQ", "PASS"), rows)
 
 
 def _write_cram(run: Simulation, path: Path) -> None:
