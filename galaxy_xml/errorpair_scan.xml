@@ -1,9 +1,11 @@
 <tool id="miscall_errorpair_scan" name="errorpair-scan" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
-    <description>finds the sites where the sequencer errs</description>
+    <description>checks a run from aligned reads, and finds its error sites</description>
     <macros>
         <import>macros.xml</import>
         <token name="@BED6@">chrom,start,end,name,score,strand</token>
         <token name="@SITE_COLUMNS@">@BED6@,test,forward_calls,forward_errors,reverse_calls,reverse_errors,rate,fold,p_value,mean_quality,cycle,same_cycles,kind</token>
+        <token name="@INDEL_COLUMNS@">@BED6@,test,forward_reads,forward_errors,reverse_reads,reverse_errors,rate,p_value,unit,repeat_length</token>
+        <token name="@PANEL_COLUMNS@">@BED6@,samples,samples_tested,calls,errors,rate</token>
         <xml name="save_counts">
             <param argument="--save-counts" type="boolean" label="Save the counts" help="To merge them later with those of other regions or samples"/>
         </xml>
@@ -20,79 +22,54 @@
                 </conditional>
             </actions>
         </xml>
-        <xml name="side_table" tokens="table,columns">
-            <expand macro="extra" name="@TABLE@" format="tabular" label="@TABLE@">
-                <expand macro="columns_by_task" one="@COLUMNS@" split="@COLUMNS@,sample" panel="@COLUMNS@,sample"/>
-            </expand>
-        </xml>
     </macros>
     <expand macro="edam" operation="operation_3195"/>
     <expand macro="requirements" command="errorpair-scan"/>
     <command detect_errors="exit_code"><![CDATA[
-#import shlex
-#if $task.kind in ('merge', 'panel')
-    errorpair-scan
-    #for $dataset in $task.parts
-        '$dataset'
-    #end for
-#elif $task.kind == 'fastq'
-    errorpair-scan '$task.pair.forward' '$task.pair.reverse'
-#else
-    #set $reads = $task.reads
-    @LINK_READS@
-    errorpair-scan '$linked'
-#end if
+@BEGIN@
+errorpair-scan
+#for $dataset in $task.parts if $task.kind in ('merge', 'panel') else [$task.reads]
+    $named($dataset)
+#end for
 #if $task.kind == 'panel'
     --panel --min-samples $task.min_samples
 #elif $task.kind == 'split'
     --split-by $task.split_by
 #elif $task.kind == 'compare'
-    --compare '$task.compare'
+    --compare $named($task.compare)
     #if $task.compare_motif
         --compare-motif '$task.compare_motif'
-    #end if
-#elif $task.kind == 'fastq'
-    #if $task.pair.forward.ext.startswith('fastqillumina')
-        --quality-scale phred64
-    #elif $task.pair.forward.ext.startswith('fastqsolexa')
-        --quality-scale solexa
-    #end if
-    #if str($task.max_pairs)
-        --max-pairs $task.max_pairs
     #end if
 #elif $task.save_counts
     --save-counts '$counts'
 #end if
-#if $task.kind != 'fastq'
 @REFERENCE@
-#end if
 --mode $mode
 #if $where.region
     --region=${shlex.quote(str($where.region).strip())}
 #end if
 #if $where.regions
-    --regions '$where.regions'
+    --regions $named($where.regions)
 #end if
 #for $dataset in $where.exclude or []
-    --exclude '$dataset'
+    --exclude $named($dataset)
 #end for
---null $statistics.null
 --correction $statistics.correction
 --alpha $statistics.alpha
 --min-pairs $statistics.min_pairs
 --min-calls $statistics.min_calls
 --min-fold $statistics.min_fold
 --min-rate $statistics.min_rate
-#if str($statistics.error_rate)
+#if $mode != 'strand' and str($statistics.error_rate)
     --error-rate $statistics.error_rate
+#elif $mode != 'strand'
+    --null $statistics.null
 #end if
 @READ_FILTER@
 @COMMON_OPTIONS@
-#if $task.kind == 'fastq'
-    --output '$run_contexts'
-#else
-    --output '$sites'
-#end if
+--format $format
+--output '$sites'
+@END@
     ]]></command>
     <inputs>
         <conditional name="task">
@@ -102,12 +79,7 @@
                 <option value="compare">Compare two runs</option>
                 <option value="merge">Merge the saved counts of one sample's regions</option>
                 <option value="panel">Build a panel from several samples of one instrument</option>
-                <option value="fastq">Measure the instrument's errors from FASTQ, with no reference</option>
             </param>
-            <when value="fastq">
-                <param name="pair" type="data_collection" collection_type="paired" format="fastqsanger,fastqsanger.gz,fastqillumina,fastqillumina.gz,fastqsolexa,fastqsolexa.gz" label="Paired reads"/>
-                <param argument="--max-pairs" type="integer" optional="true" min="1" label="Look at only this many read pairs" help="If empty: all"/>
-            </when>
             <when value="scan">
                 <expand macro="aligned_reads"/>
                 <expand macro="save_counts"/>
@@ -131,22 +103,31 @@
                 <expand macro="save_counts"/>
             </when>
             <when value="panel">
-                <param name="parts" type="data" format="npz,bam,unsorted.bam,cram,sam" multiple="true" label="Saved counts or aligned reads of the samples"/>
+                <param name="parts" type="data" format="npz,bam,unsorted.bam,cram,sam" multiple="true" label="Saved counts or aligned reads of the samples" help="A sample takes its name from the reads' header, or else from its dataset or its place in the collection"/>
                 <param argument="--min-samples" type="integer" value="1" min="1" label="List a site if at least this many samples show it"/>
             </when>
         </conditional>
         <expand macro="optional_reference" help="The genome that the reads were aligned to. Not needed to merge saved counts"/>
+        <expand macro="primers"/>
         <param argument="--mode" type="select" label="How to tell an error from a true variant">
             <option value="auto" selected="true">Automatic (recommended)</option>
             <option value="pairs">Overlapping mates disagree (the SysCall paper's test)</option>
             <option value="strand">The two read directions differ (the SysCall paper's test)</option>
             <option value="reference">Every mismatch is an error (a control, such as PhiX)</option>
         </param>
+        <param argument="--format" type="select" label="Columns of the BED">
+            <option value="bed" selected="true">All, with the error rates that our other tools use</option>
+            <option value="bed6">Only the six standard ones, for GATK and Picard</option>
+        </param>
         <expand macro="extras">
             <option value="contexts">Error rate by context (table; the background for motif-logo)</option>
             <option value="substitutions">Error rate by substitution (table)</option>
             <option value="cycles">Error rate by cycle (table)</option>
             <option value="proportions">Observed and expected sites by their share of errors (table)</option>
+            <option value="tiles">Error rate by lane and tile (table)</option>
+            <option value="damage">Library damage by strand, context and distance from the fragment's end (table)</option>
+            <option value="indels">Insertions and deletions by kind of repeat (table)</option>
+            <option value="indel_sites">Sites where the reads of one direction gain or lose bases (BED)</option>
         </expand>
         <section name="where" title="Regions to scan or leave out" expanded="false">
             <param argument="--region" type="text" optional="true" label="Scan only this region" help="As in chr1 or chr1:1001-2000, counted from 1">
@@ -156,7 +137,7 @@
             <param argument="--exclude" type="data" format="bed,vcf,vcf_bgzip,bcf" multiple="true" optional="true" label="Leave out these sites" help="Such as the known variants of a control"/>
         </section>
         <section name="statistics" title="Statistical options" expanded="false">
-            <param argument="--null" type="select" label="Expect random errors" help="The test of read directions takes only the first">
+            <param argument="--null" type="select" label="Expect random errors" help="Not used by the paper's test of read directions, nor with a fixed background error rate">
                 <option value="global" selected="true">At the run's mean rate</option>
                 <option value="motif">At each context's own rate</option>
                 <option value="quality">As the base qualities state</option>
@@ -165,35 +146,41 @@
                 <option value="bonferroni" selected="true">Bonferroni</option>
                 <option value="bh">Benjamini-Hochberg, which finds more sites</option>
             </param>
-            <param argument="--alpha" type="float" value="0.05" min="0" max="0.5" label="Significance level"/>
-            <param argument="--min-pairs" type="integer" value="10" min="1" label="Overlapping pairs that a site needs for the test of mates"/>
-            <param argument="--min-calls" type="integer" value="10" min="1" label="Calls that a site needs in each direction" help="For a control: in both directions together"/>
+            <param argument="--alpha" type="float" value="0.05" label="Significance level">
+                <validator type="in_range" min="0.000000000001" max="0.5" message="Expected a number from 1e-12 to 0.5"/>
+            </param>
+            <param argument="--min-pairs" type="integer" value="10" min="1" max="1000000" label="Overlapping pairs that a site needs for the test of mates"/>
+            <param argument="--min-calls" type="integer" value="10" min="1" max="1000000" label="Base calls that a site needs in each direction" help="For a control: in both directions together"/>
             <param argument="--min-fold" type="float" value="5" min="1" label="Least fold over the background rate" help="For the automatic mode"/>
             <param argument="--min-rate" type="float" value="0.01" min="0" max="1" label="Least error rate in the test of read directions" help="For the automatic mode"/>
-            <param argument="--error-rate" type="float" optional="true" min="0" max="0.5" label="Fixed background error rate" help="To judge two runs or base callers alike. If empty: measured from the run"/>
+            <param argument="--error-rate" type="float" optional="true" label="Fixed background error rate" help="To judge two runs or base callers alike. If empty: measured from the run. Not used by the paper's test of read directions">
+                <validator type="in_range" min="0.000000000001" max="0.5" message="Expected a number from 1e-12 to 0.5"/>
+            </param>
         </section>
         <expand macro="read_filter"/>
     </inputs>
     <outputs>
-        <data name="sites" format="bed" label="${tool.name} on ${on_string}: error sites">
-            <filter>task['kind'] != 'fastq'</filter>
-            <expand macro="columns_by_task" one="@SITE_COLUMNS@" split="@SITE_COLUMNS@,sample" panel="@BED6@,samples,samples_tested,calls,errors,rate"/>
-        </data>
-        <data name="run_contexts" format="tabular" label="${tool.name} on ${on_string}: errors by context">
-            <filter>task['kind'] == 'fastq'</filter>
-        </data>
+        <expand macro="common_outputs"/>
+        <expand macro="extra" name="substitutions" format="tabular" label="errors by substitution"/>
+        <expand macro="extra" name="cycles" format="tabular" label="errors by cycle"/>
+        <expand macro="extra" name="proportions" format="tabular" label="sites by their share of errors"/>
+        <expand macro="extra" name="tiles" format="tabular" label="errors by tile"/>
+        <expand macro="extra" name="damage" format="tabular" label="library damage"/>
+        <expand macro="extra" name="indels" format="tabular" label="indels by repeat"/>
+        <expand macro="extra" name="contexts" format="tsv" label="errors by context"/>
+        <expand macro="extra" name="indel_sites" format="bed" label="indel error sites">
+            <expand macro="columns_by_task" one="@INDEL_COLUMNS@" split="@INDEL_COLUMNS@,sample" panel="@INDEL_COLUMNS@,sample"/>
+        </expand>
         <data name="counts" format="npz" label="${tool.name} on ${on_string}: counts">
             <filter>task.get('save_counts')</filter>
         </data>
-        <expand macro="side_table" table="contexts" columns="context,sites,calls,errors,error_rate,fold,systematic_sites,systematic_errors,systematic_rate"/>
-        <expand macro="side_table" table="substitutions" columns="substitution,calls,errors,error_rate,share,systematic_errors,systematic_rate,systematic_share"/>
-        <expand macro="side_table" table="cycles" columns="read,cycle,calls,errors,error_rate,systematic_errors,systematic_rate"/>
-        <expand macro="side_table" table="proportions" columns="above,up_to,observed,expected"/>
-        <expand macro="common_outputs"/>
+        <data name="sites" format="bed" label="${tool.name} on ${on_string}: ${'panel of error sites' if $task.kind == 'panel' else 'error sites'}">
+            <expand macro="columns_by_task" one="@SITE_COLUMNS@" split="@SITE_COLUMNS@,sample" panel="@PANEL_COLUMNS@"/>
+        </data>
     </outputs>
     <tests>
         <!-- 80 sites were planted; the weakest may be missed. -->
-        <test expect_num_outputs="4">
+        <test expect_num_outputs="8">
             <conditional name="task">
                 <param name="kind" value="compare"/>
                 <param name="reads" value="reads.bam" ftype="bam"/>
@@ -201,7 +188,7 @@
                 <param name="compare_motif" value="GGT"/>
             </conditional>
             <expand macro="test_reference"/>
-            <param name="extras" value="summary,substitutions,cycles"/>
+            <param name="extras" value="summary,substitutions,cycles,tiles,damage,indels,indel_sites"/>
             <output name="sites" ftype="bed">
                 <assert_contents>
                     <has_text text="GGT&gt;G" min="75" max="80"/>
@@ -217,6 +204,16 @@
             <output name="substitutions">
                 <assert_contents>
                     <has_line_matching expression="T&gt;G\t.*"/>
+                </assert_contents>
+            </output>
+            <output name="damage">
+                <assert_contents>
+                    <has_n_lines min="12"/>
+                </assert_contents>
+            </output>
+            <output name="indel_sites" ftype="bed">
+                <assert_contents>
+                    <has_text text="repeat_length"/>
                 </assert_contents>
             </output>
             <output name="cycles">
@@ -267,42 +264,24 @@
                 <has_text text="it's $(echo chr1)"/>
             </assert_stderr>
         </test>
-        <test expect_num_outputs="2">
-            <conditional name="task">
-                <param name="kind" value="fastq"/>
-                <param name="pair">
-                    <collection type="paired">
-                        <element name="forward" value="pairs_R1.fastq" ftype="fastqsanger"/>
-                        <element name="reverse" value="pairs_R2.fastq" ftype="fastqsanger"/>
-                    </collection>
-                </param>
-            </conditional>
-            <expand macro="test_reference"/>
-            <param name="extras" value="summary"/>
-            <output name="run_contexts" ftype="tabular">
-                <assert_contents>
-                    <has_n_lines n="65"/>
-                    <has_line_matching expression="GGT\t.*"/>
-                </assert_contents>
-            </output>
-        </test>
     </tests>
     <help><![CDATA[
 **When to use it**
 
-An Illumina instrument does not err at random: at some positions it makes the same mistake in read
-after read, which looks like a variant. This tool lists those positions. Use it to check a run, to
-compare instruments, or before you trust rare variants. It needs only aligned reads and their
-reference, from any species.
+Use it to check a run, to compare instruments, or before you trust rare variants. It says whether the
+errors come from the instrument or from the library, and lists the sites where the instrument makes
+the same mistake in read after read, which looks like a variant. It needs only aligned reads and their
+reference, from any species. For reads that are not aligned yet, use **errorpair-scan (FASTQ)**.
 
 Where the two mates of a pair overlap, they read the same molecule twice, so if they disagree one of
 them is wrong. Where they don't overlap, an error gives itself away by showing in the reads of one
 direction only.
 
-**Read the report first**
+**Read the verdict first**
 
-It says how much of the genome could be tested. A site needs about 10 overlapping pairs, or 10 reads
-in each direction, so "no sites" in a shallow run does not mean "no errors".
+It names the worst problem, says what to do next, and says how much of the genome could be tested. A
+site needs about 10 overlapping pairs, or 10 reads in each direction, so "no sites" in a shallow run
+does not mean "no errors".
 
 **The error sites (BED)**
 
@@ -312,15 +291,15 @@ Column                              Meaning
 name                                ``GGT>G``: after GG, a T was read as G
 strand                              the direction of the reads that err
 test                                the test that found the site
-forward_calls ... reverse_errors    the calls, and the wrong ones, in each direction
-rate, fold                          the share of wrong calls, and how many times the background that is
+forward_calls ... reverse_errors    the base calls, and the wrong ones, in each direction
+rate, fold                          the share of wrong base calls, and how many times the background that is
 p_value                             the chance of so many errors at an ordinary site
-mean_quality                        of the wrong calls; if it is high, a quality filter won't remove them
-cycle, same_cycles, kind            whether the wrong calls come from a few cycles. Then the cycle is at fault, not the sequence, as is common with amplicons: trim the reads
+mean_quality                        of the wrong base calls; if it is high, a quality filter won't remove them
+cycle, same_cycles, kind            whether the wrong base calls come from a few cycles. Then the cycle is at fault, not the sequence, as is common with amplicons: trim the reads
 =================================== ================================================================
 
 Next, **motif-logo** draws the sequence around the sites, and **syscall-classify** marks errors in
-your variant calls.
+your VCF.
 
 **Many samples, or a large genome**
 

@@ -9,6 +9,7 @@
     <expand macro="edam" operation="operation_3185"/>
     <expand macro="requirements" command="intensity-correct"/>
     <command detect_errors="exit_code"><![CDATA[
+@BEGIN@
 intensity-correct
 @INTENSITIES@
 --model $model
@@ -21,6 +22,7 @@ $steps.decay
 --format $format
 @COMMON_OPTIONS@
 --output '$corrected'
+@END@
     ]]></command>
     <inputs>
         <expand macro="intensities" help="A run folder as a tar or zip archive, or tiles as _int.txt or CIF files"/>
@@ -45,7 +47,9 @@ $steps.decay
         </section>
     </inputs>
     <outputs>
-        <data name="corrected" format="binary" label="${tool.name} on ${on_string}: intensities">
+        <expand macro="common_outputs"/>
+        <expand macro="extra" name="save_parameters" format="json" label="estimated parameters"/>
+        <data name="corrected" format="binary" label="${tool.name} on ${on_string}: corrected intensities">
             <change_format>
                 <when input="format" value="tsv" format="tabular"/>
             </change_format>
@@ -57,8 +61,6 @@ $steps.decay
                 </conditional>
             </actions>
         </data>
-        <expand macro="extra" name="save_parameters" format="json" label="parameters"/>
-        <expand macro="common_outputs"/>
     </outputs>
     <tests>
         <!-- The simulated signal fades by 2% a cycle. -->
@@ -84,7 +86,7 @@ $steps.decay
                 <param name="tiles" value="2"/>
             </section>
             <param name="model" value="rolexa"/>
-            <param name="extras" value="report,save_parameters"/>
+            <param name="extras" value="summary,save_parameters"/>
             <section name="steps">
                 <param name="position" value="false"/>
             </section>
@@ -94,9 +96,9 @@ $steps.decay
                     <has_json_property_with_value property="position" value="false"/>
                 </assert_contents>
             </output>
-            <output name="report">
+            <output name="summary">
                 <assert_contents>
-                    <has_text text="300 clusters in 1 tile"/>
+                    <has_json_property_with_value property="clusters" value="300"/>
                 </assert_contents>
             </output>
         </test>

@@ -15,7 +15,77 @@
         <requirements>
             <requirement type="package" version="@TOOL_VERSION@">miscall</requirement>
         </requirements>
+        <stdio>
+            <regex match="(?m)^@COMMAND@: error: (.*?)( \(see \S+ --help\))?$" source="stderr" level="fatal" description="\1"/>
+        </stdio>
         <version_command>@COMMAND@ --version</version_command>
+    </xml>
+
+    <!-- A command stands between these two tokens, and gives each input as $named($dataset). That
+         is a link with the dataset's name, which the tools then use in messages and for samples. -->
+    <token name="@BEGIN@"><![CDATA[
+#import re
+#import shlex
+#set global $links = {}
+#def link($path, $name, $suffix, $indexes)
+    #set $name = re.sub(r'[^\w .,:()+=-]', '_', str($name)).encode()[:200].decode(errors='ignore')
+    #if not re.search(r'(?i)\.(bam|cram|sam|f(ast|n)?a|f(ast)?q|[vb]cf|bed|[tc]sv|txt|npz|json|tar|zip|gz)\Z', $name)
+        #set $name += '.' + $suffix
+    #end if
+    #if $name in $links
+        #set $name = 'input_%d/%s' % (len($links), $name)
+    #elif re.match(r'-|[\w+.-]+:', $name)
+        ## It would pass for an option or an address.
+        #set $name = './' + $name
+    #end if
+    #silent $links.update({$name: str($path)})
+    #for $ending, $index in $indexes
+        #silent $links.update({$name + $ending: str($index)})
+    #end for
+    #return shlex.quote($name)
+#end def
+#def named($dataset, $name=None)
+    #set $indexes = []
+    #if $dataset.is_of_type('bam')
+        #set $indexes = [('.bai', $dataset.metadata.bam_index)]
+    #elif $dataset.is_of_type('cram') and $dataset.metadata.cram_index
+        #set $indexes = [('.crai', $dataset.metadata.cram_index)]
+    #end if
+    #return $link($dataset, $name or $dataset.element_identifier, $dataset.ext.replace('unsorted.', ''), $indexes)
+#end def
+#def tool_command
+    ]]></token>
+    <token name="@END@"><![CDATA[
+#end def
+#set $text = $tool_command()
+mkdir outputs &&
+#for $name, $path in $links.items()
+    #if '/' in $name
+        mkdir -p ${shlex.quote($name.split('/')[0])} &&
+    #end if
+    ln -s ${shlex.quote($path)} ${shlex.quote($name)} &&
+#end for
+$text
+    ]]></token>
+
+    <!-- A form starts with the newest dataset that fits. To Galaxy, a VCF, a BED and even a FASTA
+         file fit "tabular", and a report fits "txt", so such a field lists its exact types. -->
+    <xml name="only_tables">
+        <options options_filter_attribute="ext">
+            <filter type="add_value" value="tabular"/>
+            <filter type="add_value" value="txt"/>
+            <yield/>
+        </options>
+    </xml>
+    <!-- Galaxy takes an uploaded BED with further columns for "interval", and would drop them in
+         converting it to "bed". -->
+    <xml name="in_bed_order">
+        <validator type="expression" message="The columns are not in the order of BED. Convert the dataset to BED (pencil icon, Datatypes)">value.ext != 'interval' or [value.metadata.chromCol, value.metadata.startCol, value.metadata.endCol, value.metadata.strandCol or 6] == [1, 2, 3, 6]</validator>
+    </xml>
+    <xml name="error_sites" tokens="argument,label,help">
+        <param argument="@ARGUMENT@" type="data" format="bed,interval" optional="true" label="@LABEL@" help="@HELP@">
+            <expand macro="in_bed_order"/>
+        </param>
     </xml>
 
     <!-- The cached genomes are not filtered by the input's build, which is often unset. The tools
@@ -52,22 +122,19 @@
     </xml>
     <token name="@REFERENCE@"><![CDATA[
 #if $reference.source == 'history'
-    --reference '$reference.fasta'
+    --reference $named($reference.fasta)
 #elif $reference.source == 'cached'
-    --reference '$reference.genome.fields.path'
+    #set $genome = str($reference.genome.fields.path)
+    --reference $link($genome, $reference.genome, 'fa', [('.fai', $genome + '.fai'), ('.gzi', $genome + '.gzi')])
 #end if
     ]]></token>
 
-    <!-- Links the dataset $reads as $linked, with its index where Galaxy has one. The link keeps
-         the dataset's name, which reports fall back on where the reads name no sample. -->
-    <token name="@LINK_READS@"><![CDATA[
-#import re
-#set $linked = './' + re.sub(r'[^A-Za-z0-9_.-]', '_', str($reads.element_identifier))[:100] + '.input'
-ln -s '$reads' '$linked' &&
-#if $reads.is_of_type('bam')
-    ln -s '$reads.metadata.bam_index' '${linked}.bai' &&
-#elif $reads.is_of_type('cram') and $reads.metadata.cram_index
-    ln -s '$reads.metadata.cram_index' '${linked}.crai' &&
+    <token name="@FASTQ_TYPES@">fastqsanger,fastqsanger.gz,fastqillumina,fastqillumina.gz,fastqsolexa,fastqsolexa.gz</token>
+    <token name="@QUALITY_SCALE@"><![CDATA[
+#if $reads.ext.startswith('fastqillumina')
+    --quality-scale phred64
+#elif $reads.ext.startswith('fastqsolexa')
+    --quality-scale solexa
 #end if
     ]]></token>
     <xml name="aligned_reads" token_label="Aligned reads" token_help="">
@@ -79,10 +146,17 @@ ln -s '$reads' '$linked' &&
     </xml>
 
     <xml name="intensities" tokens="help">
-        <param name="intensities" type="data" format="tabular,txt,tar,tar.gz,zip,binary" multiple="true" label="Intensities" help="@HELP@"/>
+        <param name="intensities" type="data" format="tabular,txt,tar,tar.gz,zip,binary" multiple="true" label="Intensities" help="@HELP@">
+            <expand macro="only_tables">
+                <filter type="add_value" value="tar"/>
+                <filter type="add_value" value="tar.gz"/>
+                <filter type="add_value" value="zip"/>
+                <filter type="add_value" value="binary"/>
+            </expand>
+        </param>
         <section name="layout" title="Lanes, tiles and reads" expanded="false">
             <param argument="--read-structure" type="text" optional="true" label="Read structure" help="Cycles of each read (T) and index read (B), as in 76T8B76T. If empty: as RunInfo.xml says, or else one read">
-                <validator type="regex" message="Expected numbers with T or B, as in 76T8B76T">([0-9]+[TBtb])*$</validator>
+                <validator type="regex" message="Expected one or two reads (T) and any index reads (B), as in 76T8B76T">(?i)(([1-9][0-9]{0,5}B){0,2}[1-9][0-9]{0,5}T([1-9][0-9]{0,5}B){0,2}([1-9][0-9]{0,5}T)?([1-9][0-9]{0,5}B){0,2})?$</validator>
             </param>
             <expand macro="number_list" name="lanes" example="1,3"/>
             <expand macro="number_list" name="tiles" example="1101-1108"/>
@@ -93,13 +167,12 @@ ln -s '$reads' '$linked' &&
     </xml>
     <xml name="number_list" tokens="name,example">
         <param argument="--@NAME@" type="text" optional="true" label="Read only these @NAME@" help="As in @EXAMPLE@. If empty: all">
-            <validator type="regex" message="Expected numbers, as in @EXAMPLE@">[0-9, -]*$</validator>
+            <validator type="regex" message="Expected numbers, as in @EXAMPLE@">( *[0-9]{1,9}( *- *[0-9]{1,9})? *(,(?=.*[0-9])|$))*$</validator>
         </param>
     </xml>
     <token name="@INTENSITIES@"><![CDATA[
-#import shlex
 #for $dataset in $intensities
-    '$dataset'
+    $named($dataset)
 #end for
 --label=${shlex.quote(str($intensities[0].element_identifier))}
 #if $layout.read_structure
@@ -113,32 +186,39 @@ ln -s '$reads' '$linked' &&
 #end if
 $layout.passed_only
 #if $layout.positions
-    --positions '$layout.positions'
+    --positions $named($layout.positions)
 #end if
 #if $layout.pass_flags
-    --filter '$layout.pass_flags'
+    --filter $named($layout.pass_flags)
 #end if
     ]]></token>
 
     <xml name="read_filter" token_title="Read filter">
         <section name="read_filter" title="@TITLE@" expanded="false">
             <param argument="--min-mapq" type="integer" value="20" min="0" max="255" label="Lowest mapping quality"/>
-            <param argument="--min-baseq" type="integer" value="0" min="0" max="255" label="Lowest base quality" help="Most wrong calls have a low quality, so raising this hides them"/>
+            <param argument="--min-baseq" type="integer" value="0" min="0" max="255" label="Lowest base quality" help="Most wrong base calls have a low quality, so raising this hides them"/>
             <param argument="--keep-duplicates" type="boolean" truevalue="--keep-duplicates" falsevalue="" label="Also use reads marked as duplicates"/>
         </section>
+    </xml>
+    <xml name="primers">
+        <param argument="--primers" type="data" format="bed,interval,tabular" optional="true" label="Amplicon primers" help="For amplicon reads: the BED file of ARTIC or iVar. The bases under a read's own primers are then skipped"/>
     </xml>
     <token name="@READ_FILTER@"><![CDATA[
 --min-mapq $read_filter.min_mapq
 --min-baseq $read_filter.min_baseq
 $read_filter.keep_duplicates
+#if $primers
+    --primers $named($primers)
+#end if
     ]]></token>
 
     <xml name="extras">
         <param name="extras" type="select" multiple="true" optional="true" display="checkboxes" label="Further outputs">
-            <option value="report" selected="true">Report with plots (HTML)</option>
+            <option value="verdict" selected="true">Verdict and main plot (a picture that any Galaxy shows)</option>
+            <option value="report" selected="true">Full report (HTML)</option>
             <yield/>
             <option value="summary">Summary of all figures (JSON)</option>
-            <option value="multiqc">Statistics for MultiQC (JSON)</option>
+            <option value="multiqc">Statistics for MultiQC (a table for its Custom Content)</option>
         </param>
     </xml>
     <xml name="extra" tokens="name,format,label">
@@ -147,10 +227,14 @@ $read_filter.keep_duplicates
             <yield/>
         </data>
     </xml>
+    <!-- These come first, so that a tool's main output is the newest, which the next form starts with. -->
     <xml name="common_outputs">
-        <expand macro="extra" name="report" format="html" label="report"/>
         <expand macro="extra" name="summary" format="json" label="summary"/>
-        <expand macro="extra" name="multiqc" format="json" label="MultiQC statistics"/>
+        <data name="multiqc" format="tabular" from_work_dir="outputs/multiqc.tsv" label="${tool.name} on ${on_string}: MultiQC table">
+            <filter>extras and 'multiqc' in extras</filter>
+        </data>
+        <expand macro="extra" name="report" format="html" label="full report"/>
+        <expand macro="extra" name="verdict" format="png" label="verdict"/>
     </xml>
     <xml name="columns" tokens="names">
         <actions>
@@ -160,7 +244,11 @@ $read_filter.keep_duplicates
     <!-- Each further output is named after the option that writes it. -->
     <token name="@COMMON_OPTIONS@"><![CDATA[
 #for $extra in $extras or []
-    --${str($extra).replace('_', '-')} '$getVar(str($extra))'
+    #if $extra == 'multiqc'
+        --multiqc outputs/multiqc.tsv
+    #else
+        --${str($extra).replace('_', '-')} '$getVar(str($extra))'
+    #end if
 #end for
 --threads "\${GALAXY_SLOTS:-1}"
     ]]></token>

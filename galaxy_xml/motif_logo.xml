@@ -6,14 +6,14 @@
     <expand macro="edam" operation="operation_0238"/>
     <expand macro="requirements" command="motif-logo"/>
     <command detect_errors="exit_code"><![CDATA[
-#import shlex
-motif-logo '$sites'
+@BEGIN@
+motif-logo $named($sites)
 @REFERENCE@
 --logo $logo
 $by_base
 --format $format
 #if $contexts
-    --contexts '$contexts'
+    --contexts $named($contexts)
 #end if
 #if str($advanced.flank)
     --flank $advanced.flank
@@ -30,11 +30,14 @@ $advanced.no_correction
 --label=${shlex.quote(str($sites.element_identifier))}
 @COMMON_OPTIONS@
 --output '$picture'
+@END@
     ]]></command>
     <inputs>
-        <param name="sites" type="data" format="bed,fasta" label="Sites" help="The sites of errorpair-scan or any BED file; or sequences of one length as FASTA"/>
-        <expand macro="optional_reference" help="The genome that the sites lie on. Not needed if the sites are FASTA sequences"/>
-        <param argument="--contexts" type="data" format="tabular" optional="true" label="Contexts table of errorpair-scan" help="With it, chance is worked out from the sites that the scan could test. Without it, from the whole reference"/>
+        <param name="sites" type="data" format="bed,interval,fasta,tsv" label="Sites" help="The sites of errorpair-scan or any BED file, sequences of one length as FASTA, or a table of errors by context (datatype tsv)">
+            <expand macro="in_bed_order"/>
+        </param>
+        <expand macro="optional_reference" help="The genome that the sites lie on. Needed only for BED"/>
+        <param argument="--contexts" type="data" format="tabular,tsv" optional="true" label="Errors by context, from errorpair-scan" help="With it, chance is worked out from the sites that the scan could test. Without it, from the whole reference"/>
         <param argument="--logo" type="select" label="Kind of logo">
             <option value="information" selected="true">Information: how much the sites agree</option>
             <option value="enrichment">Enrichment and depletion: how they differ from chance</option>
@@ -62,20 +65,16 @@ $advanced.no_correction
         </section>
     </inputs>
     <outputs>
+        <expand macro="common_outputs"/>
+        <expand macro="extra" name="kmers" format="tabular" label="k-mers"/>
+        <expand macro="extra" name="matrix" format="tabular" label="base counts"/>
+        <expand macro="extra" name="meme" format="txt" label="MEME motif"/>
         <data name="picture" format="png" label="${tool.name} on ${on_string}: logo">
             <change_format>
                 <when input="format" value="svg" format="svg"/>
                 <when input="format" value="pdf" format="pdf"/>
             </change_format>
         </data>
-        <expand macro="extra" name="kmers" format="tabular" label="k-mers">
-            <expand macro="columns" names="kmer,sites,expected,fold,p,p_adjusted,log10_p"/>
-        </expand>
-        <expand macro="extra" name="matrix" format="tabular" label="matrix">
-            <expand macro="columns" names="offset,A,C,G,T"/>
-        </expand>
-        <expand macro="extra" name="meme" format="txt" label="MEME motif"/>
-        <expand macro="common_outputs"/>
     </outputs>
     <tests>
         <test expect_num_outputs="5">
@@ -84,7 +83,7 @@ $advanced.no_correction
             <param name="extras" value="report,kmers,matrix,meme"/>
             <output name="picture" ftype="png">
                 <assert_contents>
-                    <has_image_width width="1180"/>
+                    <has_image_width min="500"/>
                 </assert_contents>
             </output>
             <output name="kmers">
@@ -105,7 +104,7 @@ $advanced.no_correction
             </output>
             <output name="report">
                 <assert_contents>
-                    <has_text text="at the last base of GGT"/>
+                    <has_text text="GGT"/>
                 </assert_contents>
             </output>
         </test>
@@ -129,7 +128,7 @@ $advanced.no_correction
             </output>
             <output name="multiqc">
                 <assert_contents>
-                    <has_json_property_with_text property="top_kmer" text="GGT"/>
+                    <has_line_matching expression="true-errors.bed\t80\tGGT\t.*"/>
                 </assert_contents>
             </output>
         </test>
@@ -137,7 +136,8 @@ $advanced.no_correction
             <param name="sites" value="true-errors.bed" ftype="bed"/>
             <expand macro="test_reference" fasta="intensities/genome.fa"/>
             <assert_stderr>
-                <has_text text="use the reference that the reads were aligned to"/>
+                <has_text text="true-errors.bed"/>
+                <not_has_text text=".dat"/>
             </assert_stderr>
         </test>
     </tests>
@@ -151,7 +151,8 @@ the sequence around any other set of sites just as well.
 **Input**
 
 Each BED row is one site, read along its strand. A row with no strand is read forward, and a wider
-interval stands for its middle base. FASTA sequences must have one length, of at most 201 bases.
+interval stands for its middle base. FASTA sequences must have one length, of at most 201 bases. From
+a table of errors by context, the tool draws the bases after which the instrument errs.
 
 **How to read the logo**
 

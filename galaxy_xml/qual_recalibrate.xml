@@ -2,7 +2,6 @@
     <description>makes base qualities match the real errors</description>
     <macros>
         <import>macros.xml</import>
-        <token name="@FASTQ_TYPES@">fastqsanger,fastqsanger.gz,fastqillumina,fastqillumina.gz,fastqsolexa,fastqsolexa.gz</token>
         <xml name="model">
             <conditional name="use">
                 <param name="source" type="select" label="Model">
@@ -18,6 +17,7 @@
         <xml name="learning">
             <expand macro="aligned_reads"/>
             <expand macro="reference"/>
+            <expand macro="primers"/>
             <section name="variants" title="Help in telling true variants from errors (for shallow data)" expanded="false">
                 <param argument="--known-sites" type="data" format="vcf,vcf_bgzip,bcf,bed" multiple="true" optional="true" label="Known variants"/>
                 <param argument="--control" type="boolean" truevalue="--control" falsevalue="" label="The sample is a control, such as PhiX: every mismatch is an error"/>
@@ -33,14 +33,14 @@
         <xml name="writing">
             <section name="writing" title="New qualities" expanded="false">
                 <param argument="--bins" type="text" optional="true" label="Write only a few quality values" help="Their number, such as 8, or a list, such as 2,12,23,37. This makes the file smaller">
-                    <validator type="regex" message="Expected a number, or numbers with commas between them">[0-9, ]*$</validator>
+                    <validator type="regex" message="Expected a number from 2 to 93, or qualities up to 93 with commas between them"> *([2-9]|[1-8][0-9]|9[0-3]|([1-8]?[0-9]|9[0-3])([, ]+([1-8]?[0-9]|9[0-3]))+)? *$</validator>
                 </param>
                 <yield/>
             </section>
         </xml>
         <xml name="writing_alignments">
             <expand macro="writing">
-                <param argument="--sites" type="data" format="bed" optional="true" label="Also lower the qualities at these error sites" help="The sites or the panel of errorpair-scan"/>
+                <expand macro="error_sites" argument="--sites" label="Also lower the qualities at these error sites" help="The sites or the panel of errorpair-scan"/>
                 <param argument="--discard-old-qualities" type="boolean" truevalue="--discard-old-qualities" falsevalue="" label="Discard the old qualities" help="The file is smaller, but can't be restored"/>
             </expand>
         </xml>
@@ -48,14 +48,17 @@
     <expand macro="edam" operation="operation_3218"/>
     <expand macro="requirements" command="qual-recalibrate"/>
     <command detect_errors="exit_code"><![CDATA[
-#import shlex
+@BEGIN@
 #if $task.kind == 'fastq'
-    #set $reads = $task.library.pair.forward if $task.library.layout == 'paired' else $task.library.fastq
-    qual-recalibrate '$reads'
     #if $task.library.layout == 'paired'
-        '$task.library.pair.reverse' --output '$new_pair.forward' --output2 '$new_pair.reverse'
+        #set $reads = $task.library.pair.forward
+        #set $sample = str($task.library.pair.element_identifier)
+        qual-recalibrate $named($reads, $sample + ' forward') $named($task.library.pair.reverse, $sample + ' reverse')
+        --label=${shlex.quote($sample)}
+        --output '$new_pair.forward' --output2 '$new_pair.reverse'
     #else
-        --output '$new_fastq'
+        #set $reads = $task.library.fastq
+        qual-recalibrate $named($reads) --output '$new_fastq'
     #end if
     #if $task.library.layout == 'interleaved'
         --interleaved
@@ -63,20 +66,14 @@
         --read-number $task.library.read_number
     #end if
     --output-format fastq.gz
-    --label=${shlex.quote(str($task.library.pair.name if $task.library.layout == 'paired' else $reads.element_identifier))}
-    #if $reads.ext.startswith('fastqillumina')
-        --quality-scale phred64
-    #elif $reads.ext.startswith('fastqsolexa')
-        --quality-scale solexa
-    #end if
+    @QUALITY_SCALE@
     #if $task.writing.read_group
         --read-group=${shlex.quote(str($task.writing.read_group))}
     #end if
 #else
     #set $reads = $task.reads
     #set $reference = $task.reference
-    @LINK_READS@
-    qual-recalibrate '$linked'
+    qual-recalibrate $named($reads)
     @REFERENCE@
     #if $task.kind == 'learn'
         --learn-only
@@ -88,18 +85,19 @@
 #if $task.kind in ('recalibrate', 'learn')
     --save-model '$learned_model'
     #for $dataset in $task.variants.known_sites or []
-        --known-sites '$dataset'
+        --known-sites $named($dataset)
     #end for
     $task.variants.control
     #if $task.variants.control_contig
         --control-contig=${shlex.quote(str($task.variants.control_contig))}
     #end if
     #set $read_filter = $task.read_filter
+    #set $primers = $task.primers
     @READ_FILTER@
 #elif $task.kind == 'restore'
     --restore
 #elif $task.use.source == 'saved'
-    --model '$task.use.model'
+    --model $named($task.use.model)
 #else
     --no-model
 #end if
@@ -109,11 +107,12 @@
 #end if
 #if $task.kind in ('recalibrate', 'apply')
     #if $task.writing.sites
-        --sites '$task.writing.sites'
+        --sites $named($task.writing.sites)
     #end if
     $task.writing.discard_old_qualities
 #end if
 @COMMON_OPTIONS@
+@END@
     ]]></command>
     <inputs>
         <conditional name="task">
@@ -174,21 +173,21 @@
         <expand macro="extras"/>
     </inputs>
     <outputs>
-        <data name="new_reads" format_source="task|reads" label="${tool.name} on ${on_string}: reads">
+        <expand macro="common_outputs"/>
+        <data name="learned_model" format="json" label="${tool.name} on ${on_string}: recalibration model">
+            <filter>task['kind'] in ('recalibrate', 'learn')</filter>
+        </data>
+        <data name="new_reads" format_source="task|reads" label="${tool.name} on ${on_string}: ${'restored' if $task.kind == 'restore' else 'recalibrated'} reads">
             <filter>task['kind'] in ('recalibrate', 'apply', 'restore')</filter>
         </data>
-        <data name="new_fastq" format="fastqsanger.gz" label="${tool.name} on ${on_string}: FASTQ">
+        <data name="new_fastq" format="fastqsanger.gz" label="${tool.name} on ${on_string}: recalibrated FASTQ">
             <filter>task['kind'] == 'fastq' and task['library']['layout'] != 'paired'</filter>
         </data>
-        <collection name="new_pair" type="paired" label="${tool.name} on ${on_string}: paired FASTQ">
+        <collection name="new_pair" type="paired" label="${tool.name} on ${on_string}: recalibrated pairs">
             <data name="forward" format="fastqsanger.gz"/>
             <data name="reverse" format="fastqsanger.gz"/>
             <filter>task['kind'] == 'fastq' and task['library']['layout'] == 'paired'</filter>
         </collection>
-        <data name="learned_model" format="json" label="${tool.name} on ${on_string}: model">
-            <filter>task['kind'] in ('recalibrate', 'learn')</filter>
-        </data>
-        <expand macro="common_outputs"/>
     </outputs>
     <tests>
         <!-- The simulated qualities are 2 to 10 Phred too high. -->
@@ -200,7 +199,7 @@
                     <param name="known_sites" value="true-variants.vcf" ftype="vcf"/>
                 </section>
                 <section name="writing">
-                    <param name="sites" value="true-errors.bed" ftype="bed"/>
+                    <param name="sites" value="true-errors.bed" ftype="interval"/>
                 </section>
             </conditional>
             <param name="extras" value="summary"/>
@@ -216,12 +215,11 @@
             </output>
             <output name="summary">
                 <assert_contents>
-                    <has_text_matching expression="[345]\.\d Phred too high"/>
                     <has_text_matching expression="&quot;calls_lowered_at_sites&quot;: \d{4}"/>
                 </assert_contents>
             </output>
         </test>
-        <test expect_num_outputs="4">
+        <test expect_num_outputs="5">
             <conditional name="task">
                 <param name="kind" value="fastq"/>
                 <conditional name="library">

@@ -6,11 +6,12 @@
     <expand macro="edam" operation="operation_3185"/>
     <expand macro="requirements" command="svm-basecall"/>
     <command detect_errors="exit_code"><![CDATA[
+@BEGIN@
 svm-basecall
 @INTENSITIES@
 @REFERENCE@
 #if $caller.method == 'saved'
-    --model '$caller.model'
+    --model $named($caller.model)
 #else
     --method $caller.method
 #end if
@@ -25,18 +26,20 @@ svm-basecall
     #end if
 #end if
 #for $dataset in $training.calls or []
-    --calls '$dataset'
+    --calls $named($dataset)
 #end for
 --max-mismatches $training.max_mismatches
 --train-clusters $training.train_clusters
 --train-tiles $training.train_tiles
 --seed $training.seed
+#set $extras = [e for e in $getVar('extras') or [] if str(e) != 'placed_bam' or $reference.source != 'none']
 @COMMON_OPTIONS@
 #if $format == 'paired'
     --format fastq.gz --output '$pair.forward' --output2 '$pair.reverse'
 #else
     --format $format --output '$called'
 #end if
+@END@
     ]]></command>
     <inputs>
         <expand macro="intensities" help="The output of intensity-correct; or raw intensities, as a run folder's tar or zip archive or as _int.txt or CIF files"/>
@@ -77,8 +80,8 @@ svm-basecall
         </param>
         <expand macro="extras">
             <option value="save_model">The trained model (JSON)</option>
-            <option value="index_output">Index reads (FASTQ)</option>
-            <option value="placed_bam">Reads placed on the reference, for qual-recalibrate (BAM)</option>
+            <option value="index_output">Index reads (FASTQ; empty if the run has none)</option>
+            <option value="placed_bam">Reads placed on the reference, if you give one (BAM, for qual-recalibrate)</option>
         </expand>
         <section name="training" title="Training" expanded="false">
             <param argument="--calls" type="data" format="fastqsanger,fastqsanger.gz,tabular,txt,tar,tar.gz,zip,binary" multiple="true" optional="true" label="Start from these base calls" help="Such as the instrument's own: FASTQ, _seq.txt, _qseq.txt, BCL, a run folder's archive or aligned BAM. If empty: a first pass of this tool"/>
@@ -89,6 +92,16 @@ svm-basecall
         </section>
     </inputs>
     <outputs>
+        <expand macro="common_outputs"/>
+        <expand macro="extra" name="save_model" format="json" label="base-calling model"/>
+        <expand macro="extra" name="index_output" format="fastqsanger.gz" label="index reads">
+            <change_format>
+                <when input="format" value="bam" format="fastqsanger"/>
+            </change_format>
+        </expand>
+        <expand macro="extra" name="placed_bam" format="bam" label="reads placed on the reference">
+            <filter>reference['source'] != 'none'</filter>
+        </expand>
         <data name="called" format="fastqsanger.gz" label="${tool.name} on ${on_string}: reads">
             <filter>format != 'paired'</filter>
             <change_format>
@@ -100,24 +113,16 @@ svm-basecall
             <data name="reverse" format="fastqsanger.gz"/>
             <filter>format == 'paired'</filter>
         </collection>
-        <expand macro="extra" name="save_model" format="json" label="model"/>
-        <expand macro="extra" name="index_output" format="fastqsanger.gz" label="index reads">
-            <change_format>
-                <when input="format" value="bam" format="fastqsanger"/>
-            </change_format>
-        </expand>
-        <expand macro="extra" name="placed_bam" format="bam" label="placed reads"/>
-        <expand macro="common_outputs"/>
     </outputs>
     <tests>
         <!-- The expected bases are the first lines of truth.txt and run-truth.txt. -->
-        <test expect_num_outputs="3">
+        <test expect_num_outputs="4">
             <param name="intensities" value="intensities/s_1_0001_int.txt" ftype="tabular"/>
             <expand macro="test_reference" fasta="intensities/genome.fa"/>
             <conditional name="caller">
                 <param name="method" value="svm"/>
             </conditional>
-            <param name="extras" value="summary,save_model"/>
+            <param name="extras" value="summary,save_model,index_output"/>
             <output name="called" ftype="fastqsanger.gz" decompress="true">
                 <assert_contents>
                     <has_n_lines n="4800"/>
@@ -138,7 +143,7 @@ svm-basecall
                 <param name="rank" value="true"/>
             </conditional>
             <param name="format" value="paired"/>
-            <param name="extras" value="index_output"/>
+            <param name="extras" value="index_output,placed_bam"/>
             <output_collection name="pair" type="paired" count="2">
                 <element name="reverse" ftype="fastqsanger.gz" decompress="true">
                     <assert_contents>
@@ -153,12 +158,12 @@ svm-basecall
                 </assert_contents>
             </output>
         </test>
-        <test expect_failure="true" expect_exit_code="2">
+        <test expect_failure="true">
             <param name="intensities" value="intensities/s_1_0001_int.txt" ftype="tabular"/>
             <expand macro="test_no_reference"/>
-            <param name="extras" value="placed_bam"/>
+            <param name="format" value="paired"/>
             <assert_stderr>
-                <has_text text="needs --reference"/>
+                <has_text text="two mates"/>
             </assert_stderr>
         </test>
     </tests>

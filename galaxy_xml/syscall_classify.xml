@@ -1,8 +1,17 @@
 <tool id="miscall_syscall_classify" name="syscall-classify" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
-    <description>marks sequencing errors among variant calls</description>
+    <description>marks the variants that are sequencing errors</description>
     <macros>
         <import>macros.xml</import>
         <token name="@VERDICT_COLUMNS@">ref,alt,posterior,verdict,reason,alt_forward,depth_forward,alt_reverse,depth_reverse</token>
+        <xml name="table" tokens="label">
+            <param argument="--sites" type="data" format="tabular,tsv,csv,txt" label="@LABEL@">
+                <expand macro="only_tables">
+                    <filter type="add_value" value="tsv"/>
+                    <filter type="add_value" value="csv"/>
+                    <filter type="add_value" value="interval"/>
+                </expand>
+            </param>
+        </xml>
         <xml name="features">
             <param argument="--features" type="select" label="Evidence">
                 <option value="default" selected="true">Qualities, directions and mates (recommended)</option>
@@ -13,23 +22,22 @@
     <expand macro="edam" operation="operation_3195"/>
     <expand macro="requirements" command="syscall-classify"/>
     <command detect_errors="exit_code"><![CDATA[
-#import shlex
-@LINK_READS@
-syscall-classify '$linked'
+@BEGIN@
+syscall-classify $named($reads)
 @REFERENCE@
-#if $candidates.source == 'calls'
-    --sites '$candidates.sites'
-    #if $candidates.sites.is_of_type('bed')
-        --sites-format bed
-    #end if
-#elif $candidates.source == 'positions'
-    --sites '$candidates.sites' --sites-format $candidates.sites_format
-#else
+#if $candidates.source == 'reads'
     --min-alt-fraction $candidates.min_alt_fraction
     --min-alt-reads $candidates.min_alt_reads
+#else
+    --sites $named($candidates.sites)
+#end if
+#if $candidates.source == 'bed'
+    --sites-format bed
+#elif $candidates.source == 'positions'
+    --sites-format $candidates.sites_format
 #end if
 #if $classifier.source == 'saved'
-    --model '$classifier.model'
+    --model $named($classifier.model)
 #else
     --features $classifier.features
 #end if
@@ -37,9 +45,8 @@ syscall-classify '$linked'
     --train --labels $classifier.labels --save-model '$trained_model'
 #end if
 #if $panel
-    --panel '$panel'
+    --panel $named($panel)
 #end if
---format $format
 --threshold $advanced.threshold
 $advanced.with_features
 #if $advanced.sample
@@ -48,32 +55,46 @@ $advanced.with_features
 --seed $advanced.seed
 @READ_FILTER@
 @COMMON_OPTIONS@
---output '$judged'
+#if $format == 'same' and $candidates.source == 'table'
+    --format table --output '$marked_table'
+#else
+    --format ${'vcf' if $format == 'same' else $format} --output '$judged'
+#end if
+@END@
     ]]></command>
     <inputs>
         <expand macro="aligned_reads" help="The reads that the variants were called from"/>
         <expand macro="reference"/>
         <conditional name="candidates">
             <param name="source" type="select" label="Which sites to judge">
-                <option value="calls" selected="true">Variant calls (VCF, BCF or BED)</option>
+                <option value="calls" selected="true">Variants in a VCF or BCF</option>
+                <option value="table">Variants in a table of iVar or VarScan</option>
+                <option value="bed">The sites of a BED file</option>
                 <option value="positions">A table of positions</option>
                 <option value="reads">Find candidates in the reads</option>
             </param>
             <when value="calls">
-                <param argument="--sites" type="data" format="vcf,vcf_bgzip,bcf,bed" label="Variant calls"/>
+                <param argument="--sites" type="data" format="vcf,vcf_bgzip,bcf" label="Variants"/>
+            </when>
+            <when value="table">
+                <expand macro="table" label="The variant caller's table"/>
+            </when>
+            <when value="bed">
+                <param argument="--sites" type="data" format="bed" label="Sites"/>
             </when>
             <when value="positions">
-                <param argument="--sites" type="data" format="tabular,csv,txt" label="Table with a contig and a position in each row"/>
+                <expand macro="table" label="Table with a contig and a position in each row"/>
                 <param argument="--sites-format" type="select" label="The first base of a contig is position">
                     <option value="positions" selected="true">1</option>
                     <option value="positions0">0</option>
                 </param>
             </when>
             <when value="reads">
-                <param argument="--min-alt-fraction" type="float" value="0.1" min="0" max="1" label="Least share of calls that differ from the reference"/>
-                <param argument="--min-alt-reads" type="integer" value="5" min="1" label="Least number of such calls"/>
+                <param argument="--min-alt-fraction" type="float" value="0.1" min="0" max="1" label="Least share of base calls that differ from the reference"/>
+                <param argument="--min-alt-reads" type="integer" value="5" min="1" max="1000000" label="Least number of such base calls"/>
             </when>
         </conditional>
+        <expand macro="primers"/>
         <conditional name="classifier">
             <param name="source" type="select" label="Model" help="Training needs pairs whose mates overlap. If it does no better than the built-in model, that one is kept">
                 <option value="bundled" selected="true">The built-in model</option>
@@ -94,11 +115,14 @@ $advanced.with_features
                 <param argument="--model" type="data" format="json" label="Model of an earlier syscall-classify job"/>
             </when>
         </conditional>
-        <param argument="--panel" type="data" format="bed" optional="true" label="Known error sites of this instrument" help="A panel that errorpair-scan built from other samples"/>
+        <expand macro="error_sites" argument="--panel" label="Known error sites of this instrument" help="A panel that errorpair-scan built from other samples"/>
         <param argument="--format" type="select" label="Output format">
-            <option value="vcf" selected="true">VCF</option>
-            <option value="tsv">Table</option>
+            <option value="same" selected="true">VCF, or the table of iVar or VarScan with our columns added</option>
+            <option value="vcf">VCF</option>
+            <option value="bcf">BCF</option>
+            <option value="tsv">Table with a row for each allele</option>
             <option value="bed">BED</option>
+            <option value="bed6">BED with only the six standard columns, for GATK and Picard</option>
         </param>
         <expand macro="extras">
             <option value="het">List of the sites that are kept</option>
@@ -115,32 +139,35 @@ $advanced.with_features
         <expand macro="read_filter"/>
     </inputs>
     <outputs>
-        <data name="judged" format="vcf" label="${tool.name} on ${on_string}: judged variants">
+        <expand macro="common_outputs"/>
+        <expand macro="extra" name="het" format="tabular" label="list of kept sites">
+            <expand macro="columns" names="site,posterior"/>
+        </expand>
+        <expand macro="extra" name="errors" format="tabular" label="list of errors">
+            <expand macro="columns" names="site,posterior"/>
+        </expand>
+        <data name="trained_model" format="json" label="${tool.name} on ${on_string}: classifier model">
+            <filter>classifier['source'] == 'train'</filter>
+        </data>
+        <data name="marked_table" format_source="candidates|sites" label="${tool.name} on ${on_string}: table with errors marked">
+            <filter>format == 'same' and candidates['source'] == 'table'</filter>
+        </data>
+        <data name="judged" format="vcf" label="${tool.name} on ${on_string}: variants with errors marked">
+            <filter>format != 'same' or candidates['source'] != 'table'</filter>
             <change_format>
+                <when input="format" value="bcf" format="bcf"/>
                 <when input="format" value="tsv" format="tabular"/>
                 <when input="format" value="bed" format="bed"/>
+                <when input="format" value="bed6" format="bed"/>
             </change_format>
             <actions>
                 <conditional name="format">
-                    <when value="tsv">
-                        <action name="column_names" type="metadata" default="chrom,pos,@VERDICT_COLUMNS@"/>
-                    </when>
                     <when value="bed">
                         <action name="column_names" type="metadata" default="chrom,start,end,name,score,strand,@VERDICT_COLUMNS@"/>
                     </when>
                 </conditional>
             </actions>
         </data>
-        <data name="trained_model" format="json" label="${tool.name} on ${on_string}: model">
-            <filter>classifier['source'] == 'train'</filter>
-        </data>
-        <expand macro="extra" name="het" format="tabular" label="kept sites">
-            <expand macro="columns" names="site,posterior"/>
-        </expand>
-        <expand macro="extra" name="errors" format="tabular" label="error sites">
-            <expand macro="columns" names="site,posterior"/>
-        </expand>
-        <expand macro="common_outputs"/>
     </outputs>
     <tests>
         <!-- chr1:70 is a planted variant, and chr1:158 a planted error. -->
@@ -150,7 +177,7 @@ $advanced.with_features
             <conditional name="candidates">
                 <param name="sites" value="calls.vcf" ftype="vcf"/>
             </conditional>
-            <param name="panel" value="true-errors.bed" ftype="bed"/>
+            <param name="panel" value="true-errors.bed" ftype="interval"/>
             <param name="extras" value="het,errors"/>
             <output name="judged" ftype="vcf">
                 <assert_contents>

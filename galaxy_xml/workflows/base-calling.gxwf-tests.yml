@@ -10,4 +10,4 @@
         has_line: {line: CAACGAGGCTTACGGATATTAAGCCTCCTGTT}
     quality_report:
       asserts:
-        has_text: {text: Stated against observed quality}
+        has_text: {text: "data:image/png"}

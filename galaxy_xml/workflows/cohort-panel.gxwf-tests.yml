@@ -18,5 +18,4 @@
       element_tests:
         it's "my" $(echo second) run:
           asserts:
-            - {that: has_text, text: "(echo second) run"}
-            - {that: has_text, text: '"top_kmer": "GGT"'}
+            - {that: has_line_matching, expression: '.*\(echo second\) run\t\d+\tGGT\t.*'}
