@@ -45,7 +45,9 @@ class User:
         """By the last part of their names, once no job is left."""
         for _ in range(PATIENCE):
             found = self.api.histories.show_history(self.history, contents=True, types="dataset")
-            if all(dataset["state"] in ("ok", "error") for dataset in found):
+            failed = [dataset["name"] for dataset in found if dataset["state"] == "error"]
+            assert not failed, f"failed: {failed}"
+            if all(dataset["state"] == "ok" for dataset in found):
                 return {dataset["name"].split(": ")[-1]: dataset for dataset in found}
             time.sleep(1)
         raise TimeoutError("the jobs did not end")
@@ -99,11 +101,11 @@ def check_a_form_and_its_report(user):
     user.photograph("form")
     made = user.run_form()
     user.view(made["full report"])
-    report = user.page.frame_locator("iframe.center-frame")
+    report = user.page.frame_locator("#center iframe")
     expect(report.locator("h1")).to_be_visible()
     assert report.locator("img").first.evaluate("image => image.naturalWidth") > 100
     user.photograph("report")
-    assert (made["verdict"]["extension"], made["verdict"]["state"]) == ("png", "ok")
+    assert made["verdict"]["extension"] == "png"
 
 
 def check_what_forms_start_with(user):
@@ -129,7 +131,7 @@ def check_an_imported_workflow_runs(user, workflow):
     user.page.wait_for_url("**/workflows/invocations/**")
     (invocation,) = user.api.invocations.get_invocations(workflow_id=workflow)
     user.api.invocations.wait_for_invocation(invocation["id"], maxwait=PATIENCE, interval=1)
-    assert user.datasets()["logo"]["state"] == "ok"
+    assert "logo" in user.datasets()
     user.photograph("workflow")
 
 

@@ -27,6 +27,14 @@
             </section>
             <expand macro="read_filter" title="Reads to learn from"/>
         </xml>
+        <xml name="mates">
+            <when value="paired">
+                <param name="pair" type="data_collection" collection_type="paired" format="@FASTQ_TYPES@" label="Paired reads"/>
+            </when>
+            <when value="interleaved">
+                <param name="fastq" type="data" format="@FASTQ_TYPES@" label="Reads"/>
+            </when>
+        </xml>
         <xml name="cram_reference">
             <expand macro="optional_reference" help="Needed only for CRAM"/>
         </xml>
@@ -49,7 +57,7 @@
     <expand macro="requirements" command="qual-recalibrate"/>
     <command detect_errors="exit_code"><![CDATA[
 @BEGIN@
-#if $task.kind == 'fastq'
+#if $task.kind in ('pairs', 'fastq')
     #if $task.library.layout == 'paired'
         #set $reads = $task.library.pair.forward
         #set $sample = str($task.library.pair.element_identifier)
@@ -67,7 +75,7 @@
     #end if
     --output-format fastq.gz
     @QUALITY_SCALE@
-    #if $task.writing.read_group
+    #if $task.kind == 'fastq' and $task.writing.read_group
         --read-group=${shlex.quote(str($task.writing.read_group))}
     #end if
 #else
@@ -94,10 +102,15 @@
     #set $read_filter = $task.read_filter
     #set $primers = $task.primers
     @READ_FILTER@
+#elif $task.kind == 'pairs'
+    --save-model '$learned_model' --library-error-rate $task.library_error_rate
 #elif $task.kind == 'restore'
     --restore
 #elif $task.use.source == 'saved'
     --model $named($task.use.model)
+    #if $task.kind == 'fastq'
+        $task.writing.force
+    #end if
 #else
     --no-model
 #end if
@@ -118,6 +131,7 @@
         <conditional name="task">
             <param name="kind" type="select" label="What to do">
                 <option value="recalibrate" selected="true">Learn from aligned reads and recalibrate them</option>
+                <option value="pairs">Learn from paired FASTQ and recalibrate it, with no reference</option>
                 <option value="learn">Only learn a model from aligned reads</option>
                 <option value="apply">Apply a model to BAM, CRAM or SAM</option>
                 <option value="fastq">Apply a model to FASTQ</option>
@@ -126,6 +140,17 @@
             <when value="recalibrate">
                 <expand macro="learning"/>
                 <expand macro="writing_alignments"/>
+            </when>
+            <when value="pairs">
+                <conditional name="library">
+                    <param name="layout" type="select" label="Layout of the reads" help="Some of the mates must overlap">
+                        <option value="paired" selected="true">A pair of files</option>
+                        <option value="interleaved">One file in which mates alternate</option>
+                    </param>
+                    <expand macro="mates"/>
+                </conditional>
+                <param argument="--library-error-rate" type="float" value="0.0002" min="0" max="0.1" label="Errors for each base that the library already holds" help="Both mates share these, so they can't be measured without a reference"/>
+                <expand macro="writing"/>
             </when>
             <when value="learn">
                 <expand macro="learning"/>
@@ -151,18 +176,14 @@
                             <option value="2">Second mates</option>
                         </param>
                     </when>
-                    <when value="paired">
-                        <param name="pair" type="data_collection" collection_type="paired" format="@FASTQ_TYPES@" label="Paired reads"/>
-                    </when>
-                    <when value="interleaved">
-                        <param name="fastq" type="data" format="@FASTQ_TYPES@" label="Reads"/>
-                    </when>
+                    <expand macro="mates"/>
                 </conditional>
                 <expand macro="model"/>
                 <expand macro="writing">
                     <param argument="--read-group" type="text" optional="true" label="Use this read group of the model" help="If empty: what all its groups share">
                         <expand macro="verbatim"/>
                     </param>
+                    <param argument="--force" type="boolean" truevalue="--force" falsevalue="" label="Apply the model even if the reads look recalibrated already"/>
                 </expand>
             </when>
             <when value="restore">
@@ -175,18 +196,18 @@
     <outputs>
         <expand macro="common_outputs"/>
         <data name="learned_model" format="json" label="${tool.name} on ${on_string}: recalibration model">
-            <filter>task['kind'] in ('recalibrate', 'learn')</filter>
+            <filter>task['kind'] in ('recalibrate', 'pairs', 'learn')</filter>
         </data>
         <data name="new_reads" format_source="task|reads" label="${tool.name} on ${on_string}: ${'restored' if $task.kind == 'restore' else 'recalibrated'} reads">
             <filter>task['kind'] in ('recalibrate', 'apply', 'restore')</filter>
         </data>
         <data name="new_fastq" format="fastqsanger.gz" label="${tool.name} on ${on_string}: recalibrated FASTQ">
-            <filter>task['kind'] == 'fastq' and task['library']['layout'] != 'paired'</filter>
+            <filter>task['kind'] in ('pairs', 'fastq') and task['library']['layout'] != 'paired'</filter>
         </data>
         <collection name="new_pair" type="paired" label="${tool.name} on ${on_string}: recalibrated pairs">
             <data name="forward" format="fastqsanger.gz"/>
             <data name="reverse" format="fastqsanger.gz"/>
-            <filter>task['kind'] == 'fastq' and task['library']['layout'] == 'paired'</filter>
+            <filter>task['kind'] in ('pairs', 'fastq') and task['library']['layout'] == 'paired'</filter>
         </collection>
     </outputs>
     <tests>
@@ -221,27 +242,25 @@
         </test>
         <test expect_num_outputs="5">
             <conditional name="task">
-                <param name="kind" value="fastq"/>
+                <param name="kind" value="pairs"/>
                 <conditional name="library">
                     <param name="layout" value="paired"/>
                     <param name="pair">
                         <collection type="paired">
-                            <element name="forward" value="reads.fastq" ftype="fastqsanger"/>
-                            <element name="reverse" value="reads.fastq" ftype="fastqsanger"/>
+                            <element name="forward" value="pairs_R1.fastq" ftype="fastqsanger"/>
+                            <element name="reverse" value="pairs_R2.fastq" ftype="fastqsanger"/>
                         </collection>
                     </param>
-                </conditional>
-                <conditional name="use">
-                    <param name="source" value="none"/>
                 </conditional>
                 <section name="writing">
                     <param name="bins" value="10,40"/>
                 </section>
             </conditional>
+            <param name="extras" value="verdict"/>
             <output_collection name="new_pair" type="paired" count="2">
                 <element name="reverse" ftype="fastqsanger.gz" decompress="true">
                     <assert_contents>
-                        <has_line_matching expression="[+I]{100}" n="1000"/>
+                        <has_line_matching expression="[+I]{100}" n="2000"/>
                     </assert_contents>
                 </element>
             </output_collection>
@@ -294,15 +313,17 @@ qualities to match. Run it after alignment and duplicate marking, and before var
 
 It needs no list of known variants, so it works for any species. It tells true variants from errors
 by deep coverage in both directions, or by overlapping mates. If your data have neither, it stops
-and asks for known variants or a control.
+and asks for known variants or a control. It also lowers the qualities at the run's own error sites.
+
+Paired FASTQ needs no reference, because there the tool learns from mates that overlap.
 
 **Outputs**
 
 - The *reads*, in the format that they came in. Only the qualities change. BAM, CRAM and SAM keep
   the old ones in a tag, so they can be restored; FASTQ does not.
 - The *model*, which can recalibrate other reads of the same run, also before alignment.
-- The *report*. In its plot of stated against observed quality, honest qualities lie on the diagonal.
-  The *deviation* is their typical distance from it: below 1 Phred is very good.
+- The *verdict* and the *full report*. In the plot of stated against observed quality, honest qualities
+  lie on the diagonal.
 
 If the qualities can't be improved, the tool says so and leaves them alone.
     ]]></help>

@@ -48,6 +48,9 @@ syscall-classify $named($reads)
     --panel $named($panel)
 #end if
 --threshold $advanced.threshold
+#if str($fdr)
+    --fdr $fdr
+#end if
 $advanced.with_features
 #if $advanced.sample
     --sample=${shlex.quote(str($advanced.sample))}
@@ -116,6 +119,9 @@ $advanced.with_features
             </when>
         </conditional>
         <expand macro="error_sites" argument="--panel" label="Known error sites of this instrument" help="A panel that errorpair-scan built from other samples"/>
+        <param argument="--fdr" type="float" optional="true" label="Also mark rare variants that can't be told from noise, at this false discovery rate" help="Try 0.05 if your variant caller reports all that a few reads show. If empty, a variant is never marked for being rare. Not for the paper's features">
+            <validator type="in_range" min="0.000000001" max="0.999" message="Expected a number between 0 and 1"/>
+        </param>
         <param argument="--format" type="select" label="Output format">
             <option value="same" selected="true">VCF, or the table of iVar or VarScan with our columns added</option>
             <option value="vcf">VCF</option>
@@ -178,9 +184,12 @@ $advanced.with_features
                 <param name="sites" value="calls.vcf" ftype="vcf"/>
             </conditional>
             <param name="panel" value="true-errors.bed" ftype="interval"/>
+            <param name="fdr" value="0.05"/>
             <param name="extras" value="het,errors"/>
             <output name="judged" ftype="vcf">
                 <assert_contents>
+                    <has_text text="##FILTER=&lt;ID=WithinNoise"/>
+                    <has_line_matching expression="chr1\t158\t.*SYSCALL_CAUSE=instrument.*"/>
                     <has_line_matching expression="chr1\t70\t.*\tPASS\t.*SYSCALL=.*"/>
                     <has_line_matching expression="chr.*\tT\tG\t\.\tSystematicError\t.*|chr.*\tA\tC\t\.\tSystematicError\t.*" min="75" max="80"/>
                 </assert_contents>
@@ -240,25 +249,37 @@ $advanced.with_features
     <help><![CDATA[
 **When to use it**
 
-After any variant caller, to find the calls that are really mistakes of the sequencer. It matters
-most where true variants are rare too, as in RNA, tumours and viruses. It looks at the reads behind
-each call: errors tend to have low qualities, to keep to one read direction, and to be contradicted
-by the read's mate. The built-in model needs no training and no list of known variants.
-
-It judges substitutions. Insertions and deletions pass through as they are.
+Use it after any variant caller, to find the variants that are really mistakes of the sequencer, the
+library or the aligner. It matters most where true variants are rare too, as in RNA, tumours and
+viruses. It looks at the reads behind each substitution, insertion and deletion. The built-in model
+needs no training and no list of known variants. For amplicon reads, give the primers.
 
 **How to read the VCF**
 
-No record is removed.
+Errors are marked, and no record is removed. To drop them, filter the VCF with a tool such as bcftools view.
 
-- ``FILTER`` is ``SystematicError`` where the call is most likely an error. To drop those, keep only
-  ``PASS`` records with a tool such as bcftools view.
+- ``FILTER`` is ``SystematicError`` where the variant is most likely an error. If you gave a false
+  discovery rate, it is ``WithinNoise`` where the run's noise would often give such reads.
 - ``SYSCALL`` is the probability that the variant is real, from 0 to 1.
-- ``SYSCALL_UNDECIDED`` marks calls that the reads can't decide, such as those covered in one
+- ``SYSCALL_CAUSE`` names the cause of an error, from the table below.
+- ``SYSCALL_FDR`` is the lowest false discovery rate at which the variant stands out from the noise.
+- ``SYSCALL_UNDECIDED`` marks variants that the reads can't decide, such as those covered in one
   direction only. They are not filtered, and ``SYSCALL_REASON`` says why.
 
-The table and BED have a row for each allele, with the same probability (``posterior``), the
-``verdict``, and the variant's calls and all calls in each direction.
+============== =====================================================================================
+Cause          What happened
+============== =====================================================================================
+``instrument`` The sequencer misread the base. Such base calls are often poor, keep to one read direction, or are contradicted by the read's mate
+``damage``     One strand of the DNA was chemically changed before sequencing, as by oxidation or by formalin (FFPE)
+``slippage``   The polymerase slipped in a repeat, and added or lost a unit
+``hairpin``    The end of a fragment folded back on itself, and was copied from the wrong place
+``alignment``  The reads are right, but their ends are aligned wrongly, as beside an insertion or deletion
+``primer``     The base comes from an amplicon's primer, and not from the sample
+============== =====================================================================================
+
+Tables and BED give the same in the columns ``posterior``, ``verdict``, ``reason``, ``cause`` and
+``fdr``, with the variant's reads and all reads in each direction. A table of iVar or VarScan comes
+back whole, with these columns on its right.
 
 **Training**
 
