@@ -47,6 +47,7 @@ steps:
       candidates: {source: table}
       classifier: {source: bundled, features: default}
       panel: null
+      fdr: null
       format: same
       extras: [verdict, report]
       advanced: {threshold: 0.5, with_features: false, sample: null, seed: 0}

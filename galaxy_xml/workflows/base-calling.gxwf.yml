@@ -83,6 +83,6 @@ steps:
         kind: fastq
         library: {layout: single, read_number: titles}
         use: {source: saved}
-        writing: {bins: null, read_group: null}
+        writing: {bins: null, read_group: null, force: false}
       extras: [summary]
     position: {left: 1200, top: 0}

@@ -42,6 +42,7 @@ steps:
       primers: null
       classifier: {source: train, features: default, labels: relaxed}
       panel: null
+      fdr: null
       format: same
       extras: [report]
       advanced: {threshold: 0.5, with_features: false, sample: null, seed: 0}
@@ -62,6 +63,7 @@ steps:
       primers: null
       classifier: {source: saved}
       panel: null
+      fdr: null
       format: same
       extras: [verdict, report]
       advanced: {threshold: 0.5, with_features: false, sample: null, seed: 0}
