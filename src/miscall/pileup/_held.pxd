@@ -22,6 +22,7 @@ cdef struct Store:  # the first `spilled` bytes are in a file
 cdef class HeldReads:
     cdef Store[2] stores
     cdef Buffer[3] scratch
+    cdef int64_t[3] scratch_start  # in the file that the walk or `retire` is reading
     cdef Buffer row_bytes, slots
     cdef dict files
     cdef int side

@@ -13,6 +13,9 @@ from miscall.alignments._buffer cimport extend, release
 # Only an amplicon some 50,000 reads deep needs more. The rest then waits in a temporary file.
 MEMORY_LIMIT = 1 << 24
 
+cdef enum:
+    READ_AHEAD = 1 << 16  # bytes; a system call for each record would take longer than its walk
+
 
 @cython.final
 cdef class HeldReads:
@@ -57,12 +60,17 @@ cdef class HeldReads:
         cdef Store* store = &self.stores[side]
         if held.offset >= store.spilled:
             return store.memory.data + (held.offset - store.spilled)
-        self.scratch[slot].size = 0
-        extend(&self.scratch[slot], held.size)
-        if pread(store.descriptor, self.scratch[slot].data, held.size, held.offset) < held.size:
+        cdef Buffer* scratch = &self.scratch[slot]
+        cdef int64_t at = held.offset - self.scratch_start[slot]
+        if 0 <= at <= scratch.size - held.size:
+            return scratch.data + at
+        # Reads come to slot 0 in the order of the file; their mates come in any order.
+        cdef int64_t size = min(held.size + READ_AHEAD * (slot == 0), store.spilled - held.offset)
+        scratch.size, self.scratch_start[slot] = 0, held.offset
+        if pread(store.descriptor, extend(scratch, size), size, held.offset) < size:
             with gil:
                 raise OSError(errno, os.strerror(errno))
-        return self.scratch[slot].data
+        return scratch.data
 
     cdef int pair(self) except -1 nogil:
         """Link overlapping reads of one name, trusting neither TLEN, PNEXT nor the proper-pair flag.
@@ -110,4 +118,6 @@ cdef class HeldReads:
                 moved = self.add(self.load(1 - self.side, &kept, 0), kept.size, kept.end)
                 kept.offset = moved.offset
                 moved[0] = kept
+        for index in range(3):
+            self.scratch[index].size = 0  # they are of the other store's file
         return 0
