@@ -291,6 +291,7 @@ def test_real_runs_get_their_known_problems(shared):
     assert real(shared, "aligned/sars2-miseq-quiet/MN908947.bam")["verdict"] == "good"
     last_cycle = problems_in(real(shared, "cases/last-cycle-shotgun/reads.bam"))
     assert sorted(last_cycle) == [("cycle", f"read {read}, cycle 100") for read in (1, 2)]
+    assert problems_in(real(shared, "cases/hairpin/reads.bam")) == [("hairpin", "fragment ends")]
     noisy = {kind for kind, _ in problems_in(real(shared, "artefacts/hg002-noisy/reads.bam"))}
     assert noisy & set(KINDS[5:]) == {"hairpin", "slippage"}
 

@@ -58,7 +58,8 @@ cdef int list_repeat(SiteCounter self, int32_t site, const uint8_t* codes, int u
 cdef bint is_hairpin(SiteCounter self, const Cursor* cursor, int32_t offset, int64_t position) noexcept nogil:
     cdef const uint8_t* codes = self.window.codes + (position - self.window.start)
     return (
-        is_on_other_strand(&cursor.read, offset, codes)
+        max(cursor.first, cursor.read.length - 1 - cursor.last) >= marks.HAIRPIN_STEM  # a clip
+        or is_on_other_strand(&cursor.read, offset, codes)
         or is_on_other_strand(&cursor.read, offset + 1 - HALF_STEM, codes)
     ) and marks.has_hairpin_mark(self.window, &cursor.read, offset, position, cursor.first, cursor.last)
 
