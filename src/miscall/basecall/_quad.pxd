@@ -32,6 +32,22 @@ cdef inline quad peak(quad v) noexcept nogil:
     return larger(v, gather(lane(v, 1), lane(v, 0), lane(v, 3), lane(v, 2)))
 
 
+cdef inline quad peaks(quad a, quad b, quad c, quad d) noexcept nogil:
+    """The largest value of each."""
+    a = larger(
+        gather(lane(a, 0), lane(b, 0), lane(a, 1), lane(b, 1)),
+        gather(lane(a, 2), lane(b, 2), lane(a, 3), lane(b, 3)),
+    )
+    c = larger(
+        gather(lane(c, 0), lane(d, 0), lane(c, 1), lane(d, 1)),
+        gather(lane(c, 2), lane(d, 2), lane(c, 3), lane(d, 3)),
+    )
+    return larger(
+        gather(lane(a, 0), lane(a, 1), lane(c, 0), lane(c, 1)),
+        gather(lane(a, 2), lane(a, 3), lane(c, 2), lane(c, 3)),
+    )
+
+
 cdef inline int best(quad v) noexcept nogil:
     cdef float top = lane(peak(v), 0)
     cdef int a = lane(v, 0) < top, c = lane(v, 1) < top, g = lane(v, 2) < top

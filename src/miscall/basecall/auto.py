@@ -7,7 +7,7 @@ import numpy as np
 
 from miscall.basecall import quality
 from miscall.basecall.caller import Calls, stored_array
-from miscall.basecall.decoder import Noise, fit_noise
+from miscall.basecall.decoder import Noise, rough_noise
 from miscall.intensity.chemistry import Chemistry, measured
 from miscall.intensity.fitting import adapt, fit_chemistry, refine
 from miscall.intensity.phasing import Rates, Signal, one_hot
@@ -26,17 +26,20 @@ class AutoCaller:
     @classmethod
     def train(cls, signal: Signal) -> Self:
         chemistry = fit_chemistry(signal)
+        corrected = chemistry.correct(signal)
+        noise = rough_noise(corrected)
         for _ in range(_REFITS):
+            noise, decoded = noise.refit(corrected)
+            chemistry = refine(chemistry, signal, decoded.bases.T)
             corrected = chemistry.correct(signal)
-            chemistry = refine(chemistry, signal, fit_noise(corrected).decode(corrected).bases.T)
-        return cls(chemistry, fit_noise(chemistry.correct(signal)))
+        return cls(chemistry, noise.refit(corrected)[0])
 
     def for_tile(self, sample: Signal) -> Self:
         if sample.shape[2] == 0:
             return self
         bases = self.noise.decode(self.chemistry.correct(sample)).bases
         chemistry = adapt(self.chemistry, sample, bases.T)
-        noise = self.noise.with_level_of(self.noise.decode(chemistry.correct(sample)))
+        noise = self.noise.with_level_of(chemistry.correct(sample))
         return replace(self, chemistry=chemistry, noise=noise)
 
     def call(self, signal: Signal) -> Calls:

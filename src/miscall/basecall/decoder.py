@@ -7,6 +7,7 @@ hold a second template.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,13 @@ from miscall.intensity.phasing import Signal, brightest, one_hot
 
 # A cluster is tried as two templates when one leaves this many times the usual misfit.
 _MIXED_EXCESS = 1.4
-_ROUNDS = 2  # the noise estimate settles in two
 # Neighbouring cycles share their noise estimate until it rests on about this many clusters.
 _POOL = 300
+_RIDGE_CLUSTERS = 5  # The estimate leans toward white noise as on this many clusters.
+# A cluster's mean residual over this many cycles is half its offset and half chance.
+_OFFSET_CYCLES = 50
+
+Matrices = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -41,39 +46,33 @@ class Noise:
     each channel, the same in all cycles, with `offset_covariance`.
     """
 
-    carry: NDArray[np.float64]
-    covariance: NDArray[np.float64]
+    carry: Matrices
+    covariance: Matrices
     offset_covariance: NDArray[np.float64]
     floor: float
     growth: float
+    far_carry: Matrices | None = None
+    """[cycle, 4, 8]: a finer model, from two cycles back and one back, for doubtful clusters."""
+    far_covariance: Matrices | None = None
 
     @cached_property
-    def _precision(self) -> NDArray[np.float64]:
-        """The inverse covariance's blocks: within a cycle, to the next, to the previous."""
-        inverse = np.linalg.inv(self.covariance)
-        backward = inverse @ self.carry
-        forward = np.roll(backward.transpose(0, 2, 1), -1, axis=0)
-        return np.stack([inverse + forward @ np.roll(self.carry, -1, axis=0), forward, backward])
+    def _near(self) -> Matrices:
+        return _precision(np.pad(self.carry, ((0, 0), (0, 0), (4, 0))), self.covariance)
 
     @cached_property
-    def offset_probes(self) -> NDArray[np.float64]:
-        """[cycle, channel, offset]: the precision matrix times a constant offset."""
-        within, forward, backward = self._precision
-        probes: NDArray[np.float64] = within - forward - backward
-        return probes
+    def _far(self) -> Matrices:
+        if self.far_carry is None or self.far_covariance is None:
+            return self._near
+        return _precision(self.far_carry, self.far_covariance)
 
     @cached_property
-    def _tables(self) -> tuple[NDArray[np.float32], ...]:
-        # Turn the offsets into components with unit noise and independent spread.
-        root = np.linalg.cholesky(self.offset_probes.sum(axis=0))
-        spread, turn = np.linalg.eigh(root.T @ self.offset_covariance @ root)
-        shapes = np.linalg.solve(root.T, turn)
-        cycles = len(self.carry)
-        blocks = [*self._precision, self.offset_probes @ shapes, np.tile(shapes.T, (cycles, 1, 1))]
+    def _arguments(self) -> tuple[Any, ...]:
+        near, far = (_kernel_tables(p, self.offset_covariance) for p in (self._near, self._far))
         weight = 1 / np.trace(self.covariance, axis1=1, axis2=2)
-        diagonal = np.diagonal(self._precision[0], axis1=1, axis2=2)
-        tables = (blocks, diagonal, weight / weight.sum(), spread.clip(0))
-        return tuple(np.ascontiguousarray(table, np.float32) for table in tables)
+        # The misfit that a second template of brightness 1 adds: a random base has variance 3/16.
+        second_variance = float(near[1][1:].mean()) * 3 / 16
+        levels = (self.floor, self.growth, _MIXED_EXCESS, second_variance)
+        return near, far, (weight / weight.sum()).astype(np.float32), *levels
 
     def decode(self, corrected: Signal, residuals: Signal | None = None) -> Decoded:
         """Call every cluster; `residuals` [cluster, cycle, channel] is filled if given."""
@@ -81,19 +80,15 @@ class Noise:
         bases = np.empty((clusters, cycles), np.uint8)
         margins = np.empty((clusters, cycles), np.float32)
         fits = np.empty((clusters, 4), np.float32)
-        blocks, diagonal, weight, spread = self._tables
-        # The misfit that a second template of brightness 1 adds: a random base has variance 3/16.
-        second_variance = float(diagonal.mean()) * 3 / 16
-        levels = (self.floor, self.growth, _MIXED_EXCESS, second_variance)
-        _decoder.decode(
-            corrected, blocks, diagonal, weight, spread, *levels, bases, margins, fits, residuals
-        )
+        _decoder.decode(corrected, *(*self._arguments, fits, bases, margins, residuals))
         return Decoded(bases, margins, *fits.T)
 
-    def with_level_of(self, decoded: Decoded) -> "Noise":
+    def with_level_of(self, corrected: Signal) -> "Noise":
         """Set `floor` and `growth` from the clusters that one template explains."""
-        design = np.stack([np.ones_like(decoded.brightness), decoded.brightness**2], axis=1)
-        misfit = np.maximum(decoded.single_misfit.astype(np.float64), 1e-6)
+        fits = np.empty((corrected.shape[2], 4), np.float32)
+        _decoder.decode(corrected, *(*self._arguments, fits))
+        design = np.stack([np.ones(len(fits)), fits[:, 0] ** 2], axis=1)
+        misfit = np.maximum(fits[:, 2].astype(np.float64), 1e-6)
         levels = np.array([self.floor, self.growth])
         levels *= np.quantile(misfit / (design @ levels), 0.3)
         for _ in range(5):
@@ -105,19 +100,48 @@ class Noise:
             levels = np.maximum(fitted, 0.3 * levels)
         return replace(self, floor=float(levels[0]), growth=float(levels[1]))
 
-
-def fit_noise(corrected: Signal) -> Noise:
-    """Alternate between decoding the clusters and measuring what is left."""
-    cycles, _, clusters = corrected.shape
-    residuals = corrected - corrected.max(axis=1).mean(axis=0) * one_hot(brightest(corrected))
-    noise = _measure(residuals, (residuals**2).mean(axis=(0, 1)))
-    noise = noise.with_level_of(noise.decode(corrected))
-    for _ in range(_ROUNDS):
-        left = np.empty((clusters, cycles, 4), np.float32)
-        decoded = noise.decode(corrected, left)
+    def refit(self, corrected: Signal) -> tuple["Noise", Decoded]:
+        """Decode the clusters, and measure the noise in what is left."""
+        left = np.empty((corrected.shape[2], len(corrected), 4), np.float32)
+        decoded = self.decode(corrected, left)
         noise = _measure(np.ascontiguousarray(left.transpose(1, 2, 0)), decoded.variance)
-        noise = noise.with_level_of(noise.decode(corrected))
-    return noise
+        return noise.with_level_of(corrected), decoded
+
+
+def rough_noise(corrected: Signal) -> Noise:
+    """A start, from what the brightest channel leaves."""
+    residuals = corrected - corrected.max(axis=1).mean(axis=0) * one_hot(brightest(corrected))
+    return _measure(residuals, (residuals**2).mean(axis=(0, 1))).with_level_of(corrected)
+
+
+def _precision(carry: Matrices, covariance: Matrices) -> Matrices:
+    """The inverse covariance's blocks, in the order and with the signs of the kernel's struct."""
+    inverse = np.linalg.inv(covariance)
+    two, one = carry[:, :, :4], carry[:, :, 4:]
+
+    def later(blocks: Matrices, cycles: int) -> Matrices:
+        return np.roll(blocks, -cycles, axis=0)  # What wraps round is zero: nothing carries there.
+
+    within = inverse + later(one.mT @ inverse @ one, 1) + later(two.mT @ inverse @ two, 2)
+    backward, backward2 = inverse @ one - later(one.mT @ inverse @ two, 1), inverse @ two
+    return np.stack([within, later(backward.mT, 1), backward, later(backward2.mT, 2), backward2])
+
+
+def _offset_probes(precision: Matrices) -> Matrices:
+    """[cycle, channel, offset]: the precision matrix times a constant offset."""
+    return np.asarray(precision[0] - precision[1:].sum(axis=0))
+
+
+def _kernel_tables(precision: Matrices, offset_covariance: Matrices) -> tuple[Signal, Signal]:
+    # Turn the offsets into components with unit noise and independent spread.
+    probes = _offset_probes(precision)
+    root = np.linalg.cholesky(probes.sum(axis=0))
+    spread, turn = np.linalg.eigh(root.T @ offset_covariance @ root)
+    shapes = np.linalg.solve(root.T, turn)
+    tiled, leftover = np.broadcast_to(shapes.T, probes.shape), np.linalg.inv(precision[0])
+    blocks = np.array([*precision, probes @ shapes, tiled, leftover], np.float32, order="C")
+    rows = np.vstack([spread.clip(0), np.diagonal(precision[0], axis1=1, axis2=2)])
+    return blocks, rows.astype(np.float32, order="C")
 
 
 def _measure(residuals: Signal, variance: NDArray[np.float32]) -> Noise:
@@ -126,18 +150,27 @@ def _measure(residuals: Signal, variance: NDArray[np.float32]) -> Noise:
     relative = (variance + 1e-9) / (np.median(variance) + 1e-9)
     weights = 1 / (1 + relative**2) ** 2
     weights /= weights.sum()
-    centred = residuals - residuals.mean(axis=0) * (cycles / (cycles + 50))
-    pairs = np.concatenate([np.roll(centred, 1, axis=0), centred], axis=1)
-    pairs[0, :4] = pairs[0, 4:] * 0
-    moments = ((pairs * weights) @ pairs.transpose(0, 2, 1)).astype(np.float64)
+    scaled = np.zeros((cycles + 2, 4, clusters), np.float32)
+    scaled[2:] = residuals - residuals.mean(axis=0) * (cycles / (cycles + _OFFSET_CYCLES))
+    scaled *= np.sqrt(weights)
+    windows = (scaled[cycle : cycle + 3].reshape(12, -1) for cycle in range(cycles))
+    moments = np.array([window @ window.T for window in windows], np.float64)
     distance = np.subtract.outer(np.arange(cycles), np.arange(cycles))
     nearness = np.exp(-0.5 * (distance / np.clip(_POOL / clusters, 0.3, 10)) ** 2)
     moments = np.tensordot(nearness / nearness.sum(axis=1, keepdims=True), moments, 1)
-    moments += (0.02 * np.median(np.diagonal(moments, axis1=1, axis2=2)) + 1e-6) * np.eye(8)
-    carry = moments[:, 4:, :4] @ np.linalg.inv(moments[:, :4, :4])
-    carry[0] = 0
-    covariance = moments[:, 4:, 4:] - carry @ moments[:, :4, 4:]
-    noise = Noise(carry, covariance, np.zeros((4, 4)), 0.7, 0.3)
-    uncertainty = np.linalg.inv(noise.offset_probes.sum(axis=0))
-    offsets = uncertainty @ np.tensordot(noise.offset_probes, residuals, ([0, 1], [0, 1]))
-    return replace(noise, offset_covariance=(offsets * weights) @ offsets.T - uncertainty)
+    usual = np.median(np.diagonal(moments, axis1=1, axis2=2)[:, 8:])
+    moments += (np.clip(_RIDGE_CLUSTERS / clusters, 1e-3, 0.05) * usual + 1e-6) * np.eye(12)
+    (carry, covariance), far = _regress(moments[:, 4:, 4:]), _regress(moments)
+    probes = _offset_probes(_precision(*far))
+    uncertainty = np.linalg.inv(probes.sum(axis=0))
+    offsets = uncertainty @ np.tensordot(probes.astype(np.float32), residuals, ([0, 1], [0, 1]))
+    offset_covariance = (offsets * weights) @ offsets.T - uncertainty
+    return Noise(carry, covariance, offset_covariance, 0.7, 0.3, *far)
+
+
+def _regress(moments: Matrices) -> tuple[Matrices, Matrices]:
+    """Each cycle on those before it: the carry, and the covariance that is left."""
+    carry = moments[:, -4:, :-4] @ np.linalg.inv(moments[:, :-4, :-4])
+    carry[0] = carry[1:2, :, :-4] = 0
+    both = np.concatenate([-carry, np.broadcast_to(np.eye(4), (len(carry), 4, 4))], axis=2)
+    return carry, both @ moments @ both.mT

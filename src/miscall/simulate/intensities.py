@@ -17,6 +17,7 @@ from miscall.formats.reference import open_reference
 from miscall.intensity.crosstalk import dye_matrix
 from miscall.intensity.phasing import across_cycles, one_hot, strand_lengths
 from miscall.simulate import intensities_files as files
+from miscall.simulate.intensities_faults import PlantedFault, add_fault_arguments
 
 Bases = NDArray[np.uint8]
 
@@ -24,7 +25,6 @@ DYE_ANGLES = np.array([0.62, 1.33, 0.50, 1.50])
 _DYE_STRENGTH = np.array([1.0, 0.85, 1.15, 0.9])
 _PIXELS = 2000
 _OVERHANG = 12  # template bases past the last cycle, which pre-phasing reaches
-_INSERT = 200
 
 
 def _setting(default: float, highest: float, meaning: str) -> Any:
@@ -50,6 +50,22 @@ class TileSettings:
     offset: float = _setting(12.0, 10_000, "standard deviation of a cluster's background")
     mixed: float = _setting(0.15, 1, "share of clusters that hold a second, weaker template")
     vignetting: float = _setting(0.35, 0.9, "share of the light lost in the tile's corners")
+    insert: int = _setting(200, 10_000, "bases of a molecule; mates overlap if it is short")
+    faults: tuple[PlantedFault, ...] = ()
+
+
+@dataclass(frozen=True)
+class TrueClusters:
+    """What each cluster of a tile holds."""
+
+    xy: NDArray[np.int32]
+    brightness: NDArray[np.float64]
+    second: NDArray[np.float64]
+    """The share of its light that comes from a second template."""
+    offsets: NDArray[np.float64]
+    """[channel, cluster]"""
+    templates: list[tuple[Bases, Bases]]
+    """For each read, the stronger and the weaker template [cluster, base], past the last cycle."""
 
 
 def random_genome(length: int, rng: np.random.Generator, gc: float = 0.5) -> Bases:
@@ -60,6 +76,12 @@ def simulate_tile(
     genome: Bases, settings: TileSettings, rng: np.random.Generator, number: int = 1
 ) -> tuple[Tile, Bases]:
     """A tile, and the true bases [cluster, cycle] of each cluster's stronger template."""
+    clusters = draw_clusters(genome, settings, rng)
+    truth = np.concatenate([major[:, :-_OVERHANG] for major, _ in clusters.templates], axis=1)
+    return image_tile(clusters, settings, rng, number), truth
+
+
+def draw_clusters(genome: Bases, settings: TileSettings, rng: np.random.Generator) -> TrueClusters:
     clusters = settings.clusters
     xy = rng.integers(0, _PIXELS, (clusters, 2), np.int32)
     optics = 1 - settings.vignetting * ((2 * xy / _PIXELS - 1) ** 2).mean(axis=1)
@@ -67,22 +89,30 @@ def simulate_tile(
     second = rng.uniform(0.1, 0.48, clusters) * (rng.random(clusters) < settings.mixed)
     offsets = rng.normal(0, settings.offset, (4, clusters)) + settings.offset
     templates = (_templates(genome, settings, rng) for _ in range(2))
-    values, truth = [], []
-    for major, minor in zip(*templates, strict=True):
-        bases = (1 - second) * one_hot(major.T) + second * one_hot(minor.T)
-        light = _light(bases.astype(np.float32), settings) * brightness.astype(np.float32)
+    return TrueClusters(xy, brightness, second, offsets, list(zip(*templates, strict=True)))
+
+
+def image_tile(
+    clusters: TrueClusters, settings: TileSettings, rng: np.random.Generator, number: int = 1
+) -> Tile:
+    values = []
+    for read, (major, minor) in zip(settings.structure.segments, clusters.templates, strict=True):
+        bases = (1 - clusters.second) * one_hot(major.T) + clusters.second * one_hot(minor.T)
+        light = clean_light(bases.astype(np.float32), settings)
+        light *= clusters.brightness.astype(np.float32)
+        for fault in settings.faults:
+            fault.apply(light, read.start, clusters.xy / _PIXELS)
         light *= 1 + settings.flicker * rng.standard_normal(light.shape, np.float32)
-        light += offsets + settings.noise * rng.standard_normal(light.shape, np.float32)
+        light += clusters.offsets + settings.noise * rng.standard_normal(light.shape, np.float32)
         values.append(np.rint(light))
-        truth.append(major[:, :-_OVERHANG])
-    tile = Tile.of(1, number, np.concatenate(values), xy)
-    return replace(tile, structure=settings.structure), np.concatenate(truth, axis=1)
+    tile = Tile.of(1, number, np.concatenate(values), clusters.xy)
+    return replace(tile, structure=settings.structure)
 
 
 def _templates(genome: Bases, settings: TileSettings, rng: np.random.Generator) -> list[Bases]:
     """For each read, its bases [cluster, base]: mates from the two ends of one molecule."""
     structure, clusters = settings.structure, settings.clusters
-    size = max(_INSERT, max(map(len, structure.mates)) + _OVERHANG)
+    size = max(settings.insert, max(map(len, structure.mates)) + _OVERHANG)
     if len(genome) < size:
         raise UsageError(f"the genome must have at least {size} bases")
     starts = rng.integers(0, len(genome) - size + 1, clusters)
@@ -99,7 +129,7 @@ def _templates(genome: Bases, settings: TileSettings, rng: np.random.Generator) 
     ]
 
 
-def _light(bases: NDArray[np.float32], settings: TileSettings) -> NDArray[np.float32]:
+def clean_light(bases: NDArray[np.float32], settings: TileSettings) -> NDArray[np.float32]:
     """What the camera would see of a cluster of brightness 1, without noise."""
     cycles = len(bases) - _OVERHANG
     shares = strand_lengths(len(bases), settings.phasing, settings.prephasing)[
@@ -132,14 +162,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             flag, type=kind, default=default, help=f"{meaning} (default: {default})"
         )
+    add_fault_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     """Write genome.fa, the intensities, and truth.txt with a line for each cluster."""
     if args.read_structure.cycles > MAX_CYCLES:
         raise UsageError(f"the limit is {MAX_CYCLES:,} cycles")
+    if any(fault.last > args.read_structure.cycles for fault in args.faults):
+        raise UsageError(f"a fault lies past the last cycle, {args.read_structure.cycles}")
     numbers = {s.name: getattr(args, s.name) for s in fields(TileSettings) if s.metadata}
-    settings = TileSettings(structure=args.read_structure, **numbers)
+    settings = TileSettings(structure=args.read_structure, faults=tuple(args.faults), **numbers)
     rng = np.random.default_rng(args.seed)
     args.folder.mkdir(parents=True, exist_ok=True)
     if args.reference:
