@@ -23,7 +23,9 @@ class _Chain:
         self.bases = np.array(clusters.templates[0])  # [template, cluster, base]
         length = self.bases.shape[2]
         units = np.eye(4 * length, dtype=np.float32).reshape(length, 4, -1)
-        self.response = clean_light(units, settings).reshape(-1, length, 4).transpose(1, 2, 0).copy()
+        self.response = (
+            clean_light(units, settings).reshape(-1, length, 4).transpose(1, 2, 0).copy()
+        )
         self.seen = values.reshape(-1, values.shape[2]).T.astype(np.float32)
         self.cycles = len(values)
         shares = np.array([1 - clusters.second, clusters.second])
@@ -78,7 +80,9 @@ class _Chain:
         odds = self.log_likelihood(self.signal[rows, None, start:], light)
         drawn = (odds + self.rng.gumbel(size=odds.shape)).argmax(axis=1)
         self.light[rows, start:] = light[np.arange(len(rows)), drawn]
-        self.bases[first[0], rows, first[1]], self.bases[second[0], rows, second[1]] = divmod(drawn, 4)
+        self.bases[first[0], rows, first[1]], self.bases[second[0], rows, second[1]] = divmod(
+            drawn, 4
+        )
         return odds
 
 

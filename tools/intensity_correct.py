@@ -13,6 +13,7 @@ _STEPS = {
     "prephasing": "keep the light of strands that are ahead (full model)",
     "accumulation": "keep the T dye that stays on the strands (full model)",
     "decay": "keep the fading of the signal (full model)",
+    "repair": "keep bubbles, dead channels and jumps in gain (full model)",
 }
 
 

@@ -2,7 +2,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 def decode(
-    signal: NDArray[np.float32],
     near: tuple[NDArray[np.float32], NDArray[np.float32]],
     far: tuple[NDArray[np.float32], NDArray[np.float32]],
     weight: NDArray[np.float32],
@@ -10,6 +9,7 @@ def decode(
     growth: float,
     mixed_excess: float,
     second_variance: float,
+    signal: NDArray[np.float32],
     fits: NDArray[np.float32],
     bases: NDArray[np.uint8] | None = None,
     margins: NDArray[np.float32] | None = None,

@@ -5,7 +5,7 @@ run over the states of a cycle: its base, then for a doubtful cluster either the
 the bases of both templates. The four channels of a cycle are one SIMD vector.
 """
 
-from libc.math cimport sqrtf
+from libc.math cimport logf, sqrtf
 from libc.stdlib cimport free, malloc
 
 from miscall.basecall._quad cimport (
@@ -16,6 +16,7 @@ cdef enum:
     PASSES = 3  # of EM over a doubtful cluster; more change almost no base call
     SURE = 9  # A cluster whose margins all reach this (odds of 8,000) is not refined.
     PLAUSIBLE = 12  # Noise alone stays under this squared residual in 98% of cycles.
+    STRAY = 14  # the log odds that a cluster with no residual at all is not stray light
 
 cdef struct Precision:
     # The inverse covariance of the noise, as [cycle, 4] blocks with a row for each base.
@@ -286,14 +287,20 @@ cdef void refine(const Noise* noise, Cluster* cluster, float single) noexcept no
 
 
 cdef void doubt_misfits(const Noise* noise, Cluster* cluster) noexcept nogil:
-    """Where the best bases leave more than noise in a cycle, take that as the cycle's noise."""
+    """Lower the margin where the best bases leave more than noise in a cycle."""
     cdef Py_ssize_t c
-    cdef float left, allowed = PLAUSIBLE * cluster.variance
+    cdef float left, signal, ceiling, sharpness = 1 / cluster.variance
     subtract_calls(noise, cluster, cluster.signal, cluster.signal)
     weigh(noise, &noise.near, cluster)
     for c in range(noise.cycles):
         left = total(cluster.evidence[c] * times(noise.near.leftover + 4 * c, cluster.evidence[c]))
-        cluster.margins[c] *= allowed / max(left, allowed)
+        left *= sharpness
+        if left > PLAUSIBLE:
+            # The log odds against stray light, which seldom lands much nearer to a base than to
+            # darkness, and seldom within the reach of noise.
+            signal = sharpness * cluster.major ** 2 * total(noise.near.diagonal[c]) / 4
+            ceiling = 3 * logf(max(signal / left, 1)) + max(STRAY - left / 2, 0)
+            cluster.margins[c] = min(cluster.margins[c] * PLAUSIBLE / left, ceiling)
 
 
 cdef void subtract_calls(
@@ -317,7 +324,6 @@ cdef Precision precision(const float[:, :, :, ::1] blocks, const float[:, ::1] r
 
 
 def decode(
-    const float[:, :, :] signal,
     tuple near,
     tuple far,
     const float[::1] weight,
@@ -325,6 +331,7 @@ def decode(
     float growth,
     float mixed_excess,
     float second_variance,
+    const float[:, :, :] signal,
     float[:, ::1] fits,
     unsigned char[:, ::1] bases=None,
     float[:, ::1] margins=None,

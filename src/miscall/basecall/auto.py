@@ -6,14 +6,18 @@ from typing import Any, Self
 import numpy as np
 
 from miscall.basecall import quality
-from miscall.basecall.caller import Calls, stored_array
+from miscall.basecall.caller import Bases, Calls, stored_array
 from miscall.basecall.decoder import Noise, rough_noise
 from miscall.intensity.chemistry import Chemistry, measured
-from miscall.intensity.fitting import adapt, fit_chemistry, refine
+from miscall.intensity.fitting import adapt, refine
 from miscall.intensity.phasing import Rates, Signal, one_hot
 
 # The first fit follows the brightest channel, which heavy phasing misleads; a third gains little.
 _REFITS = 2
+_FEWEST_FOR_NOISE = 100  # clusters; with fewer, a tile's own noise is worse than the model's
+# A model that is fitted to few clusters takes their noise for signal. On simulated tiles of 100
+# clusters its log odds are 1.5 times too high.
+_FEW_CLUSTERS = 60
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,8 @@ class AutoCaller:
     noise: Noise
 
     @classmethod
-    def train(cls, signal: Signal) -> Self:
-        chemistry = fit_chemistry(signal)
+    def train(cls, signal: Signal, chemistry: Chemistry) -> Self:
+        """Improve on a first fit of the chemistry."""
         corrected = chemistry.correct(signal)
         noise = rough_noise(corrected)
         for _ in range(_REFITS):
@@ -39,7 +43,11 @@ class AutoCaller:
             return self
         bases = self.noise.decode(self.chemistry.correct(sample)).bases
         chemistry = adapt(self.chemistry, sample, bases.T)
-        noise = self.noise.with_level_of(chemistry.correct(sample))
+        corrected = chemistry.correct(sample)
+        noise = self.noise.with_level_of(corrected)
+        if sample.shape[2] >= _FEWEST_FOR_NOISE:
+            own = noise.refit(corrected)[0]
+            noise = noise if noise.fits(own) else own.refit(corrected)[0]
         return replace(self, chemistry=chemistry, noise=noise)
 
     def call(self, signal: Signal) -> Calls:
@@ -52,26 +60,49 @@ class AutoCaller:
         A call's own base is never planted, since its noise is known to favour that base.
         """
         corrected = self.chemistry.correct(sample)
-        called = self.noise.decode(corrected)
+        residuals = np.empty((sample.shape[2], len(sample), 4), np.float32)
+        called = self.noise.decode(corrected, residuals)
         shifts = np.random.default_rng(0).integers(1, 4, called.bases.shape, np.uint8)
         planted = (called.bases + shifts) % 4
         change = called.brightness * (one_hot(planted.T) - one_hot(called.bases.T))
         found, seen = self.noise.decode(corrected + change), measured(sample).T
         scores, wrong = quality.to_scores(found.margins), found.bases != planted
-        return quality.planted_table(scores[seen], wrong[seen])
+        caution = _drift(residuals, called.bases) * (1 + min(_FEW_CLUSTERS / len(planted), 1.5))
+        return quality.planted_table(scores[seen], wrong[seen], caution)
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any], cycles: int) -> Self:
         noise = stored["noise"]
         carry, covariance = (stored_array(noise[k], cycles, 4, 4) for k in ("carry", "covariance"))
+        # Models of the first release have only the noise that links neighbouring cycles.
+        far_carry = stored_array(
+            noise.get("far_carry", np.dstack([0 * carry, carry])), cycles, 4, 8
+        )
+        far_covariance = stored_array(noise.get("far_covariance", covariance), cycles, 4, 4)
         floor, growth = stored_array([noise["floor"], noise["growth"]], 2).tolist()
-        if min(floor, growth, np.linalg.eigvalsh(covariance).min()) < 1e-60 or carry[0].any():
+        least = min(floor, growth, np.linalg.eigvalsh([covariance, far_covariance]).min())
+        if least < 1e-60 or carry[0].any() or far_carry[0].any() or far_carry[1:2, :, :4].any():
             raise ValueError("the noise is impossible")
         offsets = stored_array(noise["offset_covariance"], 4, 4)
         return cls(
             stored_chemistry(stored["chemistry"], cycles),
-            Noise(carry, covariance, offsets, floor, growth),
+            Noise(carry, covariance, offsets, floor, growth, far_carry, far_covariance),
         )
+
+
+def _drift(residuals: Signal, bases: Bases) -> float:
+    """How far brightness wanders between a read's halves, against what chance gives; at least 1.
+
+    Real clusters do this, as neighbours bleed in and the focus shifts; the model doesn't. On the
+    real tiles with a known sequence, the log odds are too high by about this factor.
+    """
+    half = bases.shape[1] // 2
+    if half < 4:
+        return 1.0
+    scale = np.sqrt((residuals**2).mean(axis=(0, 2))) + 1e-9
+    own = np.take_along_axis(residuals, bases[:, :, None], axis=2)[:, :, 0] / scale
+    shift = own[:, :half].mean(axis=1) - own[:, half:].mean(axis=1)
+    return float(np.sqrt(max(np.mean(shift**2 * half / 2 / (own.var(axis=1) + 1e-9)), 1)))
 
 
 def stored_chemistry(stored: dict[str, Any], cycles: int) -> Chemistry:

@@ -1,5 +1,6 @@
 """What the three methods have in common."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -19,6 +20,28 @@ class Calls:
     """How sure each call is: see `miscall.basecall.quality`."""
     probabilities: NDArray[np.float32] | None = None
     """[cluster, cycle, base], from the mixture only."""
+    ceilings: NDArray[np.uint8] | None = None
+    """The highest quality that the tile's faults allow each call."""
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        chances = [part.probabilities for part in parts if part.probabilities is not None]
+        limited = any(part.ceilings is not None for part in parts)
+        return cls(
+            np.concatenate([part.bases for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate(chances) if chances else None,
+            np.concatenate([part.all_ceilings for part in parts]) if limited else None,
+        )
+
+    @property
+    def all_ceilings(self) -> NDArray[np.uint8]:
+        return np.full_like(self.scores, 255) if self.ceilings is None else self.ceilings
+
+    def qualities(self, table: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        stated = np.frombuffer(self.scores.tobytes().translate(table.tobytes()), np.uint8)
+        stated = stated.reshape(self.scores.shape)
+        return stated if self.ceilings is None else np.minimum(stated, self.ceilings)
 
 
 class Caller(Protocol):

@@ -5,9 +5,9 @@ called better than each cycle alone. Each cluster also has its own brightness an
 hold a second template.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from miscall.intensity.phasing import Signal, brightest, one_hot
 _MIXED_EXCESS = 1.4
 # Neighbouring cycles share their noise estimate until it rests on about this many clusters.
 _POOL = 300
+_OTHER_NOISE = 1.8  # a ratio of variances that a few hundred clusters seldom show by chance
 _RIDGE_CLUSTERS = 5  # The estimate leans toward white noise as on this many clusters.
 # A cluster's mean residual over this many cycles is half its offset and half chance.
 _OFFSET_CYCLES = 50
@@ -51,28 +52,22 @@ class Noise:
     offset_covariance: NDArray[np.float64]
     floor: float
     growth: float
-    far_carry: Matrices | None = None
+    far_carry: Matrices
     """[cycle, 4, 8]: a finer model, from two cycles back and one back, for doubtful clusters."""
-    far_covariance: Matrices | None = None
+    far_covariance: Matrices
 
     @cached_property
-    def _near(self) -> Matrices:
-        return _precision(np.pad(self.carry, ((0, 0), (0, 0), (4, 0))), self.covariance)
-
-    @cached_property
-    def _far(self) -> Matrices:
-        if self.far_carry is None or self.far_covariance is None:
-            return self._near
-        return _precision(self.far_carry, self.far_covariance)
-
-    @cached_property
-    def _arguments(self) -> tuple[Any, ...]:
-        near, far = (_kernel_tables(p, self.offset_covariance) for p in (self._near, self._far))
+    def _kernel(self) -> Callable[..., None]:
+        models = (
+            (np.dstack([0 * self.carry, self.carry]), self.covariance),
+            (self.far_carry, self.far_covariance),
+        )
+        near, far = (_kernel_tables(_precision(*m), self.offset_covariance) for m in models)
         weight = 1 / np.trace(self.covariance, axis1=1, axis2=2)
         # The misfit that a second template of brightness 1 adds: a random base has variance 3/16.
         second_variance = float(near[1][1:].mean()) * 3 / 16
         levels = (self.floor, self.growth, _MIXED_EXCESS, second_variance)
-        return near, far, (weight / weight.sum()).astype(np.float32), *levels
+        return partial(_decoder.decode, near, far, (weight / weight.sum()).astype("f4"), *levels)
 
     def decode(self, corrected: Signal, residuals: Signal | None = None) -> Decoded:
         """Call every cluster; `residuals` [cluster, cycle, channel] is filled if given."""
@@ -80,13 +75,13 @@ class Noise:
         bases = np.empty((clusters, cycles), np.uint8)
         margins = np.empty((clusters, cycles), np.float32)
         fits = np.empty((clusters, 4), np.float32)
-        _decoder.decode(corrected, *(*self._arguments, fits, bases, margins, residuals))
+        self._kernel(corrected, fits, bases, margins, residuals)
         return Decoded(bases, margins, *fits.T)
 
     def with_level_of(self, corrected: Signal) -> "Noise":
         """Set `floor` and `growth` from the clusters that one template explains."""
         fits = np.empty((corrected.shape[2], 4), np.float32)
-        _decoder.decode(corrected, *(*self._arguments, fits))
+        self._kernel(corrected, fits)
         design = np.stack([np.ones(len(fits)), fits[:, 0] ** 2], axis=1)
         misfit = np.maximum(fits[:, 2].astype(np.float64), 1e-6)
         levels = np.array([self.floor, self.growth])
@@ -106,6 +101,13 @@ class Noise:
         decoded = self.decode(corrected, left)
         noise = _measure(np.ascontiguousarray(left.transpose(1, 2, 0)), decoded.variance)
         return noise.with_level_of(corrected), decoded
+
+    def fits(self, other: "Noise") -> bool:
+        """Whether each cycle's noise has the same shape in both, give or take chance."""
+        ratios = np.linalg.eigvals(np.linalg.solve(self.covariance, other.covariance)).real
+        return bool(
+            np.abs(np.log(ratios.clip(1e-9) / np.median(ratios))).max() < np.log(_OTHER_NOISE)
+        )
 
 
 def rough_noise(corrected: Signal) -> Noise:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from miscall.basecall import entropy, quality
 from miscall.basecall.caller import Bases, Calls
-from miscall.basecall.model import ReadModel, call_clusters, tile_sample
+from miscall.basecall.model import ReadModel
 from miscall.basecall.training_set import TrainingSet, TrainingSource
 from miscall.formats.bases import N
 
@@ -43,15 +43,14 @@ class Evaluation:
 
 
 def evaluate(read: ReadModel, clusters: TrainingSet, source: TrainingSource) -> Evaluation:
-    signal = clusters.signal
-    calls = call_clusters(read.caller.for_tile(tile_sample(signal)), signal)
+    calls = clusters.called_by(read.caller)
     mismatches = _mismatches(calls.bases, clusters, source)
     mapped = mismatches <= source.settings.mismatches
     has_reference = source.settings.reference is not None
     known = (clusters.labels != N) & has_reference
-    cycles = np.arange(len(signal))
+    cycles = np.arange(calls.bases.shape[1], dtype=np.uint16)
     cells = (16 * cycles + 4 * clusters.labels + calls.bases)[known]
-    stated = read.qualities[calls.scores][known]
+    stated = calls.qualities(read.qualities)[known]
     wrong = (calls.bases != clusters.labels)[known]
     levels = quality.HIGHEST + 1
     return Evaluation(

@@ -1,15 +1,13 @@
 """A trained base caller: applied to tiles, saved and loaded."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import IO, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from miscall.basecall import quality
 from miscall.basecall.auto import AutoCaller
-from miscall.basecall.caller import Caller, Calls, stored_array
+from miscall.basecall.caller import Caller, stored_array
 from miscall.basecall.mixture import MixtureCaller
 from miscall.basecall.svm import SvmCaller
 from miscall.errors import DataError
@@ -17,40 +15,13 @@ from miscall.formats.illumina.structure import ReadStructure
 from miscall.formats.illumina.tile import MAX_CYCLES, Tile
 from miscall.formats.stored import StoredFormat
 from miscall.formats.streams import StrPath
-from miscall.intensity.chemistry import chunks, measured, sample_clusters
+from miscall.intensity.chemistry import sample_clusters
 from miscall.intensity.crosstalk import looks_corrected
-from miscall.intensity.phasing import Signal
 
 MODEL = StoredFormat("miscall base-calling model", 1)
 CALLERS: dict[str, type[Caller]] = {"auto": AutoCaller, "svm": SvmCaller, "mixture": MixtureCaller}
 
-_TILE_SAMPLE = (300, 2000)  # enough for a cycle's gains; more only cost time
-
-Mapper = Callable[..., Iterator[Any]]
-"""`map`, or a thread pool's."""
-
-
-def tile_sample(values: NDArray[Any]) -> Signal:
-    """The clusters that adjust a caller to a tile: a twentieth of them, within limits."""
-    return sample_clusters(values, int(np.clip(values.shape[2] // 20, *_TILE_SAMPLE)))
-
-
-def call_clusters(caller: Caller, values: NDArray[Any], mapper: Mapper = map) -> Calls:
-    """Call any number of clusters. An unmeasured cycle gets the lowest score."""
-
-    def call(chunk: slice) -> Calls:
-        calls = caller.call(values[:, :, chunk].astype(np.float32))
-        if not (seen := measured(values[:, :, chunk])).all():
-            calls.scores[~seen.T] = 0
-        return calls
-
-    parts: list[Calls] = list(mapper(call, chunks(values.shape[2], len(values))))
-    chances = [part.probabilities for part in parts if part.probabilities is not None]
-    return Calls(
-        np.concatenate([part.bases for part in parts]),
-        np.concatenate([part.scores for part in parts]),
-        np.concatenate(chances) if chances else None,
-    )
+_CHECKED_CLUSTERS = 300  # enough to see whether the dyes overlap
 
 
 @dataclass(frozen=True)
@@ -87,7 +58,7 @@ class Model:
                 f"the model is for the cycles {self.structure}, but {tile.name} has "
                 f"{tile.structure}; train on a lane of the same run"
             )
-        sample = sample_clusters(tile.values[self.structure.mates[0].cycles], _TILE_SAMPLE[0])
+        sample = sample_clusters(tile.values[self.structure.mates[0].cycles], _CHECKED_CLUSTERS)
         corrected = looks_corrected(sample)
         if corrected is not None and corrected != self.corrected_input:
             cure = "pipe it through" if self.corrected_input else "leave out"

@@ -23,6 +23,9 @@ _TAIL = 5.0
 # A score weighs the call against its closest rival only; the others add a little.
 _RIVALS = 1.25
 _FEWEST_ERRORS = 100  # two levels' worth
+# A wrong call hides the noise that caused it, so planted bases err too seldom, and the more so the
+# commoner errors are. This factor fits simulated tiles with 0.5% to 5% of wrong bases.
+_HIDDEN_NOISE = 3.5
 _FEWEST_PLANTED = 30_000  # calls; fewer can't show the rare errors of the best ones
 _ERRORS_PER_LEVEL = (10, 60)  # these measure a rate to 1.4 and 0.6 Phred
 
@@ -43,10 +46,19 @@ def unchecked_table() -> Table:
     return _table(1 / (1 + np.exp(log_odds) / _RIVALS), UNCHECKED_HIGHEST)
 
 
-def planted_table(scores: NDArray[np.uint8], wrong: NDArray[np.bool_]) -> Table:
-    """From calls of planted bases. Capped, as errors made before sequencing don't show."""
+def planted_table(scores: NDArray[np.uint8], wrong: NDArray[np.bool_], caution: float) -> Table:
+    """From calls of planted bases, with their log odds divided by `caution`.
+
+    It is capped, as errors made before sequencing don't show.
+    """
     table = fit_table(scores, wrong) if len(scores) >= _FEWEST_PLANTED else None
-    return unchecked_table() if table is None else table.clip(LOWEST, UNCHECKED_HIGHEST)
+    if table is None:
+        table = unchecked_table()
+    else:
+        caution *= 1 + _HIDDEN_NOISE * wrong.mean()
+    return table[np.ceil(np.arange(SCORES) / caution - 0.5).astype(np.intp)].clip(
+        LOWEST, UNCHECKED_HIGHEST
+    )
 
 
 def expected_errors(calls: Calls, better: Calls, table: Table) -> NDArray[np.float64]:

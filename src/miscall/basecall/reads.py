@@ -1,6 +1,6 @@
 """Call a tile and shape the calls into named reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from miscall.basecall import entropy, quality
 from miscall.basecall.caller import Bases, Calls
-from miscall.basecall.model import Mapper, Model, call_clusters, tile_sample
+from miscall.basecall.model import Model
+from miscall.basecall.tile_caller import Mapper, TileCaller
 from miscall.formats.illumina.tile import Tile
+from miscall.intensity.faults import Fault
 
 _BATCH_BASES = 1 << 20  # a few MB, and enough to hide the cost of each NumPy call
 _LETTERS = b"=ACMGRSVTWYHKDBN".ljust(256, b"N")
@@ -81,6 +83,8 @@ class ReadBatch:
     passed: NDArray[np.bool_]
     mates: list[Reads]
     indexes: list[Reads]
+    faults: list[Fault]
+    """The tile's, in its first batch."""
 
     def barcodes(self, joint: bytes, qualities: bool = False) -> list[bytes]:
         parts = [read.quality_letters() if qualities else read.letters() for read in self.indexes]
@@ -99,37 +103,39 @@ class ReadBatch:
 
 
 def call_tile(
-    model: Model, tile: Tile, shaping: Shaping, mapper: Mapper = map
+    model: Model, tile: Tile, callers: Sequence[TileCaller], shaping: Shaping, mapper: Mapper = map
 ) -> Iterator[ReadBatch]:
     """The tile's reads in order. Only trimming drops any: a cluster with a mate too short."""
     segments = model.structure.segments
-    callers = [
-        read.caller.for_tile(tile_sample(tile.values[segment.cycles]))
-        for segment, read in zip(segments, model.reads, strict=True)
-    ]
+    faults = [fault for caller in callers for fault in caller.inspection.faults]
     repeats = _repeats(tile.xy)
     step = tile.clusters if shaping.rank else max(_BATCH_BASES // len(tile.values), 1)
     for start in range(0, tile.clusters, step):
+        clusters = range(start, min(start + step, tile.clusters))
         mates: list[Reads] = []
         indexes: list[Reads] = []
         for segment, read, caller in zip(segments, model.reads, callers, strict=True):
-            values = tile.values[segment.cycles, :, start : start + step]
-            reads = _shape(call_clusters(caller, values, mapper), read.qualities, shaping)
+            reads = _shape(caller.call(clusters, mapper), read.qualities, shaping)
             (indexes if segment.is_index else mates).append(reads)
-        clusters = range(start, min(start + step, tile.clusters))
         rows = np.arange(clusters.start, clusters.stop)
         if shaping.trim or shaping.rank:
             kept = _order(mates, shaping)
             mates, indexes = ([reads[kept] for reads in part] for part in (mates, indexes))
             rows = rows[kept]
-        yield ReadBatch(clusters, _names(tile, rows, repeats), tile.passed[rows], mates, indexes)
+        yield ReadBatch(
+            clusters,
+            _names(tile, rows, repeats),
+            tile.passed[rows],
+            mates,
+            indexes,
+            [] if start else faults,
+        )
 
 
 def _shape(calls: Calls, table: quality.Table, shaping: Shaping) -> Reads:
     spans = np.broadcast_to(np.array([0, calls.bases.shape[1]]), (len(calls.bases), 2))
     masks = np.uint8(1) << calls.bases
-    qualities = np.frombuffer(calls.scores.tobytes().translate(table.tobytes()), np.uint8)
-    reads = Reads(calls.bases, masks, qualities.reshape(masks.shape), spans, None)
+    reads = Reads(calls.bases, masks, calls.qualities(table), spans, None)
     if calls.probabilities is None:
         return reads
     bits = entropy.entropy(calls.probabilities)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from miscall.basecall import quality
 from miscall.basecall.reads import ReadBatch
+from miscall.intensity.faults import Fault
 
 Counts = NDArray[np.int64]
 
@@ -22,6 +23,7 @@ class ReadTotals:
     """Base calls of each quality."""
     quality_sums: tuple[Counts, ...] = ()
     """For each mate, by cycle."""
+    faults: tuple[Fault, ...] = ()
 
     def plus(self, batch: ReadBatch) -> Self:
         qualities = self.qualities.copy()
@@ -37,4 +39,5 @@ class ReadTotals:
             self.written + len(batch.names),
             qualities,
             sums,
+            (*self.faults, *batch.faults),
         )

@@ -1,22 +1,28 @@
 """Train a model on the first tiles, and test it on clusters that it has not seen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from miscall.basecall import quality
 from miscall.basecall.auto import AutoCaller
-from miscall.basecall.caller import Caller, Calls
+from miscall.basecall.caller import Caller
 from miscall.basecall.evaluation import Evaluation, evaluate
 from miscall.basecall.mixture import MixtureCaller
-from miscall.basecall.model import Model, ReadModel, call_clusters, tile_sample
+from miscall.basecall.model import Model, ReadModel
+from miscall.basecall.overlaps import checked_by_mates
 from miscall.basecall.svm import SvmCaller
 from miscall.basecall.training_set import TrainingSet, TrainingSource
 from miscall.errors import DataError
 from miscall.formats.bases import N
 from miscall.formats.illumina.structure import Segment
+from miscall.formats.illumina.tile import Tile
 from miscall.intensity.chemistry import sample_clusters
 from miscall.intensity.crosstalk import looks_corrected
+from miscall.intensity.fitting import FIT_CLUSTERS, fit_chemistry
+from miscall.intensity.inspection import Inspection
 from miscall.intensity.phasing import Signal
 
 _FIT_CLUSTERS = 6000  # more hardly improve the chemistry or the noise
@@ -32,22 +38,30 @@ class Method:
     seed: int = 0
 
 
-def train(source: TrainingSource, method: Method) -> tuple[Model, list[Evaluation]]:
-    """The model, and an evaluation of each mate if there is a reference or given calls."""
+class Trained(NamedTuple):
+    model: Model
+    first_passes: list[AutoCaller]
+    """For each read of the structure: what a tile is compared with to find its faults."""
+    evaluations: list[Evaluation]
+    """For each mate, if there is a reference or given calls."""
+
+
+def train(source: TrainingSource, method: Method) -> Trained:
     structure = next(source.tiles.first(1)).structure
-    corrected = bool(looks_corrected(_first_clusters(source, structure.mates[0])))
+    corrected = bool(looks_corrected(_raw_clusters(source, structure.mates[0])))
     settings = source.settings
     checked = bool(settings.reference or settings.calls)
-    reads, evaluations, sampled, labelled = [], [], 0, 0
+    reads, first_passes, evaluations, sampled, labelled = [], [], [], 0, 0
     for segment in structure.segments:
-        sample = _first_clusters(source, segment)
-        first_pass = AutoCaller.train(sample)
+        first_pass, sample = _first_pass(source, segment)
+        first_passes.append(first_pass)
         read = ReadModel(
             "auto", first_pass, first_pass.estimate_qualities(sample), calibrated=False
         )
         sampled = max(sampled, sample.shape[2])
+        del sample
         if not segment.is_index and (checked or method.name != "auto"):
-            clusters = source.gather(segment, first_pass)
+            clusters = source.gather(segment, first_pass, keep_values=method.name != "auto")
             read, held_out = _train_mate(
                 clusters, first_pass, read.qualities, corrected, method, source
             )
@@ -61,22 +75,44 @@ def train(source: TrainingSource, method: Method) -> tuple[Model, list[Evaluatio
         "placed_reads": labelled,
         "labels": "reference" if settings.reference else "calls",
     }
-    return Model(structure, corrected, reads, trained_on), evaluations
+    model = Model(structure, corrected, reads, trained_on)
+    return Trained(checked_by_mates(model, first_passes, source), first_passes, evaluations)
 
 
-def assess(model: Model, source: TrainingSource) -> list[Evaluation]:
-    """Evaluate a saved model, for which every cluster is new."""
-    evaluations = []
-    for segment, read in zip(model.structure.mates, model.mates, strict=True):
-        clusters = source.gather(segment, AutoCaller.train(_first_clusters(source, segment)))
-        evaluations.append(evaluate(read, clusters[clusters.fair], source))
-    return evaluations
+def assess(model: Model, source: TrainingSource) -> Trained:
+    """Get a saved model ready, and evaluate it if anything can. Every cluster is new to it."""
+    first_passes, evaluations = [], []
+    for segment, read in zip(model.structure.segments, model.reads, strict=True):
+        auto = read.caller if isinstance(read.caller, AutoCaller) else None
+        first_passes.append(auto or _first_pass(source, segment)[0])
+        if not segment.is_index and (source.settings.reference or source.settings.calls):
+            clusters = source.gather(segment, first_passes[-1], keep_values=auto is None)
+            evaluations.append(evaluate(read, clusters[clusters.fair], source))
+    return Trained(model, first_passes, evaluations)
 
 
-def _first_clusters(source: TrainingSource, segment: Segment) -> Signal:
+def _first_pass(source: TrainingSource, segment: Segment) -> tuple[AutoCaller, Signal]:
+    """The default method, and the repaired clusters that it has learned from."""
+    chemistry = fit_chemistry(_raw_clusters(source, segment, FIT_CLUSTERS // 2))
+    sample = _first_clusters(
+        source, segment, lambda tile, most: Inspection.of(tile, segment, chemistry).sample(most)
+    )
+    return AutoCaller.train(sample, chemistry), sample
+
+
+def _raw_clusters(source: TrainingSource, segment: Segment, most: int = _FIT_CLUSTERS) -> Signal:
+    sample = _first_clusters(
+        source, segment, lambda tile, wanted: sample_clusters(tile.values[segment.cycles], wanted)
+    )
+    return sample_clusters(sample, most)
+
+
+def _first_clusters(
+    source: TrainingSource, segment: Segment, take: Callable[[Tile, int], Signal]
+) -> Signal:
     samples, wanted = [], _FIT_CLUSTERS
     for tile in source.tiles.first(source.settings.tiles):
-        samples.append(sample_clusters(tile.values[segment.cycles], wanted))
+        samples.append(take(tile, wanted))
         wanted -= samples[-1].shape[2]
         if wanted < _FIT_CLUSTERS // 2:
             break
@@ -126,19 +162,12 @@ def _train_svm(
         labelled = training
     if len(labelled) < _FEWEST_FOR_SVM // 2 or not len(testing):
         raise DataError(f"--method svm needs {_FEWEST_FOR_SVM} labelled reads; use --method auto")
-    caller = SvmCaller.train(labelled.signal, labelled.labels, method.degree, method.seed)
-    return caller.calibrate(testing.signal, testing.labels)
-
-
-def _calls(caller: Caller, clusters: TrainingSet) -> Calls:
-    if isinstance(caller, AutoCaller):
-        return clusters.first_calls
-    signal = clusters.signal
-    return call_clusters(caller.for_tile(tile_sample(signal)), signal)
+    caller = SvmCaller.train(labelled.signal, labelled.sound_labels, method.degree, method.seed)
+    return caller.calibrate(testing.signal, testing.sound_labels)
 
 
 def _measure_qualities(caller: Caller, clusters: TrainingSet) -> quality.Table | None:
-    calls, known = _calls(caller, clusters), clusters.labels != N
+    calls, known = clusters.called_by(caller), clusters.sound_labels != N
     return quality.fit_table(calls.scores[known], (calls.bases != clusters.labels)[known])
 
 
@@ -148,7 +177,7 @@ def _borrow_qualities(
     """With no truth, the first pass and its estimated qualities judge the calls."""
     if isinstance(caller, AutoCaller):
         return estimates
-    calls = _calls(caller, clusters)
+    calls = clusters.called_by(caller)
     wrong = quality.expected_errors(calls, clusters.first_calls, estimates)
     table = quality.fit_table(calls.scores.ravel(), wrong.ravel())
     return quality.unchecked_table() if table is None else table

@@ -1,31 +1,31 @@
 """Gather clusters from the first tiles, call them once, and find their true bases."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from miscall.basecall.auto import AutoCaller
-from miscall.basecall.caller import Bases, Calls
+from miscall.basecall.caller import Bases, Caller, Calls
 from miscall.basecall.labels import Labels
-from miscall.basecall.model import call_clusters, tile_sample
 from miscall.basecall.placement import Placer
 from miscall.basecall.survey import SurveySettings
 from miscall.basecall.tile_buffer import TileBuffer
+from miscall.basecall.tile_caller import TileCaller, call_clusters, sample_size
 from miscall.basecall.user_calls import read_user_calls
 from miscall.errors import DataError
 from miscall.formats.bases import N
 from miscall.formats.illumina.calls import VendorCalls
 from miscall.formats.illumina.structure import Segment
-from miscall.formats.illumina.tile import Tile
-from miscall.intensity.chemistry import measured
+from miscall.intensity.chemistry import sample_clusters
 
 # Fewer placed reads than this share mean a wrong reference, not a spike-in.
 _LEAST_PLACED = 0.001
 # Reads from a BAM that differ this much from the first calls belong to other clusters.
 _MOST_DISAGREEMENT = 0.3
+_TOUCHED = 10  # A fault that limits a quality to this has hidden the base.
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,14 @@ class TrainingSet:
     """Clusters of one mate. Every array has a row for each."""
 
     values: NDArray[Any]
-    """[cluster, cycle, channel]"""
+    """[cluster, cycle, channel], repaired. With no channels if the method needs none."""
     bases: Bases
     scores: NDArray[np.uint8]
+    ceilings: NDArray[np.uint8]
     user_calls: Bases
     """The calls of --calls, or N."""
     reference: Bases
-    sites: NDArray[np.int64]
+    sites: NDArray[np.int32]
     labels: Bases
     """The reference's bases where they can be trusted, or with no reference the calls; else N."""
     fair: NDArray[np.bool_]
@@ -61,7 +62,19 @@ class TrainingSet:
 
     @property
     def first_calls(self) -> Calls:
-        return Calls(self.bases, self.scores)
+        return Calls(self.bases, self.scores, None, self.ceilings)
+
+    def called_by(self, caller: Caller) -> Calls:
+        if isinstance(caller, AutoCaller):
+            return self.first_calls
+        signal = self.signal
+        adjusted = caller.for_tile(sample_clusters(signal, sample_size(len(self))))
+        return replace(call_clusters(adjusted, signal), ceilings=self.ceilings)
+
+    @property
+    def sound_labels(self) -> Bases:
+        """The labels of the base calls that no fault touched; only those can teach a method."""
+        return np.where(self.ceilings > _TOUCHED, self.labels, np.uint8(N))
 
     @property
     def placed(self) -> NDArray[np.bool_]:
@@ -87,55 +100,63 @@ class TrainingSource:
             mates = next(self.tiles.first(1)).structure.mates
             self.placer = Placer(settings.reference, min(map(len, mates)))
 
-    def gather(self, mate: Segment, caller: AutoCaller) -> TrainingSet:
+    def gather(self, mate: Segment, caller: AutoCaller, keep_values: bool) -> TrainingSet:
         """An even sample, and for a spike-in more of the clusters that have a place."""
         settings, parts, seen, useful = self.settings, [], 0, 0
-        for part in self._batches(mate, caller):
+        for part in self._batches(mate, caller, keep_values):
             part.fair[max(settings.clusters - seen, 0) :] = False
             seen += len(part)
             useful += int(part.placed.sum()) if settings.reference else len(part)
-            parts.append(part[part.fair | part.placed])
+            parts.append(part if part.fair.all() else part[part.fair | part.placed])
             if seen >= settings.clusters and useful >= settings.clusters // 2:
                 break
-        clusters = TrainingSet.join(parts)
+        clusters = TrainingSet.join(parts) if parts[1:] else parts[0]
+        del parts, part
         self._check(clusters, seen, len(mate))
         if settings.reference:
             labels = Labels(clusters.reference, clusters.sites)
             trusted = labels.trusted(clusters.first_calls, settings.mismatches)
-            clusters.labels[:] = np.where(clusters.values.any(axis=2), trusted, N)
+            clusters.labels[:] = np.where(clusters.scores > 0, trusted, np.uint8(N))
         return clusters
 
-    def _batches(self, mate: Segment, caller: AutoCaller) -> Iterator[TrainingSet]:
+    def _batches(
+        self, mate: Segment, caller: AutoCaller, keep_values: bool
+    ) -> Iterator[TrainingSet]:
         for tile in self.tiles.first(self.settings.tiles):
-            adjusted = caller.for_tile(tile_sample(tile.values[mate.cycles]))
+            adjusted = TileCaller.of(tile, mate, caller, caller)
             given = self._user_calls.of(tile)[:, mate.cycles] if self._user_calls else None
             step = -(-tile.clusters // self.settings.clusters)
             for start in range(step):
-                some = slice(start, None, step)
+                rows = range(start, tile.clusters, step)
                 yield self._label(
-                    tile, mate, some, adjusted, None if given is None else given[some]
+                    adjusted, rows, None if given is None else given[start::step], keep_values
                 )
+            del tile, adjusted  # The next tile needs their memory.
 
     def _label(
-        self, tile: Tile, mate: Segment, some: slice, caller: AutoCaller, given: Bases | None
+        self, caller: TileCaller, rows: range, given: Bases | None, keep_values: bool
     ) -> TrainingSet:
-        values = tile.values[mate.cycles, :, some]
-        calls = call_clusters(caller, values)
+        calls = caller.call(rows)
+        values = np.empty((*calls.bases.shape, 0), np.float32)
+        if keep_values:
+            some = slice(rows.start, rows.stop, rows.step)
+            values = caller.inspection.repair(some, noisy=True).signal.transpose(2, 0, 1)
         unknown = np.full_like(calls.bases, N)
         if self.placer:
             found = Labels.by_placing(calls.bases if given is None else given, self.placer)
         else:
             # A large genome is covered too thinly to find its variants, so sites are unknown.
             bases = given if self._aligned and given is not None else unknown
-            found = Labels(bases, np.full(bases.shape, -1))
+            found = Labels(bases, np.full(bases.shape, -1, np.int32))
         return TrainingSet(
-            values.transpose(2, 0, 1),
+            values,
             calls.bases,
             calls.scores,
+            calls.all_ceilings,
             unknown if given is None or self._aligned else given,
             found.bases,
             found.sites,
-            np.where(measured(values).T, calls.bases if given is None else given, np.uint8(N)),
+            np.where(calls.scores > 0, calls.bases if given is None else given, np.uint8(N)),
             np.ones(len(unknown), bool),
         )
 

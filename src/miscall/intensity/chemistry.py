@@ -11,10 +11,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from miscall.intensity.guesses import is_guess
 from miscall.intensity.phasing import (
     Rates,
     Signal,
     across_cycles,
+    blur_matrices,
     sharpen_matrices,
 )
 
@@ -32,6 +34,10 @@ class Chemistry:
     rates: Rates
 
     @cached_property
+    def blur(self) -> NDArray[np.float64]:
+        return blur_matrices(len(self.dyes), self.rates)
+
+    @cached_property
     def sharpen(self) -> NDArray[np.float64]:
         return sharpen_matrices(len(self.dyes), self.rates)
 
@@ -45,6 +51,12 @@ class Chemistry:
         lengths: NDArray[np.float64] = np.linalg.norm(self.dyes, axis=1).mean(axis=1)
         return lengths
 
+    @cached_property
+    def channel_scale(self) -> NDArray[np.float32]:
+        """[channel, 1], about 1. Channels can differ tenfold, and their noise with them."""
+        lengths = np.linalg.norm(self.dyes, axis=2).mean(axis=0)[:, None] + 1e-9
+        return np.asarray((lengths / lengths.max()).clip(0.1), np.float32)
+
     @property
     def decay(self) -> float:
         """The share of the signal lost in each cycle, from medians of the read's two halves."""
@@ -56,12 +68,14 @@ class Chemistry:
     def correct(self, signal: Signal) -> Signal:
         """Each base's own signal: about the cluster's brightness in its channel, else 0."""
         unmixed = self.unmix @ (signal - self.background[:, :, None].astype(np.float32))
-        return across_cycles(self.sharpen, fill_gaps(unmixed, measured(signal)))
+        return across_cycles(self.sharpen, fill_with_mean(unmixed, measured(signal)))
 
 
-def chunks(clusters: int, cycles: int) -> list[slice]:
+def chunks(clusters: int, cycles: int, times: int = 1) -> list[slice]:
     """Runs of clusters whose signal stays in the processor's cache."""
-    step = max(_CHUNK_BASES // cycles, 1) | 1  # A power of two would crowd a few cache sets.
+    step = (
+        max(times * _CHUNK_BASES // cycles, 1) | 1
+    )  # A power of two would crowd a few cache sets.
     return [slice(start, start + step) for start in range(0, clusters, step)]
 
 
@@ -70,7 +84,7 @@ def measured(signal: Signal) -> NDArray[np.bool_]:
     return np.asarray((signal != 0).any(axis=1))
 
 
-def fill_gaps(signal: Signal, seen: NDArray[np.bool_]) -> Signal:
+def fill_with_mean(signal: Signal, seen: NDArray[np.bool_]) -> Signal:
     """Put a cluster's mean in its unmeasured cycles, so that dephasing doesn't spread the gap."""
     if seen.all():
         return signal
@@ -86,4 +100,5 @@ def sample_clusters(signal: NDArray[np.number], most: int) -> Signal:
     clusters = signal.shape[2]
     chosen = np.linspace(0, clusters - 1, min(most, clusters)).astype(np.intp)
     sample = signal.take(chosen, axis=2).astype(np.float32)
+    sample *= ~is_guess(sample)[:, None]
     return np.ascontiguousarray(sample[:, :, sample.any(axis=(0, 1))])

@@ -1,23 +1,27 @@
 """Correct whole tiles, each with parameters estimated from that tile."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.formats.illumina.structure import ReadStructure
+from miscall.formats.illumina.structure import ReadStructure, Segment
 from miscall.formats.illumina.tile import Tile
-from miscall.intensity import fitting, optics, rolexa
-from miscall.intensity.chemistry import Chemistry, chunks, fill_gaps, measured, sample_clusters
+from miscall.intensity import fitting, guesses, optics, rolexa
+from miscall.intensity.chemistry import Chemistry, chunks, fill_with_mean, measured, sample_clusters
 from miscall.intensity.crosstalk import dye_matrix
+from miscall.intensity.faults import Fault
+from miscall.intensity.inspection import Inspection
 from miscall.intensity.phasing import Rates, Signal, across_cycles, sharpen_matrices
 
 _FEWEST_BASES_FOR_DYES = 40  # ten for each dye
-_SHOWN_CLUSTERS = 3000  # more points would hide each other
+_REPAIR_CHUNKS = 4  # repairs make many small NumPy calls, so they take more clusters at a time
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Recipe:
     prephasing: bool = True
     accumulation: bool = True
     decay: bool = True
+    repair: bool = True
 
 
 @dataclass(frozen=True)
@@ -53,72 +58,74 @@ class TileFit:
     """For each read of the structure; None where there were too few clusters."""
     brightness: Brightness | None
     skipped: list[str]
+    faults: list[Fault]
 
 
-@dataclass(frozen=True)
-class ClusterSample:
-    """Some clusters of one tile, for plots."""
-
-    name: str
-    before: Signal
-    after: Signal
-
-    @classmethod
-    def of(cls, raw: Tile, corrected: Tile) -> "ClusterSample":
-        some = np.s_[:, :, :: max(1, raw.clusters // _SHOWN_CLUSTERS)]
-        return cls(raw.name, raw.values[some].astype(np.float32), corrected.values[some].copy())
-
-
-def correct_tile(tile: Tile, recipe: Recipe) -> tuple[Tile, TileFit]:
-    """Unmeasured cycles stay four zeros."""
-    values = tile.values.astype(np.float32)
-    seen = measured(tile.values)
+def correct_tile(tile: Tile, recipe: Recipe, in_place: bool = False) -> tuple[Tile, TileFit]:
+    """Unmeasured cycles stay four zeros. `in_place` spares memory, and spoils the raw tile."""
+    tile = replace(tile, values=tile.values.astype(np.float32, copy=not in_place))
+    values = tile.values
+    seen = np.array([cycle.any(axis=0) for cycle in values])
+    surface = None
     skipped: list[str] = []
-    reads = [
-        _correct_read(values[read.cycles], recipe, skipped) for read in tile.structure.segments
-    ]
-    brightness = None
     if tile.has_positions and tile.clusters >= optics.FEWEST_CLUSTERS:
         surface = optics.TileSurface(tile.xy)
-        if recipe.position:
-            level = optics.divide_by_surface if recipe.model == "full" else optics.subtract_surface
-            level(values, seen, surface)
-        brightness = Brightness(*(surface.brightness(v, seen) for v in (tile.values, values)))
     elif recipe.position:
         need = f"fewer than {optics.FEWEST_CLUSTERS:,} clusters"
         skipped.append(f"position: {need if tile.has_positions else 'no cluster positions'}")
-    values *= seen[:, None, :]
-    fit = TileFit(
-        tile.lane,
-        tile.number,
-        tile.clusters,
-        tile.structure,
-        reads,
-        brightness,
-        sorted(set(skipped)),
+    before = surface.brightness(values, seen) if surface else None
+    guessed = np.zeros(seen.shape, np.uint8)
+    reads, faults = [], []
+    for read in tile.structure.segments:
+        chemistry, found = _correct_read(tile, read, recipe, guessed[read.cycles], skipped)
+        reads.append(chemistry)
+        faults += found
+    brightness = None
+    if surface and before is not None:
+        if recipe.position:
+            level = optics.divide_by_surface if recipe.model == "full" else optics.subtract_surface
+            level(values, seen, surface)
+        brightness = Brightness(before, surface.brightness(values, seen))
+    for cycle in np.flatnonzero(~seen.all(axis=1) | guessed.any(axis=1)):
+        one = slice(cycle, cycle + 1)
+        np.copyto(
+            values[one], guesses.as_guesses(values[one], guessed[one]), where=guessed[cycle] > 0
+        )
+        values[cycle] *= seen[cycle]
+    notes = sorted(set(skipped))
+    return tile, TileFit(
+        tile.lane, tile.number, tile.clusters, tile.structure, reads, brightness, notes, faults
     )
-    return replace(tile, values=values), fit
 
 
 def correct_tiles(
     tiles: Iterable[Tile], recipe: Recipe, threads: int = 1
 ) -> Iterator[tuple[Tile, Tile, TileFit]]:
-    """Each raw tile with its correction, in order, with a tile in work for each thread."""
+    """Each raw tile with its correction, in order."""
+    return side_by_side(lambda tile: (tile, *correct_tile(tile, recipe)), tiles, threads)
+
+
+def side_by_side(
+    work: Callable[[Tile], Result], tiles: Iterable[Tile], threads: int
+) -> Iterator[Result]:
+    """Like `map`, with a tile in work for each thread."""
     if threads == 1:
-        yield from ((tile, *correct_tile(tile, recipe)) for tile in tiles)
+        yield from map(work, tiles)
         return
-    pending: deque[tuple[Tile, Future[tuple[Tile, TileFit]]]] = deque()
+    pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for tile in tiles:
-            pending.append((tile, pool.submit(correct_tile, tile, recipe)))
+            pending.append(pool.submit(work, tile))
             if len(pending) == threads:
-                raw, work = pending.popleft()
-                yield raw, *work.result()
-        yield from ((raw, *work.result()) for raw, work in pending)
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
-def _correct_read(signal: Signal, recipe: Recipe, skipped: list[str]) -> Chemistry | None:
-    """Correct one read's cycles in place."""
+def _correct_read(
+    tile: Tile, read: Segment, recipe: Recipe, guessed: NDArray[np.uint8], skipped: list[str]
+) -> tuple[Chemistry | None, list[Fault]]:
+    """Correct one read's cycles in place, and note the qualities of the bases that are guessed."""
+    signal = tile.values[read.cycles]
     sample = sample_clusters(signal, fitting.FIT_CLUSTERS)
     if recipe.dephasing and not fitting.shows_rates(sample):
         skipped.append(
@@ -127,23 +134,34 @@ def _correct_read(signal: Signal, recipe: Recipe, skipped: list[str]) -> Chemist
         )
     if measured(sample).sum() < _FEWEST_BASES_FOR_DYES:
         skipped.append(f"cross-talk: fewer than {_FEWEST_BASES_FOR_DYES} measured bases in a read")
-        return None
+        return None, []
+    fitted = fitting.fit_chemistry(sample)
+    inspection = Inspection.of(tile, read, fitted)
+    repair = recipe.repair and recipe.model == "full"
     if recipe.model == "rolexa":
         fitted = _fit_rolexa(sample, recipe)
         shown = np.broadcast_to(np.eye(4), fitted.dyes.shape)
     else:
-        fitted = fitting.fit_chemistry(sample)
+        if repair and inspection.faults:
+            fitted = fitting.refine(fitted, inspection.sample(fitting.FIT_CLUSTERS))
         shown = _dyes_to_show(fitted, recipe)
     rates = _rates_to_undo(fitted.rates, recipe)
     sharpen = sharpen_matrices(len(signal), rates)
     background = fitted.background[:, :, None].astype(np.float32)
-    for chunk in chunks(signal.shape[2], len(signal)):
+    for chunk in chunks(signal.shape[2], len(signal), _REPAIR_CHUNKS):
         part = signal[:, :, chunk]
-        unmixed = fill_gaps(fitted.unmix @ (part - background), measured(part))
-        part[:] = shown.astype(np.float32) @ across_cycles(sharpen, unmixed)
+        if repair:
+            repaired = inspection.repair(chunk, decide=False)
+            part = repaired.signal
+            if (ceilings := repaired.ceilings) is not None:
+                guessed[:, chunk] = np.where(
+                    (ceilings >= guesses.SURE) | repaired.beside_gap, 0, ceilings
+                )
+        unmixed = fill_with_mean(fitted.unmix @ (part - background), measured(part))
+        signal[:, :, chunk] = shown.astype(np.float32) @ across_cycles(sharpen, unmixed)
     if not recipe.crosstalk:
         signal += background
-    return fitted
+    return fitted, inspection.faults
 
 
 def _fit_rolexa(sample: Signal, recipe: Recipe) -> Chemistry:

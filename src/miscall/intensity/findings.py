@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import IO, Any
 
@@ -10,11 +10,13 @@ import numpy as np
 
 from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import ReadStructure
+from miscall.formats.illumina.tile import Tile
 from miscall.formats.stored import StoredFormat
 from miscall.intensity.chemistry import Chemistry
-from miscall.intensity.correct import ClusterSample, Recipe, TileFit
+from miscall.intensity.correct import Recipe, TileFit
 from miscall.intensity.crosstalk import dye_angles
 from miscall.intensity.optics import corner_to_centre
+from miscall.intensity.phasing import Signal
 from miscall.report.findings import Findings, Metric, Plot, Table
 
 PARAMETERS = StoredFormat("miscall intensity parameters", 1)
@@ -26,6 +28,20 @@ _RATES = {
     "decay": "Decay",
 }
 _TABLE_ROWS = 50  # a screenful or two
+_SHOWN_CLUSTERS = 3000  # more points would hide each other
+
+
+@dataclass(frozen=True)
+class ClusterSample:
+    """Some clusters of one tile, for plots."""
+
+    name: str
+    before: Signal
+    after: Signal
+
+
+def shown_clusters(tile: Tile) -> Signal:
+    return tile.values[:, :, :: max(1, tile.clusters // _SHOWN_CLUSTERS)].astype(np.float32)
 
 
 def save_parameters(recipe: Recipe, fits: Sequence[TileFit], stream: IO[str]) -> None:

@@ -10,6 +10,7 @@ from dataclasses import astuple
 import numpy as np
 from numpy.typing import NDArray
 
+from miscall.intensity.channels import follow_channels
 from miscall.intensity.chemistry import Chemistry, measured
 from miscall.intensity.crosstalk import EARLY_CYCLES, dye_matrix, early_arms
 from miscall.intensity.phasing import (
@@ -27,7 +28,7 @@ FEWEST_BASES_FOR_RATES = 200  # with fewer, the estimate is mostly noise
 FEWEST_CYCLES_FOR_RATES = 3  # a base and both its neighbours
 
 _GROWTH = 1.5  # a fit predicts half as many cycles again well enough to call them
-_FREE_ROUNDS = 3  # later rounds change almost no call
+_MOSTLY_DARK = 0.25  # of the clusters; the weights of the fit keep a smaller bubble out
 _FEW_CLUSTERS = 600  # enough for the rough first rounds
 # Wide bounds, which only stop a fit to noise from running away.
 _LOWEST_RATES = (0.0, 0.0, 0.0, -0.2)
@@ -63,12 +64,24 @@ def fit_chemistry(signal: Signal) -> Chemistry:
     reach = EARLY_CYCLES + int(measured(few).any(axis=1).argmax())
     while len(chemistry.dyes) < cycles:
         chemistry = _extend(chemistry, min(reach, cycles))
+        sound = _without_faults(chemistry, few[:reach], few[:reach])
         for _ in range(2):
-            chemistry = _WeightedCalls(chemistry, few[:reach]).refit(fit_rates, rigid=True)
+            chemistry = _WeightedCalls(chemistry, sound).refit(fit_rates, rigid=True)
         reach = int(reach * _GROWTH)
-    for turn in range(_FREE_ROUNDS):
-        chemistry = _WeightedCalls(chemistry, signal if turn else few).refit(fit_rates, rigid=False)
+    signal = _without_faults(chemistry, few, signal)
+    few = np.ascontiguousarray(signal[:, :, :: max(1, clusters // _FEW_CLUSTERS)])
+    for last in (False, False, True):
+        chemistry = _WeightedCalls(chemistry, signal if last else few).refit(fit_rates, rigid=False)
     return chemistry
+
+
+def _without_faults(chemistry: Chemistry, few: Signal, signal: Signal) -> Signal:
+    """Level the channels against each other, and leave out cycles that would mislead the fit."""
+    channels = follow_channels(chemistry, few)
+    lost = channels.dead.any(axis=1) | (channels.dark_share > _MOSTLY_DARK)
+    relative = channels.gain / np.median(channels.gain, axis=1, keepdims=True).clip(1e-3)
+    levelled = channels.levelled(signal, chemistry, np.where(lost[:, None], 1, relative))
+    return levelled if lost.all() or not lost.any() else levelled * ~lost[:, None, None]
 
 
 def _dark_level(signal: Signal) -> NDArray[np.float32]:
@@ -80,8 +93,10 @@ def _dark_level(signal: Signal) -> NDArray[np.float32]:
     return np.asarray(dark * (darkest > _PLAIN_BACKGROUND * weaker) * (3 * weaker > stronger))
 
 
-def refine(chemistry: Chemistry, signal: Signal, bases: NDArray[np.uint8]) -> Chemistry:
-    """One more round, on calls [cycle, cluster] that are better than the brightest channel."""
+def refine(
+    chemistry: Chemistry, signal: Signal, bases: NDArray[np.uint8] | None = None
+) -> Chemistry:
+    """One more round, on calls [cycle, cluster] if some are better than the brightest channel."""
     return _WeightedCalls(chemistry, signal, bases).refit(shows_rates(signal), rigid=False)
 
 

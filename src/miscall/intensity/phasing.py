@@ -1,6 +1,7 @@
 """How the strands of a cluster fall out of step, as matrices from template bases to cycles."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ class Rates:
     """How that leftover dye grows (or fades) in each cycle, relative to fresh signal."""
 
 
+@lru_cache(maxsize=8)
 def strand_lengths(cycles: int, phasing: float, prephasing: float) -> NDArray[np.float64]:
     """The share of strands [cycle, m] whose newest base is base m + 1 of the template."""
     shares = np.zeros((cycles + 1, 2 * cycles + 1))
@@ -32,6 +34,7 @@ def strand_lengths(cycles: int, phasing: float, prephasing: float) -> NDArray[np
     for cycle in range(cycles):
         shares[cycle + 1] = np.convolve(shares[cycle], step)[:-2]
     shares[shares < 1e-12] = 0  # Subnormal numbers would slow every product down.
+    shares.flags.writeable = False
     return shares[1:, 1:]
 
 

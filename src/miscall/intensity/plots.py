@@ -4,7 +4,8 @@ import numpy as np
 
 from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import ReadStructure, Segment
-from miscall.intensity.correct import ClusterSample, TileFit
+from miscall.intensity.correct import TileFit
+from miscall.intensity.findings import ClusterSample
 from miscall.intensity.phasing import step_shares
 from miscall.report.figures import BASE_COLOURS, BLUE, GREEN, GREY, ORANGE, new_figure
 from miscall.report.findings import Plot

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -15,7 +15,7 @@ from miscall.formats.outputs import Outputs, output_format, staged
 from miscall.formats.streams import StrPath
 from miscall.intensity import findings
 from miscall.intensity import inputs as shared
-from miscall.intensity.correct import ClusterSample, Recipe, TileFit, correct_tiles
+from miscall.intensity.correct import Recipe, TileFit, correct_tile, side_by_side
 from miscall.report.findings import Findings
 
 
@@ -49,6 +49,7 @@ def intensity_correct(
     prephasing: bool = True,
     accumulation: bool = True,
     decay: bool = True,
+    repair: bool = True,
     threads: int = 1,
     outputs: Outputs | None = None,
 ) -> CorrectedRun:
@@ -60,20 +61,30 @@ def intensity_correct(
     shared.check_choice("format", format, ["tsv", "binary"])
     sources = shared.as_list(inputs)
     shared.check_files([*sources, positions, filter], [output, save_parameters])
-    recipe = Recipe(model, crosstalk, dephasing, position, prephasing, accumulation, decay)
+    recipe = Recipe(model, crosstalk, dephasing, position, prephasing, accumulation, decay, repair)
     left_out: list[int] = []
     reader = shared.tile_reader(
         sources, lanes, tiles, read_structure, positions, filter, passed_only, left_out.append
     )
+    ours = not any(isinstance(source, Tile) for source in sources)
+
+    def correct(raw: Tile) -> tuple[Tile, TileFit, findings.ClusterSample]:
+        before = findings.shown_clusters(raw)
+        tile, fit = correct_tile(raw, recipe, in_place=ours)
+        return tile, fit, findings.ClusterSample(tile.name, before, findings.shown_clusters(tile))
+
     kept, fits, shown = [], [], None
     with staged(outputs) as files:
         with _tile_writer(files, output, format) as write:
-            for raw, corrected, fit in correct_tiles(reader, recipe, threads):
+            for corrected, fit, clusters in side_by_side(
+                correct, replace(reader, floats=True), threads
+            ):
                 write(corrected)
                 fits.append(fit)
-                shown = shown or ClusterSample.of(raw, corrected)
+                shown = shown or clusters
                 if keep_tiles or output is None:
                     kept.append(corrected)
+                del corrected  # The next tile needs its memory.
         if save_parameters:
             findings.save_parameters(recipe, fits, files.text(os.fspath(save_parameters)))
     sample = shared.sample_name(sources)

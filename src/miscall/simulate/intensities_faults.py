@@ -19,7 +19,7 @@ _FORMS = {
     "gain-jump": (rf"{_CYCLES}:([ACGT]{{1,4}}):{_NUMBER}", "20:C:1.5 or 20-51:ACGT:0.5"),
 }
 _HELP = {
-    "bubble": "CYCLES[:SHARE]: a round patch with this share of the clusters (default: 0.1) is dark",
+    "bubble": "CYCLES[:SHARE]: a round patch, this share of the clusters (default: 0.1) is dark",
     "dead-channel": "CYCLES:CHANNELS: these channels get no light",
     "gain-jump": "CYCLES:CHANNELS:FACTOR: these channels get that many times their light",
 }
@@ -52,7 +52,11 @@ class PlantedFault:
     def parse(cls, kind: str, text: str) -> Self:
         pattern, example = _FORMS[kind]
         if match := re.fullmatch(pattern, text.upper()):
-            first, last, (detail, *factor) = int(match[1]), int(match[2] or match[1]), match.groups()[2:]
+            first, last, (detail, *factor) = (
+                int(match[1]),
+                int(match[2] or match[1]),
+                match.groups()[2:],
+            )
             if first <= last and kind != "bubble":
                 return cls(first, last, float(factor[0]) if factor else 0.0, detail)
             if first <= last and 0 < (share := float(detail or 0.1)) <= 1:

@@ -38,6 +38,8 @@ class TileReader:
     passed_only: bool = False
     on_left_out: Callable[[int], None] | None = None
     """Is told how many clusters `passed_only` drops from a tile."""
+    floats: bool = False
+    """Read whole numbers straight into floats, for a caller that would have to copy them."""
 
     def __iter__(self) -> Iterator[Tile]:
         seen: set[TileKey] = set()

@@ -1,0 +1,187 @@
+"""Follow sudden changes in a channel's gain or background, down to a dead channel.
+
+Each cycle is explained twice: with the chemistry's dyes at one common gain, and with a gain and a
+background for each channel. The second starts from the channels' spread alone, so it finds a change
+of any size that the base calls would have hidden.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.intensity.chemistry import Chemistry, measured
+from miscall.intensity.phasing import Signal, across_cycles, brightest, one_hot
+
+CLUSTERS = 600
+"""These measure a gain to about 2%."""
+
+_STEPS = 3  # of EM; both starts are close
+_DARK_COST = 3.0  # in usual misfits, so that a cluster counts as dark only if no base fits
+# The free gains must lower the mean log misfit by this much, and by what chance gives few clusters.
+_BETTER, _BY_CHANCE = 0.05, 12.0
+# Without all four bases the gains can't be told from the bases. A misfit this much too large then
+# marks the cycle as poor; a smaller one is common in amplicons, and only adds to the noise.
+_MUCH_BETTER = 0.4
+_SMALL_CHANGE = 0.15  # as a share of the signal; the fit of the chemistry follows less than this
+_LARGE_CHANGE = 0.35  # more than a second template or a wrong base call adds to a background
+# A channel is dead if its gain fell to under `_FALLEN` and left it less than `_LEAST_SIGNAL` times
+# the noise, which base calls find even in pure noise; or if the gain fell to under `_DEAD`.
+_FALLEN, _LEAST_SIGNAL, _DEAD = 0.45, 2.2, 0.1
+_PRESENT = 0.04  # a base with a smaller share of the calls may be only errors
+
+Table = NDArray[np.float32]
+"""[cycle, channel]"""
+
+
+@dataclass(frozen=True)
+class Channels:
+    """What was measured is `gain` times the chemistry's light, plus `background`."""
+
+    gain: Table
+    background: Table
+    dead: NDArray[np.bool_]
+    changed: NDArray[np.bool_]
+    """[cycle]: the channels differ from each other, not only from the chemistry."""
+    diverse: NDArray[np.bool_]
+    """[cycle]: it has the bases that it takes to tell the gains."""
+    misfit: NDArray[np.bool_]
+    """[cycle]: something changed, but the bases are too few to tell what."""
+    dark_share: NDArray[np.float64]
+
+    def levelled(self, signal: Signal, chemistry: Chemistry, gain: Table | None = None) -> Signal:
+        """The signal as the chemistry expects it, apart from dead channels."""
+        gain = np.where(self.dead, 1, self.gain if gain is None else gain)
+        cycles = np.flatnonzero(self.changed | (gain != 1).any(axis=1))
+        if len(cycles):
+            part, signal = signal[cycles], signal.copy()
+            light = (part - self.background[cycles, :, None]) / gain[cycles, :, None]
+            light += chemistry.background[cycles, :, None]
+            signal[cycles] = light * measured(part)[:, None]
+        return signal
+
+
+def follow_channels(chemistry: Chemistry, signal: Signal) -> Channels:
+    """For a chemistry that is roughly right, and a sample of one tile's clusters."""
+    every = np.ones(len(signal), bool)
+    channels = _CycleModels(chemistry, signal, signal, every).compare()
+    sound = ~channels.dead.any(axis=1) & ~channels.misfit & (channels.dark_share < 0.5)
+    if channels.changed.any() or not sound.all():
+        # The fault has misled the first calls and the clusters' brightness.
+        levelled = channels.levelled(signal, chemistry)
+        channels = _CycleModels(
+            chemistry, signal, levelled, sound if sound.any() else every
+        ).compare()
+    return channels
+
+
+class _CycleModels:
+    """Calls each cycle anew, given the light that the calls of the other cycles send into it."""
+
+    def __init__(
+        self, chemistry: Chemistry, signal: Signal, levelled: Signal, sound: NDArray[np.bool_]
+    ) -> None:
+        self._background = chemistry.background.astype(np.float32)
+        self._seen, self._scale = measured(signal), chemistry.channel_scale
+        self._light = (signal - self._background[:, :, None]) / self._scale * self._seen[:, None]
+        self._counts = np.maximum(self._seen.sum(axis=1), 1)
+        corrected = chemistry.correct(levelled)
+        self._brightness = np.maximum(np.median(corrected.max(axis=1)[sound], axis=0), 1e-6)
+        clean = one_hot(brightest(corrected)) * self._brightness
+        in_phase = np.diagonal(chemistry.blur, axis1=1, axis2=2).T.astype(np.float32)
+        dyes = chemistry.dyes.astype(np.float32) / self._scale
+        self._own = dyes * in_phase[:, None, :]
+        self._context = dyes @ across_cycles(chemistry.blur, clean) - self._own @ clean
+        self._context *= self._seen[:, None]
+        left = ((self._light - self._context - self._own @ clean) ** 2).sum(axis=1)
+        # A low quantile, as the fault may last for most of the read.
+        usual = np.quantile(left[sound], 0.4, axis=0)
+        self._usual = usual + 1e-3 * np.median(usual) + 1e-4 * (self._own**2).mean() + 1e-12
+
+    def compare(self) -> Channels:
+        common, _, common_loss, *_ = self._fit(*self._common_start(), free=False)
+        gain, shift, loss, shares = self._fit(*self._spread_start(), free=True)
+        better = common_loss - loss - _BY_CHANCE / self._counts
+        strength = np.linalg.norm(self._own, axis=2) * np.median(self._brightness) + 1e-9
+        noise = np.sqrt(np.median(self._usual) / 4)
+        least = (_LEAST_SIGNAL * noise / strength).clip(_DEAD, _FALLEN)
+        dead = gain < least
+        pairs = (shares[:, :4] >= _PRESENT * (1 - shares[:, 4:])).reshape(-1, 2, 2).all(axis=2)
+        dark_pairs = dead.reshape(-1, 2, 2).all(axis=2)
+        # Where a pair stays dark its clusters must too, or its bases are merely absent.
+        unlit = 1 - (shares[:, :4].reshape(-1, 2, 2).sum(axis=2) * ~dark_pairs).sum(axis=1)
+        diverse = (pairs & ~dark_pairs | dark_pairs & (unlit > 4 * _PRESENT)[:, None]).all(axis=1)
+        # A single base would pass for four if gains and backgrounds could change at will together.
+        follows = np.minimum(
+            np.abs(shift), np.abs(shift - (gain - 1) * self._background / self._scale.T)
+        )
+        shifted = (follows > _LARGE_CHANGE * strength * np.maximum(gain, 1)).any(axis=1)
+        diverse &= ~shifted | (np.ptp(gain, axis=1) < _LARGE_CHANGE * gain.mean(axis=1))
+        change = np.maximum(np.abs(gain - common), np.abs(shift) / strength)
+        large = (change > _SMALL_CHANGE * common).any(axis=1)
+        changed = diverse & large & (better > _BETTER)
+        gain = np.where(changed[:, None], gain, common)
+        gain[~changed & (np.abs(common[:, 0] - 1) < _SMALL_CHANGE) | ~self._seen.any(axis=1)] = 1
+        dead = np.where(changed[:, None], gain < least, (gain < least).any(axis=1, keepdims=True))
+        background = self._background + shift * self._scale.T * changed[:, None]
+        misfit = ~diverse & (better > _MUCH_BETTER)
+        return Channels(gain, background, dead, changed, diverse, misfit, shares[:, 4])
+
+    def _even_light(self) -> Signal:
+        """As if the clusters had the four bases in turn."""
+        bases = np.arange(len(self._brightness)) % 4
+        own = self._own[:, :, bases] * (self._brightness * self._seen)[:, None]
+        return np.asarray(self._context + own)
+
+    def _common_start(self) -> tuple[Table, Table]:
+        # Upper quantiles, since a bubble may darken most clusters.
+        seen, even = (
+            np.quantile((light**2).sum(axis=1), 0.85, axis=1)
+            for light in (self._light, self._even_light())
+        )
+        gain = np.sqrt(seen / (even + 1e-12)).astype(np.float32)
+        return np.repeat(gain[:, None], 4, axis=1), np.zeros_like(self._background)
+
+    def _spread_start(self) -> tuple[Table, Table]:
+        (dark, lit), (even_dark, even_lit) = (
+            np.quantile(light, [0.15, 0.9], axis=2).astype(np.float32)
+            for light in (self._light, self._even_light())
+        )
+        gain = (lit - dark) / (even_lit - even_dark + 1e-6)
+        return gain, dark - gain * even_dark
+
+    def _fit(
+        self, gain: Table, shift: Table, free: bool
+    ) -> tuple[Table, Table, NDArray[Any], NDArray[Any]]:
+        """The gains, the shifts in background, the loss, and the shares of A, C, G, T and dark."""
+        for step in range(_STEPS + 1):
+            light, own = self._light - shift[:, :, None], self._own * gain[:, :, None]
+            left = light - gain[:, :, None] * self._context
+            fits = 2 * own.mT @ left - (own**2).sum(axis=1)[:, :, None] * self._brightness
+            misfit = ((left**2).sum(axis=1) - self._brightness * fits.max(axis=1)) / self._usual
+            as_dark = (light**2).sum(axis=1) / self._usual + _DARK_COST
+            lit = (misfit < as_dark) & self._seen
+            misfit = np.minimum(misfit, as_dark).clip(0)
+            bases = one_hot(brightest(fits)) * lit[:, None]
+            if step < _STEPS:
+                expected = self._context * lit[:, None] + self._own @ (bases * self._brightness)
+                weights = (
+                    self._seen / self._usual / (1 + misfit / misfit.mean(axis=1)[:, None].clip(1))
+                )
+                gain, shift = self._regress(expected, weights[:, None], free)
+        counts = np.column_stack([bases.sum(axis=2), (self._seen & ~lit).sum(axis=1)])
+        loss = (np.log1p(misfit) * self._seen).sum(axis=1) / self._counts
+        return gain, shift, loss, counts / self._counts[:, None]
+
+    def _regress(self, expected: Signal, weights: Signal, free: bool) -> tuple[Table, Table]:
+        weights = weights / (weights.sum(axis=2, keepdims=True) + 1e-30)
+        weighted = expected * weights
+        square, product = (np.vecdot(weighted, other) for other in (expected, self._light))
+        if not free:
+            gain = product.sum(axis=1) / (square.sum(axis=1) + 1e-12)
+            return np.repeat(gain[:, None], 4, axis=1), np.zeros_like(square)
+        mean, seen = weighted.sum(axis=2), np.vecdot(self._light, weights)
+        steady = 1e-4 * square.mean(axis=1, keepdims=True) + 1e-12
+        gain = (product - mean * seen + steady) / ((square - mean**2).clip(0) + steady)
+        return gain, seen - gain * mean

@@ -1,0 +1,153 @@
+"""Find clusters that lose their light in a cycle, as under a bubble, or gain light not their own.
+
+The light of all four dyes together doesn't depend on the bases, nor on a second template. It stays
+at the cluster's brightness unless something is wrong.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.intensity.channels import Channels
+from miscall.intensity.chemistry import Chemistry, chunks, measured
+from miscall.intensity.guesses import is_guess
+
+_SCALE_CLUSTERS = 2000  # enough to measure a cycle's noise to 5%
+_FAR = 3.5  # standard deviations; noise alone goes so far in 1 of 2,000 clusters
+_DARK = 0.3  # the most that is left of a dark cluster's light
+# A cycle is looked into if this many clusters, and this share of all, are far off.
+_FEWEST, _LEAST_SHARE = 4, 0.001
+# Real clusters flicker with heavy tails, so odd light must be this many times as common as usual.
+_ODD_EXCESS = 4.0
+_WIDE_SHARE, _WIDE = 0.03, 2.5  # the tails of a sound cluster's noise: their share and their width
+_CELL_CLUSTERS = 25  # enough for a cell's own share of dropouts, in cells smaller than a bubble
+_STEPS = 6  # of EM, for the whole tile and then for each cell
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Dropouts:
+    """For each cluster in one cycle, the chance that it is dark, and that its light is odd."""
+
+    dark: NDArray[np.float16]
+    odd: NDArray[np.float16]
+
+
+@dataclass(frozen=True)
+class LightCheck:
+    dropouts: dict[int, Dropouts]
+    """For the cycles that have some."""
+    noise: NDArray[np.float64]
+    """[cycle]: of a dim cluster's light, as a share of that light; NaN if unknown."""
+
+
+def check_light(
+    values: NDArray[Any], xy: NDArray[np.int32] | None, chemistry: Chemistry, channels: Channels
+) -> LightCheck:
+    """`values` are one read of a whole tile. Cycles with a dead channel are passed over."""
+    light = _TotalLight(values, chemistry, channels)
+    noise = np.full(len(values), np.nan)
+    far: dict[int, tuple[int, int]] = {}
+    for cycle in light.cycles:
+        total, spread, noise[cycle] = light.of(cycle)
+        is_far = np.abs(total - light.brightness) > _FAR * spread
+        dark = int(np.count_nonzero(is_far & (np.abs(total) < _DARK * light.brightness)))
+        far[cycle] = dark, int(np.count_nonzero(is_far)) - dark
+    fewest = max(_FEWEST, _LEAST_SHARE * values.shape[2])
+    usual_odd = np.quantile([odd for _, odd in far.values()] or [0], 0.3)
+    dropouts = {}
+    for cycle, (dark, odd) in far.items():
+        has_odd = odd >= _ODD_EXCESS * (usual_odd + fewest)
+        if dark >= fewest or has_odd:
+            dropouts[cycle] = _weigh(*light.of(cycle), light.brightness, has_odd, _cells(xy))
+    return LightCheck(dropouts, noise)
+
+
+class _TotalLight:
+    def __init__(self, values: NDArray[Any], chemistry: Chemistry, channels: Channels) -> None:
+        self._values = values
+        self.cycles: list[int] = np.flatnonzero(~channels.dead.any(axis=1)).tolist()
+        strands = np.maximum(chemistry.blur.sum(axis=2).mean(axis=0), 1e-3)
+        weights = chemistry.unmix.sum(axis=1) / np.where(channels.dead, np.inf, channels.gain)
+        self._weights = (weights / strands[:, None]).astype(np.float32)
+        self._zero = (self._weights * channels.background).sum(axis=1)
+        parts = chunks(values.shape[2], len(values))
+        self.brightness = np.concatenate([self._brightness(values[:, :, part]) for part in parts])
+        step = max(1, values.shape[2] // _SCALE_CLUSTERS)
+        ranked = step * self.brightness[::step].argsort()
+        self._halves = np.array_split(ranked[self.brightness[ranked] > 1e-6], 2)
+
+    def _brightness(self, values: NDArray[Any]) -> Floats:
+        """The mean over the cycles in which a cluster is lit, even if those are few."""
+        total = (self._weights[:, None] @ values)[:, 0] - self._zero[:, None]
+        known = (measured(values) & ~is_guess(values))[self.cycles]
+        total = total[self.cycles]
+        level = np.zeros(total.shape[1], np.float32)
+        for share in (0, 0.7, 0.5):
+            lit = known & (total > share * level)
+            level = (total * lit).sum(axis=0) / np.maximum(lit.sum(axis=0, dtype=np.float32), 1)
+        return np.maximum(level, np.float32(1e-6))
+
+    def of(self, cycle: int) -> tuple[Floats, Floats, float]:
+        """Each cluster's light (NaN if unknown), its standard deviation, and the cycle's noise."""
+        values = self._values[cycle]
+        total = (self._weights[cycle] @ values - self._zero[cycle]).astype(np.float32)
+        total[~values.any(axis=0) | is_guess(values[None])[0]] = np.nan
+        variances, squares = [], []
+        for rows in self._halves:
+            # Only what lies above the expected light shows the noise, whatever a bubble does.
+            above = np.sort(total[rows] - self.brightness[rows])
+            above = above[above > 0]
+            if len(above) < _FEWEST:
+                return total, np.full_like(total, np.inf), np.nan
+            variances.append(float(above[len(above) // 2] / 0.6745) ** 2)
+            squares.append(float(self.brightness[rows[len(rows) // 2]]) ** 2)
+        growth = max(variances[1] - variances[0], 0) / max(
+            squares[1] - squares[0], 0.1 * squares[1]
+        )
+        growth = min(growth, 0.7 * variances[0] / squares[0])
+        floor = variances[0] - growth * squares[0] + 1e-4 * squares[0]
+        spread = np.sqrt(floor + growth * self.brightness**2)
+        return total, spread, (variances[0] / squares[0]) ** 0.5
+
+
+def _cells(xy: NDArray[np.int32] | None) -> NDArray[np.intp] | None:
+    if xy is None:
+        return None
+    side = max(int(np.sqrt(len(xy) / _CELL_CLUSTERS)), 1)
+    places = (xy - xy.min(axis=0).astype(float)) / (np.ptp(xy.astype(float), axis=0) + 1)
+    return np.asarray((places * side).astype(np.intp) @ [side, 1])
+
+
+def _weigh(
+    total: Floats,
+    spread: Floats,
+    _: float,
+    brightness: Floats,
+    has_odd: bool,
+    cells: NDArray[np.intp] | None,
+) -> Dropouts:
+    """Share each cluster out among sound, dark and odd, whose shares vary over the tile."""
+
+    def normal(deviation: Floats, width: Floats) -> Floats:
+        return np.asarray(np.exp(-0.5 * np.minimum((deviation / width) ** 2, 60)) / width)
+
+    seen = ~np.isnan(total)
+    total = np.where(seen, total, brightness)
+    off = total - brightness
+    sound = (1 - _WIDE_SHARE) * normal(off, spread) + _WIDE_SHARE * normal(off, _WIDE * spread)
+    dark = normal(total, np.hypot(spread, 0.3 * _DARK * brightness))
+    odd = has_odd * normal(off, brightness + 3 * spread)
+    likelihood = np.array([sound, dark, odd], np.float32)
+    shares = np.full((3, 1), 1 / 3, np.float32)
+    for step in range(2 * _STEPS):
+        chances = shares * likelihood
+        chances /= chances.sum(axis=0)
+        shares = chances.mean(axis=1, keepdims=True) + 1e-6
+        if step >= _STEPS and cells is not None:
+            sums = np.array([np.bincount(cells, row) for row in chances]) + shares
+            shares = (sums / sums.sum(axis=0)).astype(np.float32).take(cells, axis=1)
+    return Dropouts(*(chances[1:] * seen).astype(np.float16))

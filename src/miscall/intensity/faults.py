@@ -1,0 +1,174 @@
+"""Name a tile's faults by cycle, channel and place."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.formats.bases import BASES
+from miscall.formats.illumina.structure import Segment
+from miscall.formats.illumina.tile import Tile
+from miscall.intensity.channels import Channels
+from miscall.intensity.chemistry import Chemistry
+from miscall.intensity.dropouts import LightCheck
+from miscall.intensity.guesses import is_guess
+
+_JUMP = 0.25  # in log gain; a sound run's first cycle can be a fifth dimmer than the second
+_STEADY_CYCLES = 3  # a level that lasts this long is the one that later levels are compared with
+_NEIGHBOURS = 4  # cycles on either side that show what is usual
+_NOISY = 1.7  # times the usual noise; late cycles get noisier, but slowly
+# Scattered dropouts are named from this share on, since real tiles have some in every cycle.
+_MANY = 0.02
+_FEWEST_IN_PATCH = 10  # fewer can lie together by chance
+_PATCH = 0.5  # of the tile's area, at most
+
+Details = dict[str, Any]
+Kind = Literal["dark", "odd light", "dead channel", "gain jump", "noisy", "unclear", "guessed"]
+
+
+@dataclass(frozen=True)
+class Fault:
+    lane: int
+    tile: int
+    kind: Kind
+    first_cycle: int
+    """Counted from 1, over all reads of the run."""
+    last_cycle: int
+    channels: str = BASES
+    factor: float | None = None
+    """For a gain or for noise: how many times the usual."""
+    share: float = 1.0
+    """Of the tile's clusters."""
+    x: tuple[int, int] | None = None
+    """Where a patch lies, as in the read names; None if the clusters are all over the tile."""
+    y: tuple[int, int] | None = None
+
+
+def _least_jump(clusters: int) -> float:
+    """With few clusters the gains vary by chance."""
+    return max(_JUMP, 0.8 * _JUMP + 15 / clusters)
+
+
+def unclear_cycles(chemistry: Chemistry, channels: Channels, clusters: int) -> NDArray[np.bool_]:
+    """Cycles that changed, and lack the bases to tell how. A dim A can then pass for a C."""
+    level = np.log(np.maximum(chemistry.strength * channels.gain.mean(axis=1), 1e-9))
+    level += np.log1p(-np.clip(chemistry.decay, 0, 0.1)) * -np.arange(len(level))
+    jumps = np.abs(level - _running_median(level)) > _least_jump(clusters)
+    return np.asarray((channels.misfit | jumps & ~channels.diverse) & ~channels.dead.all(axis=1))
+
+
+def _running_median(values: NDArray[Any]) -> NDArray[np.float64]:
+    windows = (values[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1] for at in range(len(values)))
+    return np.array([np.sort(window)[len(window) // 2] for window in windows])
+
+
+def name_faults(
+    tile: Tile,
+    read: Segment,
+    chemistry: Chemistry,
+    channels: Channels,
+    light: LightCheck,
+    unclear: NDArray[np.bool_],
+) -> list[Fault]:
+    def fault(kind: Kind, cycles: range, **details: Any) -> Fault:
+        first, last = read.start + cycles.start + 1, read.start + cycles.stop
+        return Fault(tile.lane, tile.number, kind, first, last, **details)
+
+    found = [fault("unclear", cycles) for cycles in _runs(unclear)]
+    for channel, dead in zip(BASES, channels.dead.T, strict=True):
+        found += [fault("dead channel", cycles, channels=channel) for cycles in _runs(dead)]
+    levels = np.linalg.norm(chemistry.dyes, axis=2) * channels.gain
+    for channel, level, dead in zip(BASES, levels.T, channels.dead.T, strict=True):
+        change = _lasting_changes(
+            level, ~dead & ~unclear & channels.diverse, _least_jump(tile.clusters)
+        )
+        for cycles in (*_runs(change > 0), *_runs(change < 0)):
+            factor = float(np.exp(np.median(change[cycles])))
+            found.append(fault("gain jump", cycles, channels=channel, factor=factor))
+    for kind in ("dark", "odd light"):
+        found += [fault(kind, cycles, **where) for cycles, where in _dropouts(tile, light, kind)]
+    found += [fault("guessed", cycles, **where) for cycles, where in _guessed(tile, read)]
+    named = {cycle for f in found for cycle in range(f.first_cycle - 1, f.last_cycle)}
+    noise = light.noise / _running_median(light.noise)
+    noise[[cycle - read.start for cycle in named]] = 1
+    for cycles in _runs(noise > _NOISY + 10 / np.sqrt(tile.clusters)):
+        found.append(fault("noisy", cycles, factor=float(noise[cycles].max())))
+    return sorted(_join_channels(found), key=lambda fault: fault.first_cycle)
+
+
+def _runs(marked: NDArray[np.bool_]) -> list[range]:
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).tolist()
+    return list(map(range, edges[::2], edges[1::2]))
+
+
+def _lasting_changes(
+    level: NDArray[Any], usable: NDArray[np.bool_], least: float
+) -> NDArray[np.float64]:
+    """The log of each cycle's level against the first steady one, where a sudden step changed it."""
+    cycles, every = np.flatnonzero(usable), np.arange(len(level))
+    if len(cycles) < 2:
+        return np.zeros(len(level))
+    steps = np.diff(np.log(np.maximum(level[cycles], 1e-9)))
+    steps -= np.clip(np.median(steps), -0.05, 0.05) * np.diff(cycles)
+    sudden = np.append(0, np.cumsum(steps * (np.abs(steps) > least)))
+    usual = next(
+        (at for at, run in groupby(sudden) if len(list(run)) >= _STEADY_CYCLES), np.median(sudden)
+    )
+    actual = np.append(0, np.cumsum(steps))
+    actual -= actual[np.abs(sudden - usual).argmin()]
+    change = (sudden - usual) * (np.abs(sudden - usual) > least) * (np.abs(actual) > least)
+    # A change lasts through the cycles that can't show it.
+    return np.asarray(
+        np.interp(every, cycles, change) * (np.interp(every, cycles, change != 0) == 1)
+    )
+
+
+def _dropouts(tile: Tile, light: LightCheck, kind: Kind) -> Iterator[tuple[range, Details]]:
+    hit = {
+        cycle: found.dark if kind == "dark" else found.odd
+        for cycle, found in light.dropouts.items()
+    }
+    return _patches({cycle: _place(tile, chances) for cycle, chances in hit.items()})
+
+
+def _guessed(tile: Tile, read: Segment) -> Iterator[tuple[range, Details]]:
+    by_cycle = {}
+    for cycle, values in enumerate(tile.values[read.cycles]):
+        if (guessed := is_guess(values[None])[0]).any():
+            by_cycle[cycle] = _place(tile, guessed)
+    return _patches(by_cycle)
+
+
+def _patches(by_cycle: dict[int, Details]) -> Iterator[tuple[range, Details]]:
+    """Runs of cycles with a patch or many scattered clusters, and the worst cycle's details."""
+    named = [cycle for cycle, where in by_cycle.items() if "x" in where or where["share"] >= _MANY]
+    for cycles in _runs(np.bincount(np.array(named, np.intp)) > 0):
+        yield cycles, max((by_cycle[cycle] for cycle in cycles), key=lambda where: where["share"])
+
+
+def _place(tile: Tile, chances: NDArray[Any]) -> Details:
+    share, hit = {"share": float(chances.mean(dtype=np.float64))}, chances > 0.9
+    if not tile.has_positions or hit.sum() < _FEWEST_IN_PATCH:
+        return share
+    some, everywhere = tile.xy[hit], tile.xy[:: max(1, tile.clusters // 2000)]
+    widths = [np.diff(np.quantile(xy, [0.1, 0.9], axis=0), axis=0) for xy in (some, everywhere)]
+    if widths[0].prod() > _PATCH * widths[1].prod():
+        return share
+    x, y = np.quantile(some, [0.01, 0.99], axis=0).T.round().astype(int).tolist()
+    return {**share, "x": tuple(x), "y": tuple(y)}
+
+
+def _join_channels(faults: list[Fault]) -> Iterator[Fault]:
+    alike = defaultdict(list)
+    for fault in faults:
+        alike[fault.kind, fault.first_cycle, fault.last_cycle, (fault.factor or 0) > 1].append(
+            fault
+        )
+    for first, *rest in alike.values():
+        factors = [fault.factor for fault in (first, *rest) if fault.factor]
+        channels = first.channels + "".join(fault.channels for fault in rest)
+        yield replace(first, channels=channels, factor=float(np.mean(factors)) if factors else None)

@@ -1,0 +1,107 @@
+"""Inspect one read of a tile for faults, and repair its intensities as far as they allow."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.formats.illumina.structure import Segment
+from miscall.formats.illumina.tile import Tile
+from miscall.intensity import channels as channel_fit
+from miscall.intensity.channels import Channels
+from miscall.intensity.chemistry import Chemistry, measured, sample_clusters
+from miscall.intensity.dropouts import Dropouts, check_light
+from miscall.intensity.faults import Fault, name_faults, unclear_cycles
+from miscall.intensity.gaps import fill_gaps
+from miscall.intensity.guesses import is_guess
+from miscall.intensity.phasing import Signal
+
+# The chance of a wrong base call. A dark cluster's is a guess, odd light often still shows the
+# base, and an unclear cycle may have swapped two dyes.
+_DARK_DOUBT, _ODD_DOUBT, _UNCLEAR_DOUBT = 0.75, 0.3, 0.5
+# In a cycle that is mostly noise, wrong calls hide much of it from any fit, so none passes Q15.
+_NOISY_DOUBT, _WEAK_GAIN = 0.03, 0.42
+_UNTOUCHED = 0.01  # a cluster with less doubt of its own is most likely sound
+_INSIST = 1e6  # a guess is filled in as the base that it names
+
+
+@dataclass(frozen=True)
+class Repaired:
+    signal: Signal
+    doubt: NDArray[np.float32] | None
+    """[cycle, cluster]: the chance that a fault makes the base call wrong, however it looks."""
+    beside_gap: NDArray[np.bool_] | bool = False
+    """Where that doubt only comes from a neighbouring cycle."""
+
+    @property
+    def ceilings(self) -> NDArray[np.uint8] | None:
+        """The doubt as Phred qualities, of at least 2."""
+        if self.doubt is None:
+            return None
+        return np.asarray((-10 * np.log10(self.doubt + np.float32(1e-7))).clip(2), np.uint8)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    values: NDArray[Any]
+    chemistry: Chemistry
+    channels: Channels
+    dropouts: dict[int, Dropouts]
+    doubt: NDArray[np.float32]
+    """[cycle]: what holds for all clusters."""
+    faults: list[Fault]
+
+    @classmethod
+    def of(cls, tile: Tile, read: Segment, chemistry: Chemistry) -> Self:
+        values = tile.values[read.cycles]
+        sample = sample_clusters(values, channel_fit.CLUSTERS)
+        if not sample.shape[2]:
+            sample = values[:, :, :1].astype(np.float32)
+        channels = channel_fit.follow_channels(chemistry, sample)
+        light = check_light(values, tile.xy if tile.has_positions else None, chemistry, channels)
+        unclear = unclear_cycles(chemistry, channels, tile.clusters)
+        faults = name_faults(tile, read, chemistry, channels, light, unclear)
+        doubt = np.zeros(len(read), np.float32)
+        for fault in faults:
+            if fault.kind == "noisy" or (fault.factor or 1) < _WEAK_GAIN:
+                doubt[fault.first_cycle - 1 - read.start : fault.last_cycle - read.start] = (
+                    _NOISY_DOUBT
+                )
+        doubt[unclear] = _UNCLEAR_DOUBT
+        return cls(values, chemistry, channels, light.dropouts, doubt, faults)
+
+    def repair(
+        self, rows: slice | NDArray[np.intp], decide: bool = True, noisy: bool = False
+    ) -> Repaired:
+        """Some clusters with level channels and no gaps. See `fill_gaps` for the options."""
+        signal = self.values[:, :, rows].astype(np.float32, order="C")
+        guessed = is_guess(signal)
+        usable = measured(signal) & ~guessed
+        guesses = signal.transpose(0, 2, 1)[guessed]
+        signal = self.channels.levelled(signal, self.chemistry)
+        if usable.all() and not (self.dropouts or self.doubt.any() or self.channels.dead.any()):
+            return Repaired(signal, None)
+        signal.transpose(0, 2, 1)[guessed] = guesses.clip(0) * _INSIST
+        doubt = np.where(usable, self.doubt[:, None], np.float32(_DARK_DOUBT))
+        for cycle, dropouts in self.dropouts.items():
+            dark, odd = (part[rows].astype(np.float32) for part in (dropouts.dark, dropouts.odd))
+            doubt[cycle] = np.maximum(doubt[cycle], _DARK_DOUBT * dark + _ODD_DOUBT * odd)
+            usable[cycle] &= dark + odd < 0.5
+        known = usable[:, None] & ~self.channels.dead[:, :, None]
+        gappy = np.flatnonzero(~known.all(axis=(0, 1)) & known.any(axis=(0, 1)))
+        doubt[~known.any(axis=1) & (doubt < _ODD_DOUBT / 2)] = _DARK_DOUBT
+        beside_gap = known.all(axis=1) & (doubt < _UNTOUCHED)
+        if len(gappy):
+            part, rng = signal.take(gappy, axis=2), np.random.default_rng(0) if noisy else None
+            more = fill_gaps(self.chemistry, part, known.take(gappy, axis=2), decide, rng)
+            signal[:, :, gappy], doubt[:, gappy] = part, np.maximum(doubt[:, gappy], more)
+        doubt[guessed] = 10 ** ((guesses.max(axis=1).clip(0) + 0.5) / -10)
+        return Repaired(signal, doubt, beside_gap)
+
+    def sample(self, most: int) -> Signal:
+        """Evenly spaced clusters to learn from, as if the tile had had no faults."""
+        clusters = self.values.shape[2]
+        rows = np.linspace(0, clusters - 1, min(most, clusters)).astype(np.intp)
+        signal = self.repair(rows, noisy=True).signal
+        return signal.compress(signal.any(axis=(0, 1)), axis=2)
