@@ -28,6 +28,9 @@ _FEWEST_ERRORS = 100  # two levels' worth
 _HIDDEN_NOISE = 3.5
 _FEWEST_PLANTED = 30_000  # calls; fewer can't show the rare errors of the best ones
 _ERRORS_PER_LEVEL = (10, 60)  # these measure a rate to 1.4 and 0.6 Phred
+# From this score down (Q23 or so) calls are never pooled with the best ones, which would lend them
+# their quality, provided that the better calls have a few errors to measure.
+_DOUBTFUL, _FEWEST_ABOVE = 50, 3
 
 
 def to_scores(log_odds: NDArray[np.floating]) -> NDArray[np.uint8]:
@@ -82,7 +85,7 @@ def fit_table(scores: NDArray[np.uint8], wrong: NDArray[np.floating | np.bool_])
     for score in range(SCORES - 1, -1, -1):
         count, bad = float(calls[score]), float(errors[score])
         while levels and (
-            levels[-1][2] < enough
+            (levels[-1][2] < enough and (score != _DOUBTFUL or levels[-1][2] < _FEWEST_ABOVE))
             or (bad >= enough and bad * levels[-1][1] < levels[-1][2] * count)
             or (score == 0 and bad < enough)
         ):

@@ -10,7 +10,7 @@ from miscall.formats.illumina.tile import Tile
 
 
 class TileBuffer(ExitStack):
-    """Holds the newest tile in memory, and those before it in a temporary file."""
+    """Holds one tile in memory, and those before it in temporary files."""
 
     def __init__(self, tiles: Iterable[Tile]) -> None:
         super().__init__()
@@ -21,15 +21,18 @@ class TileBuffer(ExitStack):
     def first(self, count: int) -> Iterator[Tile]:
         """Up to `count` tiles from the start; each is read from the source only when asked for."""
         for index in range(count):
+            if index > len(self._saved) or (index == len(self._saved) and not self._newest):
+                self._advance()
             if index < len(self._saved):
                 yield self._load(self._saved[index])
-                continue
-            if index > len(self._saved) and not self._advance():
-                return
-            if self._newest:
+            elif self._newest and index == len(self._saved):
                 yield self._newest
+            else:
+                return
 
     def drain(self) -> Iterator[Tile]:
+        if self._saved:
+            self._set_aside()
         while self._saved:
             with self._saved.pop(0) as file:
                 yield self._load(file)
@@ -38,15 +41,16 @@ class TileBuffer(ExitStack):
             self._newest = None
         yield from self._source
 
-    def _advance(self) -> bool:
-        following = next(self._source, None)
-        if following is None or self._newest is None:
-            return False
-        self._saved.append(self.enter_context(tempfile.TemporaryFile(prefix="miscall-")))  # noqa: SIM115
-        with binary_writer(self._saved[-1]) as write:
-            write(self._newest)
-        self._newest = following
-        return True
+    def _advance(self) -> None:
+        self._set_aside()
+        self._newest = next(self._source, None)
+
+    def _set_aside(self) -> None:
+        if self._newest:
+            self._saved.append(self.enter_context(tempfile.TemporaryFile(prefix="miscall-")))  # noqa: SIM115
+            with binary_writer(self._saved[-1]) as write:
+                write(self._newest)
+            self._newest = None
 
     @staticmethod
     def _load(file: IO[bytes]) -> Tile:

@@ -13,8 +13,9 @@ from miscall.basecall.caller import Caller, Calls
 from miscall.formats.illumina.structure import Segment
 from miscall.formats.illumina.tile import Tile
 from miscall.intensity.chemistry import chunks, measured
+from miscall.intensity.guesses import is_guess
 from miscall.intensity.inspection import Inspection, Repaired
-from miscall.intensity.phasing import Signal
+from miscall.intensity.phasing import Signal, brightest
 
 _TILE_SAMPLE = (600, 2000)  # enough for a cycle's dyes and noise; more only cost time
 _REPAIR_CHUNKS = 4  # repairs make many small NumPy calls, so they take more clusters at a time
@@ -63,7 +64,10 @@ class TileCaller:
             repaired = self._with_opinion(calls, repaired, self.second_opinion)
         if repaired.doubt is None or (ceilings := repaired.ceilings) is None:
             return calls
-        calls.scores[~measured(self.inspection.values[:, :, rows]).T] = 0
+        values = self.inspection.values[:, :, rows]
+        calls.scores[~measured(values).T] = 0
+        if (guessed := is_guess(values).T).any():
+            calls.bases[guessed] = brightest(values).T[guessed]
         doubt, chances = repaired.doubt.T, calls.probabilities
         if chances is not None:
             chances = chances + (0.25 - chances) * np.minimum(doubt / 0.75, 1)[:, :, None]

@@ -6,7 +6,8 @@ of any size that the base calls would have hidden.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,15 @@ _BETTER, _BY_CHANCE = 0.05, 12.0
 # Without all four bases the gains can't be told from the bases. A misfit this much too large then
 # marks the cycle as poor; a smaller one is common in amplicons, and only adds to the noise.
 _MUCH_BETTER = 0.4
+_UNEVEN = (
+    0.22  # so does a base that is weaker than another: a dye that lost a channel is 0.3 weaker
+)
+# And so does a misfit this far above the neighbours'. Twice as much marks any cycle.
+_UNEXPLAINED = 0.25
+_NEIGHBOURS = 4  # cycles on either side that show what is usual
+_MOST_CYCLES = (
+    0.5  # Where fewer have all four bases, as in an amplicon, those few may only seem to.
+)
 _SMALL_CHANGE = 0.15  # as a share of the signal; the fit of the chemistry follows less than this
 _LARGE_CHANGE = 0.35  # more than a second template or a wrong base call adds to a background
 # A channel is dead if its gain fell to under `_FALLEN` and left it less than `_LEAST_SIGNAL` times
@@ -76,6 +86,22 @@ def follow_channels(chemistry: Chemistry, signal: Signal) -> Channels:
     return channels
 
 
+def running_median(values: NDArray[Any]) -> NDArray[np.float64]:
+    windows = (values[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1] for at in range(len(values)))
+    return np.array([np.sort(window)[len(window) // 2] for window in windows])
+
+
+class _Fit(NamedTuple):
+    gain: Table
+    shift: Table
+    """Of the background."""
+    loss: NDArray[Any]
+    shares: NDArray[Any]
+    """[cycle]: of A, C, G, T and dark clusters."""
+    uneven: NDArray[Any]
+    """[cycle]: the log ratio between the strongest and the weakest of the common bases."""
+
+
 class _CycleModels:
     """Calls each cycle anew, given the light that the calls of the other cycles send into it."""
 
@@ -100,8 +126,8 @@ class _CycleModels:
         self._usual = usual + 1e-3 * np.median(usual) + 1e-4 * (self._own**2).mean() + 1e-12
 
     def compare(self) -> Channels:
-        common, _, common_loss, *_ = self._fit(*self._common_start(), free=False)
-        gain, shift, loss, shares = self._fit(*self._spread_start(), free=True)
+        common, _, common_loss, _, uneven = self._fit(*self._common_start(), free=False)
+        gain, shift, loss, shares, _ = self._fit(*self._spread_start(), free=True)
         better = common_loss - loss - _BY_CHANCE / self._counts
         strength = np.linalg.norm(self._own, axis=2) * np.median(self._brightness) + 1e-9
         noise = np.sqrt(np.median(self._usual) / 4)
@@ -118,6 +144,7 @@ class _CycleModels:
         )
         shifted = (follows > _LARGE_CHANGE * strength * np.maximum(gain, 1)).any(axis=1)
         diverse &= ~shifted | (np.ptp(gain, axis=1) < _LARGE_CHANGE * gain.mean(axis=1))
+        diverse &= diverse.mean() > _MOST_CYCLES
         change = np.maximum(np.abs(gain - common), np.abs(shift) / strength)
         large = (change > _SMALL_CHANGE * common).any(axis=1)
         changed = diverse & large & (better > _BETTER)
@@ -125,9 +152,24 @@ class _CycleModels:
         gain[~changed & (np.abs(common[:, 0] - 1) < _SMALL_CHANGE) | ~self._seen.any(axis=1)] = 1
         dead = np.where(changed[:, None], gain < least, (gain < least).any(axis=1, keepdims=True))
         background = self._background + shift * self._scale.T * changed[:, None]
-        misfit = ~diverse & (better > _MUCH_BETTER)
+        misfit = ~diverse & (
+            (better > _MUCH_BETTER) | (uneven > _UNEVEN + _BY_CHANCE / self._counts)
+        )
+        worse = np.where(changed, loss, common_loss) - running_median(np.minimum(loss, common_loss))
+        misfit |= (
+            (worse > np.where(diverse, 2, 1) * _UNEXPLAINED + _BY_CHANCE / self._counts)
+            & (np.where(changed[:, None], gain, common).max(axis=1) < 1 + _LARGE_CHANGE)
+            & ((shares[:, 4] < _PRESENT) | ~diverse)
+        )
         return Channels(gain, background, dead, changed, diverse, misfit, shares[:, 4])
 
+    def _quantiles(self, values: Signal, *shares: float) -> NDArray[np.float32]:
+        """[share, cycle, channel], over the clusters that were measured."""
+        ranked = np.sort(np.where(self._seen[:, None], values, np.inf), axis=2)
+        at = (np.array(shares)[:, None] * self._counts).astype(np.intp)
+        return np.asarray(np.nan_to_num(ranked[np.arange(len(ranked)), :, at], posinf=0))
+
+    @cached_property
     def _even_light(self) -> Signal:
         """As if the clusters had the four bases in turn."""
         bases = np.arange(len(self._brightness)) % 4
@@ -137,24 +179,20 @@ class _CycleModels:
     def _common_start(self) -> tuple[Table, Table]:
         # Upper quantiles, since a bubble may darken most clusters.
         seen, even = (
-            np.quantile((light**2).sum(axis=1), 0.85, axis=1)
-            for light in (self._light, self._even_light())
+            self._quantiles((light**2).sum(axis=1, keepdims=True), 0.85)[0, :, 0]
+            for light in (self._light, self._even_light)
         )
         gain = np.sqrt(seen / (even + 1e-12)).astype(np.float32)
         return np.repeat(gain[:, None], 4, axis=1), np.zeros_like(self._background)
 
     def _spread_start(self) -> tuple[Table, Table]:
         (dark, lit), (even_dark, even_lit) = (
-            np.quantile(light, [0.15, 0.9], axis=2).astype(np.float32)
-            for light in (self._light, self._even_light())
+            self._quantiles(light, 0.15, 0.93) for light in (self._light, self._even_light)
         )
         gain = (lit - dark) / (even_lit - even_dark + 1e-6)
         return gain, dark - gain * even_dark
 
-    def _fit(
-        self, gain: Table, shift: Table, free: bool
-    ) -> tuple[Table, Table, NDArray[Any], NDArray[Any]]:
-        """The gains, the shifts in background, the loss, and the shares of A, C, G, T and dark."""
+    def _fit(self, gain: Table, shift: Table, free: bool) -> _Fit:
         for step in range(_STEPS + 1):
             light, own = self._light - shift[:, :, None], self._own * gain[:, :, None]
             left = light - gain[:, :, None] * self._context
@@ -172,7 +210,16 @@ class _CycleModels:
                 gain, shift = self._regress(expected, weights[:, None], free)
         counts = np.column_stack([bases.sum(axis=2), (self._seen & ~lit).sum(axis=1)])
         loss = (np.log1p(misfit) * self._seen).sum(axis=1) / self._counts
-        return gain, shift, loss, counts / self._counts[:, None]
+        shares = counts / self._counts[:, None]
+        trusted = bases * (self._brightness / self._usual)
+        strengths = np.vecdot(trusted, own.mT @ left) / (
+            trusted @ self._brightness * (own**2).sum(axis=1) + 1e-30
+        )
+        logs, common = np.log(strengths.clip(0.01)), shares[:, :4] > 2 * _PRESENT
+        uneven = logs.max(axis=1, where=common, initial=-9) - logs.min(
+            axis=1, where=common, initial=9
+        )
+        return _Fit(gain, shift, loss, shares, uneven)
 
     def _regress(self, expected: Signal, weights: Signal, free: bool) -> tuple[Table, Table]:
         weights = weights / (weights.sum(axis=2, keepdims=True) + 1e-30)

@@ -84,7 +84,7 @@ def correct_tile(tile: Tile, recipe: Recipe, in_place: bool = False) -> tuple[Ti
     if surface and before is not None:
         if recipe.position:
             level = optics.divide_by_surface if recipe.model == "full" else optics.subtract_surface
-            level(values, seen, surface)
+            level(values, seen & (guessed == 0), surface)
         brightness = Brightness(before, surface.brightness(values, seen))
     for cycle in np.flatnonzero(~seen.all(axis=1) | guessed.any(axis=1)):
         one = slice(cycle, cycle + 1)
@@ -155,7 +155,7 @@ def _correct_read(
             part = repaired.signal
             if (ceilings := repaired.ceilings) is not None:
                 guessed[:, chunk] = np.where(
-                    (ceilings >= guesses.SURE) | repaired.beside_gap, 0, ceilings
+                    (ceilings >= guesses.SURE) | repaired.readable, 0, ceilings
                 )
         unmixed = fill_with_mean(fitted.unmix @ (part - background), measured(part))
         signal[:, :, chunk] = shown.astype(np.float32) @ across_cycles(sharpen, unmixed)

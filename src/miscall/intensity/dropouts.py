@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from miscall.intensity.channels import Channels
 from miscall.intensity.chemistry import Chemistry, chunks, measured
 from miscall.intensity.guesses import is_guess
+from miscall.intensity.optics import grid_cells
+from miscall.intensity.phasing import with_leftover
 
 _SCALE_CLUSTERS = 2000  # enough to measure a cycle's noise to 5%
 _FAR = 3.5  # standard deviations; noise alone goes so far in 1 of 2,000 clusters
@@ -59,43 +61,48 @@ def check_light(
     fewest = max(_FEWEST, _LEAST_SHARE * values.shape[2])
     usual_odd = np.quantile([odd for _, odd in far.values()] or [0], 0.3)
     dropouts = {}
+    cells = None if xy is None else grid_cells(xy, int(np.sqrt(len(xy) / _CELL_CLUSTERS)) or 1)
     for cycle, (dark, odd) in far.items():
         has_odd = odd >= _ODD_EXCESS * (usual_odd + fewest)
         if dark >= fewest or has_odd:
-            dropouts[cycle] = _weigh(*light.of(cycle), light.brightness, has_odd, _cells(xy))
+            dropouts[cycle] = _weigh(*light.of(cycle)[:2], light.brightness, has_odd, cells)
     return LightCheck(dropouts, noise)
 
 
 class _TotalLight:
     def __init__(self, values: NDArray[Any], chemistry: Chemistry, channels: Channels) -> None:
-        self._values = values
-        self.cycles: list[int] = np.flatnonzero(~channels.dead.any(axis=1)).tolist()
-        strands = np.maximum(chemistry.blur.sum(axis=2).mean(axis=0), 1e-3)
-        weights = chemistry.unmix.sum(axis=1) / np.where(channels.dead, np.inf, channels.gain)
-        self._weights = (weights / strands[:, None]).astype(np.float32)
-        self._zero = (self._weights * channels.background).sum(axis=1)
-        parts = chunks(values.shape[2], len(values))
-        self.brightness = np.concatenate([self._brightness(values[:, :, part]) for part in parts])
-        step = max(1, values.shape[2] // _SCALE_CLUSTERS)
+        cycles, _, clusters = values.shape
+        self._usable = np.asarray(~channels.dead.any(axis=1))
+        self.cycles: list[int] = np.flatnonzero(self._usable).tolist()
+        unmix = chemistry.unmix / np.where(channels.dead, np.inf, channels.gain)[:, None]
+        self._weights = np.stack([unmix[:, :3].sum(axis=1), unmix[:, 3]], axis=1).astype("f4")
+        self._zero = (self._weights @ channels.background[:, :, None]).astype(np.float32)
+        self._fresh = np.linalg.inv(with_leftover(cycles, chemistry.rates)).astype(np.float32)
+        self._strands = np.maximum(chemistry.blur[0].sum(axis=1), 1e-3)[:, None].astype(np.float32)
+        # As shares of the brightness, which half precision holds well enough.
+        self._shares = np.empty((cycles, clusters), np.float16)
+        self.brightness = np.empty(clusters, np.float32)
+        for part in chunks(clusters, cycles):
+            self._shares[:, part], self.brightness[part] = self._measure(values[:, :, part])
+        step = max(1, clusters // _SCALE_CLUSTERS)
         ranked = step * self.brightness[::step].argsort()
         self._halves = np.array_split(ranked[self.brightness[ranked] > 1e-6], 2)
 
-    def _brightness(self, values: NDArray[Any]) -> Floats:
-        """The mean over the cycles in which a cluster is lit, even if those are few."""
-        total = (self._weights[:, None] @ values)[:, 0] - self._zero[:, None]
-        known = (measured(values) & ~is_guess(values))[self.cycles]
-        total = total[self.cycles]
+    def _measure(self, values: NDArray[Any]) -> tuple[Floats, Floats]:
+        """Brightness is the mean over the cycles in which a cluster is lit, however few."""
+        known = measured(values) & ~is_guess(values) & self._usable[:, None]
+        others, t_dye = (self._weights @ values - self._zero).transpose(1, 0, 2)
+        total = (others + self._fresh @ (t_dye * known)) / self._strands
         level = np.zeros(total.shape[1], np.float32)
         for share in (0, 0.7, 0.5):
-            lit = known & (total > share * level)
-            level = (total * lit).sum(axis=0) / np.maximum(lit.sum(axis=0, dtype=np.float32), 1)
-        return np.maximum(level, np.float32(1e-6))
+            lit = (known & (total > share * level)).astype(np.float32)
+            level = np.einsum("cn,cn->n", total, lit) / np.maximum(lit.sum(axis=0), 1)
+        level = np.maximum(level, np.float32(1e-6))
+        return np.where(known, (total / level).clip(-1e4, 1e4), np.nan), level
 
     def of(self, cycle: int) -> tuple[Floats, Floats, float]:
         """Each cluster's light (NaN if unknown), its standard deviation, and the cycle's noise."""
-        values = self._values[cycle]
-        total = (self._weights[cycle] @ values - self._zero[cycle]).astype(np.float32)
-        total[~values.any(axis=0) | is_guess(values[None])[0]] = np.nan
+        total = self._shares[cycle] * self.brightness
         variances, squares = [], []
         for rows in self._halves:
             # Only what lies above the expected light shows the noise, whatever a bubble does.
@@ -114,18 +121,9 @@ class _TotalLight:
         return total, spread, (variances[0] / squares[0]) ** 0.5
 
 
-def _cells(xy: NDArray[np.int32] | None) -> NDArray[np.intp] | None:
-    if xy is None:
-        return None
-    side = max(int(np.sqrt(len(xy) / _CELL_CLUSTERS)), 1)
-    places = (xy - xy.min(axis=0).astype(float)) / (np.ptp(xy.astype(float), axis=0) + 1)
-    return np.asarray((places * side).astype(np.intp) @ [side, 1])
-
-
 def _weigh(
     total: Floats,
     spread: Floats,
-    _: float,
     brightness: Floats,
     has_odd: bool,
     cells: NDArray[np.intp] | None,

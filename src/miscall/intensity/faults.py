@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import Segment
 from miscall.formats.illumina.tile import Tile
-from miscall.intensity.channels import Channels
+from miscall.intensity.channels import Channels, running_median
 from miscall.intensity.chemistry import Chemistry
+from miscall.intensity.crosstalk import dye_angles
 from miscall.intensity.dropouts import LightCheck
 from miscall.intensity.guesses import is_guess
 
 _JUMP = 0.25  # in log gain; a sound run's first cycle can be a fifth dimmer than the second
 _STEADY_CYCLES = 3  # a level that lasts this long is the one that later levels are compared with
-_NEIGHBOURS = 4  # cycles on either side that show what is usual
 _NOISY = 1.7  # times the usual noise; late cycles get noisier, but slowly
 # Scattered dropouts are named from this share on, since real tiles have some in every cycle.
 _MANY = 0.02
@@ -27,7 +27,9 @@ _FEWEST_IN_PATCH = 10  # fewer can lie together by chance
 _PATCH = 0.5  # of the tile's area, at most
 
 Details = dict[str, Any]
-Kind = Literal["dark", "odd light", "dead channel", "gain jump", "noisy", "unclear", "guessed"]
+Kind = Literal[
+    "dark", "odd light", "dead channel", "gain jump", "noisy", "unclear", "odd colours", "guessed"
+]
 
 
 @dataclass(frozen=True)
@@ -54,16 +56,20 @@ def _least_jump(clusters: int) -> float:
 
 
 def unclear_cycles(chemistry: Chemistry, channels: Channels, clusters: int) -> NDArray[np.bool_]:
-    """Cycles that changed, and lack the bases to tell how. A dim A can then pass for a C."""
+    """Cycles that changed in a way that may have swapped two dyes.
+
+    Either a dye has turned, or bases are lacking to tell the gains; a dim A can then pass for a C.
+    """
     level = np.log(np.maximum(chemistry.strength * channels.gain.mean(axis=1), 1e-9))
     level += np.log1p(-np.clip(chemistry.decay, 0, 0.1)) * -np.arange(len(level))
-    jumps = np.abs(level - _running_median(level)) > _least_jump(clusters)
-    return np.asarray((channels.misfit | jumps & ~channels.diverse) & ~channels.dead.all(axis=1))
-
-
-def _running_median(values: NDArray[Any]) -> NDArray[np.float64]:
-    windows = (values[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1] for at in range(len(values)))
-    return np.array([np.sort(window)[len(window) // 2] for window in windows])
+    jumps = np.abs(level - running_median(level)) > _least_jump(clusters)
+    angles = dye_angles(chemistry.dyes).T
+    turned = np.abs([angle - running_median(angle) for angle in angles]).max(
+        axis=0
+    ) > 0.8 * _least_jump(clusters)
+    return np.asarray(
+        (channels.misfit | turned | jumps & ~channels.diverse) & ~channels.dead.all(axis=1)
+    )
 
 
 def name_faults(
@@ -73,6 +79,7 @@ def name_faults(
     channels: Channels,
     light: LightCheck,
     unclear: NDArray[np.bool_],
+    odd_colours: dict[int, NDArray[np.bool_]],
 ) -> list[Fault]:
     def fault(kind: Kind, cycles: range, **details: Any) -> Fault:
         first, last = read.start + cycles.start + 1, read.start + cycles.stop
@@ -91,12 +98,15 @@ def name_faults(
             found.append(fault("gain jump", cycles, channels=channel, factor=factor))
     for kind in ("dark", "odd light"):
         found += [fault(kind, cycles, **where) for cycles, where in _dropouts(tile, light, kind)]
-    found += [fault("guessed", cycles, **where) for cycles, where in _guessed(tile, read)]
+    spoilt = _patches({cycle: _place(tile, hit) for cycle, hit in odd_colours.items()})
+    found += [fault("odd colours", cycles, **where) for cycles, where in spoilt]
     named = {cycle for f in found for cycle in range(f.first_cycle - 1, f.last_cycle)}
-    noise = light.noise / _running_median(light.noise)
-    noise[[cycle - read.start for cycle in named]] = 1
-    for cycles in _runs(noise > _NOISY + 10 / np.sqrt(tile.clusters)):
-        found.append(fault("noisy", cycles, factor=float(noise[cycles].max())))
+    found += [fault("guessed", cycles, **where) for cycles, where in _guessed(tile, read)]
+    least = np.log(_NOISY + 10 / np.sqrt(tile.clusters))
+    noise = _lasting_changes(light.noise, ~np.isnan(light.noise), least)
+    noise[[cycle - read.start for cycle in named]] = 0
+    for cycles in _runs(noise > 0):
+        found.append(fault("noisy", cycles, factor=float(np.exp(noise[cycles].max()))))
     return sorted(_join_channels(found), key=lambda fault: fault.first_cycle)
 
 
@@ -108,7 +118,7 @@ def _runs(marked: NDArray[np.bool_]) -> list[range]:
 def _lasting_changes(
     level: NDArray[Any], usable: NDArray[np.bool_], least: float
 ) -> NDArray[np.float64]:
-    """The log of each cycle's level against the first steady one, where a sudden step changed it."""
+    """The log of each cycle's level against the first steady one, after a sudden step."""
     cycles, every = np.flatnonzero(usable), np.arange(len(level))
     if len(cycles) < 2:
         return np.zeros(len(level))

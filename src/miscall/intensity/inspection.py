@@ -1,6 +1,6 @@
 """Inspect one read of a tile for faults, and repair its intensities as far as they allow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from miscall.formats.illumina.structure import Segment
 from miscall.formats.illumina.tile import Tile
 from miscall.intensity import channels as channel_fit
+from miscall.intensity import patches
 from miscall.intensity.channels import Channels
 from miscall.intensity.chemistry import Chemistry, measured, sample_clusters
 from miscall.intensity.dropouts import Dropouts, check_light
 from miscall.intensity.faults import Fault, name_faults, unclear_cycles
 from miscall.intensity.gaps import fill_gaps
 from miscall.intensity.guesses import is_guess
+from miscall.intensity.optics import grid_cells
 from miscall.intensity.phasing import Signal
 
 # The chance of a wrong base call. A dark cluster's is a guess, odd light often still shows the
@@ -22,7 +24,7 @@ from miscall.intensity.phasing import Signal
 _DARK_DOUBT, _ODD_DOUBT, _UNCLEAR_DOUBT = 0.75, 0.3, 0.5
 # In a cycle that is mostly noise, wrong calls hide much of it from any fit, so none passes Q15.
 _NOISY_DOUBT, _WEAK_GAIN = 0.03, 0.42
-_UNTOUCHED = 0.01  # a cluster with less doubt of its own is most likely sound
+_FEWEST_CELLS_ON_A_SIDE = 3  # with fewer, no cell is usual
 _INSIST = 1e6  # a guess is filled in as the base that it names
 
 
@@ -31,8 +33,8 @@ class Repaired:
     signal: Signal
     doubt: NDArray[np.float32] | None
     """[cycle, cluster]: the chance that a fault makes the base call wrong, however it looks."""
-    beside_gap: NDArray[np.bool_] | bool = False
-    """Where that doubt only comes from a neighbouring cycle."""
+    readable: NDArray[np.bool_] | bool = False
+    """Where the light still shows the base, and only noise or a neighbouring gap adds doubt."""
 
     @property
     def ceilings(self) -> NDArray[np.uint8] | None:
@@ -50,6 +52,8 @@ class Inspection:
     dropouts: dict[int, Dropouts]
     doubt: NDArray[np.float32]
     """[cycle]: what holds for all clusters."""
+    odd_colours: dict[int, NDArray[np.bool_]]
+    """For the cycles that have such patches, the clusters in them."""
     faults: list[Fault]
 
     @classmethod
@@ -61,15 +65,29 @@ class Inspection:
         channels = channel_fit.follow_channels(chemistry, sample)
         light = check_light(values, tile.xy if tile.has_positions else None, chemistry, channels)
         unclear = unclear_cycles(chemistry, channels, tile.clusters)
-        faults = name_faults(tile, read, chemistry, channels, light, unclear)
-        doubt = np.zeros(len(read), np.float32)
+        doubt = (_UNCLEAR_DOUBT * unclear).astype(np.float32)
+        so_far = cls(values, chemistry, channels, light.dropouts, doubt, {}, [])
+        odd_colours = so_far._odd_colours(tile.xy) if tile.has_positions else {}
+        faults = name_faults(tile, read, chemistry, channels, light, unclear, odd_colours)
         for fault in faults:
-            if fault.kind == "noisy" or (fault.factor or 1) < _WEAK_GAIN:
+            if fault.kind == "noisy" or ((fault.factor or 1) < _WEAK_GAIN and fault.channels[1:]):
                 doubt[fault.first_cycle - 1 - read.start : fault.last_cycle - read.start] = (
                     _NOISY_DOUBT
                 )
         doubt[unclear] = _UNCLEAR_DOUBT
-        return cls(values, chemistry, channels, light.dropouts, doubt, faults)
+        return replace(so_far, odd_colours=odd_colours, faults=faults)
+
+    def _odd_colours(self, xy: NDArray[np.int32]) -> dict[int, NDArray[np.bool_]]:
+        side = patches.grid_side(len(xy))
+        if side < _FEWEST_CELLS_ON_A_SIDE:
+            return {}
+        cells, rows = grid_cells(xy, side), slice(0, None, -(-len(xy) // patches.CLUSTERS))
+        repaired = self.repair(rows)
+        sound = (
+            measured(repaired.signal) if repaired.doubt is None else repaired.doubt < _NOISY_DOUBT
+        )
+        odd = patches.odd_cells(self.chemistry.correct(repaired.signal), sound, cells[rows], side)
+        return {cycle: odd[cycle][cells] for cycle in np.flatnonzero(odd.any(axis=1)).tolist()}
 
     def repair(
         self, rows: slice | NDArray[np.intp], decide: bool = True, noisy: bool = False
@@ -80,7 +98,8 @@ class Inspection:
         usable = measured(signal) & ~guessed
         guesses = signal.transpose(0, 2, 1)[guessed]
         signal = self.channels.levelled(signal, self.chemistry)
-        if usable.all() and not (self.dropouts or self.doubt.any() or self.channels.dead.any()):
+        in_doubt = self.dropouts or self.odd_colours or self.doubt.any() or self.channels.dead.any()
+        if usable.all() and not in_doubt:
             return Repaired(signal, None)
         signal.transpose(0, 2, 1)[guessed] = guesses.clip(0) * _INSIST
         doubt = np.where(usable, self.doubt[:, None], np.float32(_DARK_DOUBT))
@@ -88,16 +107,18 @@ class Inspection:
             dark, odd = (part[rows].astype(np.float32) for part in (dropouts.dark, dropouts.odd))
             doubt[cycle] = np.maximum(doubt[cycle], _DARK_DOUBT * dark + _ODD_DOUBT * odd)
             usable[cycle] &= dark + odd < 0.5
+        for cycle, hit in self.odd_colours.items():
+            doubt[cycle] = np.maximum(doubt[cycle], _ODD_DOUBT * hit[rows])
         known = usable[:, None] & ~self.channels.dead[:, :, None]
         gappy = np.flatnonzero(~known.all(axis=(0, 1)) & known.any(axis=(0, 1)))
         doubt[~known.any(axis=1) & (doubt < _ODD_DOUBT / 2)] = _DARK_DOUBT
-        beside_gap = known.all(axis=1) & (doubt < _UNTOUCHED)
+        readable = known.all(axis=1) & (doubt <= _NOISY_DOUBT + 1e-6)
         if len(gappy):
             part, rng = signal.take(gappy, axis=2), np.random.default_rng(0) if noisy else None
             more = fill_gaps(self.chemistry, part, known.take(gappy, axis=2), decide, rng)
             signal[:, :, gappy], doubt[:, gappy] = part, np.maximum(doubt[:, gappy], more)
         doubt[guessed] = 10 ** ((guesses.max(axis=1).clip(0) + 0.5) / -10)
-        return Repaired(signal, doubt, beside_gap)
+        return Repaired(signal, doubt, readable)
 
     def sample(self, most: int) -> Signal:
         """Evenly spaced clusters to learn from, as if the tile had had no faults."""

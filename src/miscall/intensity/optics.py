@@ -90,6 +90,15 @@ class TileSurface:
         return values
 
 
+def grid_cells(xy: NDArray[np.integer], side: int) -> NDArray[np.intp]:
+    """Each cluster's cell in a square grid over the tile."""
+    x, y = (
+        ((at - at.min()) * (side / (np.ptp(at) + 1))).astype(np.intp)
+        for at in xy.T.astype(float, order="C")
+    )
+    return np.asarray(x * side + y)
+
+
 def subtract_surface(signal: Signal, seen: NDArray[np.bool_], surface: TileSurface) -> None:
     """Rolexa's correction, in place: take away the fit less the median of all four channels."""
     for values, known in zip(signal, seen, strict=True):

@@ -48,9 +48,14 @@ def step_shares(cycles: int, rates: Rates) -> NDArray[np.float64]:
 def blur_matrices(cycles: int, rates: Rates) -> NDArray[np.float64]:
     """For each dye, the light [dye, cycle, base] that a template base gives in each cycle."""
     blur = strand_lengths(cycles, rates.phasing, rates.prephasing)[:, :cycles]
+    return np.stack([blur, blur, blur, with_leftover(cycles, rates) @ blur])
+
+
+def with_leftover(cycles: int, rates: Rates) -> NDArray[np.float64]:
+    """From the fresh T dye of each cycle to all that glows in it."""
     age = np.subtract.outer(np.arange(cycles), np.arange(cycles))
-    leftover = rates.accumulation * np.tril((1 + rates.accumulation_drift) ** age.clip(0), -1)
-    return np.stack([blur, blur, blur, blur + leftover @ blur])
+    kept = (1 + rates.accumulation_drift) ** np.arange(cycles)
+    return np.asarray(np.eye(cycles) + rates.accumulation * kept[age.clip(0)] * (age > 0))
 
 
 def sharpen_matrices(cycles: int, rates: Rates) -> NDArray[np.float64]:

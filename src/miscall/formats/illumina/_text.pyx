@@ -1,9 +1,12 @@
-"""Write numbers as Firecrest's text."""
+"""Read and write numbers as Firecrest's text."""
 
-from libc.math cimport llrint
+from libc.math cimport NAN, llrint
 
 cdef enum:
     WIDEST = 14  # a separator, a sign, ten digits, a point and a decimal
+    EXACT_DIGITS = 15  # A double holds these, so one division gives the nearest value.
+
+cdef double[EXACT_DIGITS + 1] TENS = [10.0 ** power for power in range(EXACT_DIGITS + 1)]
 
 
 cdef inline unsigned char* put_integer(unsigned char* at, long long value) noexcept nogil:
@@ -34,6 +37,58 @@ cdef inline unsigned char* put_decimal(unsigned char* at, double value) noexcept
     at[0] = c'.'
     at[1] = c'0' + tenths % 10
     return at + 2
+
+
+cdef inline bint is_space(unsigned char letter) noexcept nogil:
+    return letter == c' ' or c'\t' <= letter <= c'\r'
+
+
+cdef double unusual_number(bytes field):
+    try:
+        return NAN if b"_" in field else float(field)
+    except ValueError:
+        return NAN
+
+
+def parse_lines(bytes text, double[:, ::1] table):
+    cdef const unsigned char* at = text  # Bytes end with a zero, which stops every loop below.
+    cdef const unsigned char* end = at + len(text)
+    cdef const unsigned char* start
+    cdef const unsigned char* first
+    cdef const unsigned char* point
+    cdef unsigned long long digits
+    cdef Py_ssize_t row, column, decimals, count
+    cdef int sign
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1] + 1):
+            while at[0] != c'\n' and is_space(at[0]):
+                at += 1
+            if (at == end or at[0] == c'\n') != (column == table.shape[1]):
+                return False
+            if column == table.shape[1]:
+                at += at < end
+                break
+            start, sign = at, 1 - 2 * (at[0] == c'-')
+            at += sign < 0
+            first, digits, decimals = at, 0, 0
+            while c'0' <= at[0] <= c'9':
+                digits = 10 * digits + (at[0] - c'0')
+                at += 1
+            count = at - first
+            if at[0] == c'.':
+                at += 1
+                point = at
+                while c'0' <= at[0] <= c'9':
+                    digits = 10 * digits + (at[0] - c'0')
+                    at += 1
+                decimals = at - point
+            if 0 < count + decimals <= EXACT_DIGITS and (is_space(at[0]) or at == end):
+                table[row, column] = sign * (<long long>digits / TENS[decimals])
+            else:
+                while at < end and not is_space(at[0]):
+                    at += 1
+                table[row, column] = unusual_number(start[: at - start])
+    return True
 
 
 def format_lines(long long lane, long long tile, const int[:, ::1] xy, const float[:, :, :] values):

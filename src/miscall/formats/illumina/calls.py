@@ -26,8 +26,9 @@ from miscall.formats.streams import Source
 
 _KINDS = ("bcl", "qseq", "seq")
 _CALLS = "base calls (_seq.txt, _qseq.txt, _prb.txt, BCL, FASTQ or BAM)"
+# The last four numbers, since a flowcell's name can be a number too; then a barcode or a UMI.
 _CLUSTER_NAME = re.compile(
-    r":(\d{1,9}):(\d{1,9}):(-?\d{1,9}):(-?\d{1,9})(?:[#:][^/\s]*)?(?:/(\d))?$"
+    r".*:(\d{1,9}):(\d{1,9}):(-?\d{1,9}):(-?\d{1,9})(?:[#:][^/\s]*)?(?:/(\d))?$"
 )
 
 Place = tuple[int, int]
@@ -37,7 +38,7 @@ Call = tuple[TileKey, int, Place | None, NDArray[np.uint8]]
 
 def parse_name(name: str) -> tuple[TileKey, Place, int] | None:
     """The tile, position and read number in a name that ends with lane:tile:x:y."""
-    if not (match := _CLUSTER_NAME.search(name)):
+    if not (match := _CLUSTER_NAME.match(name)):
         return None
     lane, tile, x, y, read = (int(part or 0) for part in match.groups())
     return (lane, tile), (x, y), read
@@ -97,8 +98,16 @@ class VendorCalls:
         structure = tile.structure
         calls = np.full((tile.clusters, structure.cycles), N, np.uint8)
         reads = self._reads.get((tile.lane, tile.number)) or self._reads.get(WHOLE_RUN, {})
-        # qseq files count the index reads; FASTQ and BAM count only the mates.
-        parts = structure.segments if max(reads, default=0) > 2 else structure.mates
+        # qseq files count the index reads, and so do some FASTQ files; BAM counts only the mates.
+        counts_indexes = max(reads, default=0) > len(structure.mates) or any(
+            0 < number <= len(structure.segments)
+            and len(structure.mates[number - 1])
+            != len(read.bases[0])
+            == len(structure.segments[number - 1])
+            for number, read in reads.items()
+            if read.bases
+        )
+        parts = structure.segments if counts_indexes else structure.mates
         for number, read in reads.items():
             if number > len(parts):
                 raise DataError(f"the calls have a read {number}; give a --read-structure with it")

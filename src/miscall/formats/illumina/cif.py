@@ -2,47 +2,80 @@
 
 import struct
 from collections.abc import Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from miscall.errors import DataError
-from miscall.formats.illumina.tile import check_size, expect_end, read_array
+from miscall.formats.illumina.tile import check_size, expect_end, in_range, read_array
 from miscall.formats.streams import Source
 
 MAGIC = b"CIF"
 _HEADER = struct.Struct("<3sBBHHI")
+_WIDEST_INTEGER, _SMALLEST_FLOAT = 1 << 27, 1e-30
 
 
-def read_cif(source: Source) -> tuple[int, NDArray[Any]]:
-    """The number of the first cycle, and the values [cycle, channel, cluster]."""
-    name, stream = source.name, source.stream
-    header = read_array(stream, name, "u1", _HEADER.size).tobytes()
+class CifHeader(NamedTuple):
+    name: str
+    width: int
+    first_cycle: int
+    cycles: int
+    clusters: int
+
+
+def read_header(source: Source) -> CifHeader:
+    header = read_array(source.stream, source.name, "u1", _HEADER.size).tobytes()
     magic, version, width, first, cycles, clusters = _HEADER.unpack(header)
     if magic != MAGIC or version != 1 or width not in (1, 2, 4) or cycles == 0:
-        raise DataError(f"{name} is damaged, or not a CIF file of version 1")
-    check_size(name, cycles, clusters)
-    values = read_array(stream, name, f"<i{width}", cycles * 4 * clusters)
-    expect_end(stream, name)
-    return first, values.reshape(cycles, 4, clusters)
+        raise DataError(f"{source.name} is damaged, or not a CIF file of version 1")
+    check_size(source.name, cycles, clusters)
+    return CifHeader(source.name, width, first, cycles, clusters)
 
 
-def join_cycles(parts: Sequence[tuple[str, int, NDArray[Any]]]) -> NDArray[Any]:
-    """Join one tile's files, each given as its name, first cycle and values."""
-    parts = sorted(parts, key=lambda part: part[1])
-    first_name, expected, first_values = parts[0]
-    for name, first, values in parts:
-        if first != expected:
-            problem = f"cycle {expected} is missing" if first > expected else "a cycle comes twice"
-            raise DataError(f"{name} starts at cycle {first}: {problem} for this tile")
-        if values.shape[2] != first_values.shape[2]:
+def room_for(headers: Sequence[CifHeader], floats: bool) -> NDArray[Any]:
+    """An empty [cycle, channel, cluster] for one tile's files, in order, if they fit together."""
+    first = headers[0]
+    expected = first.first_cycle
+    for name, _, start, cycles, clusters in headers:
+        if start != expected:
+            problem = f"cycle {expected} is missing" if start > expected else "a cycle comes twice"
+            raise DataError(f"{name} starts at cycle {start}: {problem} for this tile")
+        if clusters != first.clusters:
             raise DataError(
-                f"{name} has {values.shape[2]:,} clusters but {first_name} has "
-                f"{first_values.shape[2]:,}"
+                f"{name} has {clusters:,} clusters but {first.name} has {first.clusters:,}"
             )
-        expected += len(values)
-    return np.concatenate([values for _, _, values in parts]) if parts[1:] else first_values
+        expected += cycles
+        check_size(name, expected - first.first_cycle, clusters)
+    narrow = not floats and all(header.width <= 2 for header in headers)
+    return np.empty(
+        (expected - first.first_cycle, 4, first.clusters), np.int16 if narrow else np.float32
+    )
+
+
+def read_values(source: Source, header: CifHeader, values: NDArray[Any]) -> None:
+    """Fill `values` from what follows the header."""
+    for cycle in values:
+        stored = read_array(source.stream, source.name, f"<i{header.width}", cycle.size)
+        cycle[:] = (_wide_values(stored, source.name) if header.width == 4 else stored).reshape(
+            cycle.shape
+        )
+    expect_end(source.stream, source.name)
+
+
+def _wide_values(integers: NDArray[np.int32], name: str) -> NDArray[Any]:
+    """Programs differ on whether 4 bytes are an integer or a float, but only one reading is sane.
+
+    Any float from 1e-30 up, read as an integer, is over 200 million.
+    """
+    if ((integers > -_WIDEST_INTEGER) & (integers < _WIDEST_INTEGER)).all():
+        return integers
+    floats = integers.view("<f4")
+    if not in_range(floats) or ((floats != 0) & (np.abs(floats) < _SMALLEST_FLOAT)).any():
+        raise DataError(
+            f"{name} is damaged: its 4-byte values are intensities neither as integers nor as floats"
+        )
+    return floats
 
 
 def write_cif(stream: IO[bytes], values: NDArray[Any], first_cycle: int = 1) -> None:

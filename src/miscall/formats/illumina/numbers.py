@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.errors import DataError
+from miscall.formats.illumina import _text
 from miscall.formats.illumina.tile import in_range
 from miscall.formats.streams import Source
 from miscall.formats.tables import MAX_LINE
@@ -40,12 +41,16 @@ class Lines:
         columns = columns or (len(first[1]) if first else 0)
         if first is None:
             return np.empty((0, columns))
-        try:
-            table = np.loadtxt(list(filter(_holds_data, self.lines)), ndmin=2, comments=None)
-            if table.shape[1] == columns and in_range(table):
+        lines = [
+            line if line.isascii() else " ".join(line.split())
+            for line in self.lines
+            if _holds_data(line)
+        ]
+        text = "\n".join(lines).encode(errors="replace")
+        if len(text) >= len(lines) * columns:
+            table = np.empty((len(lines), columns))
+            if _text.parse_lines(text, table) and in_range(table):
                 return table
-        except ValueError:
-            pass
         raise self._first_fault(columns, expected)
 
     def _first_fault(self, columns: int, expected: str) -> DataError:

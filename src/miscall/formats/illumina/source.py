@@ -19,7 +19,7 @@ from miscall.formats.illumina.folder import (
 )
 from miscall.formats.illumina.positions import read_filter, read_positions
 from miscall.formats.illumina.structure import ReadStructure, read_run_info
-from miscall.formats.illumina.tile import Tile, check_size
+from miscall.formats.illumina.tile import Tile
 from miscall.formats.streams import Source, display_name, open_input
 
 _KINDS = ("cif", "text", "positions", "filter", "run info")
@@ -59,6 +59,7 @@ class TileReader:
                 )
             if tile.clusters:
                 yield tile
+            del tile  # Here and below: the next tile needs its memory.
 
     def _chosen_tiles(self) -> Iterator[tuple[str, Tile]]:
         for number, path in enumerate(self.paths, 1):
@@ -69,6 +70,7 @@ class TileReader:
                 if (tile.lane, tile.number) in self.choice:
                     any_chosen = True
                     yield name, tile
+                del tile
             if any_tile and not any_chosen and len(self.paths) == 1:
                 raise DataError(f"{name} has none of the chosen lanes and tiles")
 
@@ -89,16 +91,23 @@ class TileReader:
         if head.startswith(binary.MAGIC):
             yield from binary.read_binary(source.stream, source.name)
         elif head.startswith(cif.MAGIC):
-            first, values = cif.read_cif(source)
-            if first > 1 and len(self.paths) > 1:
-                raise DataError(f"{source.name} starts at cycle {first}; give the run's folder")
-            yield Tile.of(*key, values)
+            yield Tile.of(*key, self._whole_cif(source))
         elif source.kind not in ("text", "empty"):
             raise source.wrong_kind(_INTENSITIES)
         elif text.IPAR_MAGIC in head[:16]:
             yield Tile.of(*key, text.read_ipar(source))
         else:
             yield from text.read_firecrest(source)
+
+    def _whole_cif(self, source: Source) -> NDArray[Any]:
+        header = cif.read_header(source)
+        if header.first_cycle > 1 and len(self.paths) > 1:
+            raise DataError(
+                f"{source.name} starts at cycle {header.first_cycle}; give the run's folder"
+            )
+        values = cif.room_for([header], self.floats)
+        cif.read_values(source, header, values)
+        return values
 
     def _run_tiles(self, files: RunFiles) -> Iterator[Tile]:
         found = files.found
@@ -117,11 +126,12 @@ class TileReader:
                 if flags := found["filter"].get(key):
                     tile = _with_filter(tile, flags[0])
                 yield _with_structure(tile, structure, "RunInfo.xml") if structure else tile
+                del tile
 
     def _run_tile(self, files: RunFiles, key: TileKey) -> Iterator[Tile]:
         texts = files.found["text"].get(key, [])
         if cycle_files := files.found["cif"].get(key):
-            tile = Tile.of(*key, _read_cycles(cycle_files))
+            tile = Tile.of(*key, _read_cycles(cycle_files, self.floats))
             # Where RTA left no position files, Firecrest's copy of the tile has them.
             if texts and key not in files.found["positions"] and ".txt.p" not in texts[0].name:
                 tile = _with_positions(tile, texts[0])
@@ -146,15 +156,19 @@ class TileReader:
         return tile
 
 
-def _read_cycles(files: Sequence[RunFile]) -> NDArray[Any]:
-    parts, cycles = [], 0
+def _read_cycles(files: Sequence[RunFile], floats: bool) -> NDArray[Any]:
+    parts = []
     for file in files:
         with file.open() as source:
-            first, values = cif.read_cif(source)
-        cycles += len(values)
-        check_size(file.name, cycles, values.shape[2])
-        parts.append((file.name, file.cycle or first, values))
-    return cif.join_cycles(parts)
+            header = cif.read_header(source)
+        parts.append((header._replace(first_cycle=file.cycle or header.first_cycle), file))
+    parts.sort(key=lambda part: part[0].first_cycle)
+    values = cif.room_for([header for header, _ in parts], floats)
+    for header, file in parts:
+        with file.open() as source:
+            start = header.first_cycle - parts[0][0].first_cycle
+            cif.read_values(source, cif.read_header(source), values[start : start + header.cycles])
+    return values
 
 
 def _with_positions(tile: Tile, file: RunFile) -> Tile:

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
 import numpy as np
@@ -19,6 +20,7 @@ from miscall.formats.streams import Source
 
 IPAR_MAGIC = b"#CH4"
 _FIRECREST = "Firecrest intensities (whole lane, tile, x and y, then four numbers for each cycle)"
+_SPOOLED_BYTES = 1 << 25
 _VALUES_PER_WRITE = 1 << 18
 _NOTE = re.compile(r"#miscall\s+(\d{1,10})\s+(\d{1,10})\s+(reads|passed)\s+(\w+)", re.ASCII)
 _FLAGS_PER_NOTE = 1000
@@ -31,12 +33,14 @@ def read_firecrest(source: Source) -> Iterator[Tile]:
     notes: _Notes = defaultdict(list)
     pieces = _firecrest_pieces(source, notes)
     for (lane, number), run in groupby(pieces, key=lambda piece: piece[0]):
-        tile = _join(source.name, lane, number, (table for _, table in run))
-        structure, flags = ("".join(notes.pop((lane, number, k), [])) for k in ("reads", "passed"))
-        yield _with_notes(source.name, tile, structure, flags)
+        # No name holds the tile, so that its memory is free again once the caller is done with it.
+        yield _with_notes(source.name, _join(source.name, lane, number, run), notes)
 
 
-def _with_notes(name: str, tile: Tile, structure: str, flags: str) -> Tile:
+def _with_notes(name: str, tile: Tile, notes: _Notes) -> Tile:
+    structure, flags = (
+        "".join(notes.pop((tile.lane, tile.number, kind), [])) for kind in ("reads", "passed")
+    )
     try:
         if structure:
             tile = replace(tile, structure=ReadStructure.parse(structure))
@@ -73,15 +77,24 @@ def _firecrest_pieces(
             yield (int(ids[start, 0]), int(ids[start, 1])), table[start:stop]
 
 
-def _join(name: str, lane: int, number: int, tables: Iterator[NDArray[np.float64]]) -> Tile:
-    places, values, clusters = [], [], 0
-    for table in tables:
-        clusters += len(table)
-        check_size(name, table.shape[1] // 4 - 1, clusters)
-        places.append(table[:, 2:4].astype(np.int32))
-        values.append(np.ascontiguousarray(table[:, 4:].T, np.float32))
-    joined = np.concatenate(values, axis=1).reshape(-1, 4, clusters)
-    return Tile.of(lane, number, joined, np.concatenate(places))
+def _join(
+    name: str, lane: int, number: int, pieces: Iterator[tuple[object, NDArray[np.float64]]]
+) -> Tile:
+    """The pieces of a large tile wait in a file, since joining them in memory takes it twice."""
+    places, clusters = [], 0
+    with SpooledTemporaryFile(_SPOOLED_BYTES, prefix="miscall-") as spool:
+        for _, table in pieces:
+            clusters += len(table)
+            cycles = table.shape[1] // 4 - 1
+            check_size(name, cycles, clusters)
+            places.append(table[:, 2:4].astype(np.int32))
+            spool.write(np.ascontiguousarray(table[:, 4:].T, np.float32).data)
+        spool.seek(0)
+        values = np.empty((cycles, 4, clusters), np.float32)
+        for start, stop in pairwise(accumulate(map(len, places), initial=0)):
+            piece = np.frombuffer(spool.read(16 * cycles * (stop - start)), np.float32)
+            values[:, :, start:stop] = piece.reshape(cycles, 4, -1)
+    return Tile.of(lane, number, values, np.concatenate(places))
 
 
 def write_firecrest(stream: IO[bytes], tile: Tile) -> None:

@@ -17,7 +17,7 @@ MAX_BASES = 1_000_000_000
 """Cycles times clusters, in one tile."""
 MAX_VALUE = 1e9
 
-_PIECE = 1 << 24
+_PIECE = 1 << 22
 
 
 @dataclass(frozen=True)
