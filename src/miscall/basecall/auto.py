@@ -12,8 +12,9 @@ from miscall.intensity.chemistry import Chemistry, measured
 from miscall.intensity.fitting import adapt, refine
 from miscall.intensity.phasing import Rates, Signal, one_hot
 
-# The first fit follows the brightest channel, which heavy phasing misleads; a third gains little.
-_REFITS = 2
+# The first fit follows the brightest channel, which heavy phasing misleads. So it is refitted to
+# decoded bases, of this many clusters and then of all; a third time gains little.
+_ROUGH_CLUSTERS = 1500
 _FEWEST_FOR_NOISE = 100  # clusters; with fewer, a tile's own noise is worse than the model's
 # A model that is fitted to few clusters takes their noise for signal. On simulated tiles of 100
 # clusters its log odds are 1.5 times too high.
@@ -30,13 +31,12 @@ class AutoCaller:
     @classmethod
     def train(cls, signal: Signal, chemistry: Chemistry) -> Self:
         """Improve on a first fit of the chemistry."""
-        corrected = chemistry.correct(signal)
-        noise = rough_noise(corrected)
-        for _ in range(_REFITS):
-            noise, decoded = noise.refit(corrected)
-            chemistry = refine(chemistry, signal, decoded.bases.T)
-            corrected = chemistry.correct(signal)
-        return cls(chemistry, noise.refit(corrected)[0])
+        some = np.ascontiguousarray(signal[:, :, :: max(1, signal.shape[2] // _ROUGH_CLUSTERS)])
+        noise = rough_noise(chemistry.correct(some))
+        for sample in (some, signal):
+            noise, decoded = noise.refit(chemistry.correct(sample))
+            chemistry = refine(chemistry, sample, decoded.bases.T, rates=sample is some)
+        return cls(chemistry, noise.refit(chemistry.correct(signal))[0])
 
     def for_tile(self, sample: Signal) -> Self:
         if sample.shape[2] == 0:

@@ -36,7 +36,7 @@ class BaseCalling(ExitStack):
         if next(self._tiles.first(1), None) is None:
             return
         source = TrainingSource(self._tiles, settings)
-        self.placer = source.placer
+        self.placer, self._called = source.placer, source.called
         trained = train(source, model) if isinstance(model, Method) else assess(model, source)
         self.model, self._first_passes, self.evaluations = trained
 
@@ -51,5 +51,9 @@ class BaseCalling(ExitStack):
         parts = zip(
             self.model.structure.segments, self.model.reads, self._first_passes, strict=True
         )
-        callers = [TileCaller.of(tile, part, read.caller, first) for part, read, first in parts]
+        callers = [
+            self._called.get((tile.lane, tile.number, part))
+            or TileCaller.of(tile, part, read.caller, first)
+            for part, read, first in parts
+        ]
         return call_tile(self.model, tile, callers, shaping, mapper)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from miscall.basecall import entropy, quality
 from miscall.basecall.caller import Bases, Calls
 from miscall.basecall.model import Model
-from miscall.basecall.tile_caller import Mapper, TileCaller
+from miscall.basecall.tile_caller import CalledTile, Mapper, TileCaller
 from miscall.formats.illumina.tile import Tile
 from miscall.intensity.faults import Fault
 
@@ -103,11 +103,15 @@ class ReadBatch:
 
 
 def call_tile(
-    model: Model, tile: Tile, callers: Sequence[TileCaller], shaping: Shaping, mapper: Mapper = map
+    model: Model,
+    tile: Tile,
+    callers: Sequence[TileCaller | CalledTile],
+    shaping: Shaping,
+    mapper: Mapper = map,
 ) -> Iterator[ReadBatch]:
     """The tile's reads in order. Only trimming drops any: a cluster with a mate too short."""
     segments = model.structure.segments
-    faults = [fault for caller in callers for fault in caller.inspection.faults]
+    faults = [fault for caller in callers for fault in caller.faults]
     repeats = _repeats(tile.xy)
     step = tile.clusters if shaping.rank else max(_BATCH_BASES // len(tile.values), 1)
     for start in range(0, tile.clusters, step):

@@ -13,6 +13,7 @@ from miscall.basecall.caller import Caller, Calls
 from miscall.formats.illumina.structure import Segment
 from miscall.formats.illumina.tile import Tile
 from miscall.intensity.chemistry import chunks, measured
+from miscall.intensity.faults import Fault
 from miscall.intensity.guesses import is_guess
 from miscall.intensity.inspection import Inspection, Repaired
 from miscall.intensity.phasing import Signal, brightest
@@ -52,6 +53,10 @@ class TileCaller:
         opinion = first_pass.for_tile(sample) if needs_opinion else None
         return cls(inspection, caller.for_tile(sample), opinion, faulty)
 
+    @property
+    def faults(self) -> list[Fault]:
+        return self.inspection.faults
+
     def call(self, rows: range, mapper: Mapper = map) -> Calls:
         """Call some of the tile's clusters."""
         parts = (rows[part] for part in chunks(len(rows), len(self.faulty), _REPAIR_CHUNKS))
@@ -80,6 +85,19 @@ class TileCaller:
         return replace(
             repaired, doubt=doubt if repaired.doubt is None else np.maximum(doubt, repaired.doubt)
         )
+
+
+@dataclass(frozen=True)
+class CalledTile:
+    """Takes the place of a TileCaller whose work was all done in training."""
+
+    calls: Calls
+    faults: list[Fault]
+
+    def call(self, rows: range, mapper: Mapper = map) -> Calls:
+        calls, some = self.calls, slice(rows.start, rows.stop, rows.step)
+        ceilings = None if calls.ceilings is None else calls.ceilings[some]
+        return Calls(calls.bases[some], calls.scores[some], None, ceilings)
 
 
 def call_clusters(caller: Caller, signal: Signal) -> Calls:

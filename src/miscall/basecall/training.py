@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +22,12 @@ from miscall.formats.illumina.structure import Segment
 from miscall.formats.illumina.tile import Tile
 from miscall.intensity.chemistry import sample_clusters
 from miscall.intensity.crosstalk import looks_corrected
-from miscall.intensity.fitting import FIT_CLUSTERS, fit_chemistry
+from miscall.intensity.fitting import fit_chemistry
 from miscall.intensity.inspection import Inspection
 from miscall.intensity.phasing import Signal
 
 _FIT_CLUSTERS = 6000  # more hardly improve the chemistry or the noise
+_ROUGH_CLUSTERS = 1200  # for the first fit of the chemistry, which is refined later
 _MIXTURE_CLUSTERS = 20_000  # 5,000 for each Gaussian of a cycle
 _FEWEST_FOR_SVM = 8  # half of them train: one for each base
 
@@ -55,20 +57,17 @@ def train(source: TrainingSource, method: Method) -> Trained:
     for segment in structure.segments:
         first_pass, sample = _first_pass(source, segment)
         first_passes.append(first_pass)
-        read = ReadModel(
-            "auto", first_pass, first_pass.estimate_qualities(sample), calibrated=False
-        )
+        estimate = partial(first_pass.estimate_qualities, sample)
         sampled = max(sampled, sample.shape[2])
-        del sample
         if not segment.is_index and (checked or method.name != "auto"):
             clusters = source.gather(segment, first_pass, keep_values=method.name != "auto")
-            read, held_out = _train_mate(
-                clusters, first_pass, read.qualities, corrected, method, source
-            )
+            read, held_out = _train_mate(clusters, first_pass, estimate, corrected, method, source)
             sampled = max(sampled, len(clusters))
             labelled += int(clusters.placed.sum())
             if checked and len(held_out):
                 evaluations.append(evaluate(read, held_out, source))
+        else:
+            read = ReadModel("auto", first_pass, estimate(), calibrated=False)
         reads.append(read)
     trained_on = {
         "clusters": sampled,
@@ -93,18 +92,23 @@ def assess(model: Model, source: TrainingSource) -> Trained:
 
 def _first_pass(source: TrainingSource, segment: Segment) -> tuple[AutoCaller, Signal]:
     """The default method, and the repaired clusters that it has learned from."""
-    chemistry = fit_chemistry(_raw_clusters(source, segment, FIT_CLUSTERS // 2))
-    sample = _first_clusters(
-        source, segment, lambda tile, most: Inspection.of(tile, segment, chemistry).sample(most)
-    )
+    chemistry = fit_chemistry(_raw_clusters(source, segment))
+
+    def repaired(tile: Tile, most: int) -> Signal:
+        some = tile.select(
+            np.linspace(0, tile.clusters - 1, min(most, tile.clusters)).astype(np.intp)
+        )
+        return Inspection.of(some, segment, chemistry).sample(most)
+
+    sample = _first_clusters(source, segment, repaired)
     return AutoCaller.train(sample, chemistry), sample
 
 
-def _raw_clusters(source: TrainingSource, segment: Segment, most: int = _FIT_CLUSTERS) -> Signal:
+def _raw_clusters(source: TrainingSource, segment: Segment) -> Signal:
     sample = _first_clusters(
         source, segment, lambda tile, wanted: sample_clusters(tile.values[segment.cycles], wanted)
     )
-    return sample_clusters(sample, most)
+    return sample_clusters(sample, _ROUGH_CLUSTERS)
 
 
 def _first_clusters(
@@ -114,6 +118,7 @@ def _first_clusters(
     for tile in source.tiles.first(source.settings.tiles):
         samples.append(take(tile, wanted))
         wanted -= samples[-1].shape[2]
+        del tile  # The next one needs its memory.
         if wanted < _FIT_CLUSTERS // 2:
             break
     if wanted == _FIT_CLUSTERS:
@@ -127,7 +132,7 @@ def _first_clusters(
 def _train_mate(
     clusters: TrainingSet,
     first_pass: AutoCaller,
-    estimates: quality.Table,
+    estimate: Callable[[], quality.Table],
     corrected: bool,
     method: Method,
     source: TrainingSource,
@@ -147,7 +152,7 @@ def _train_mate(
     table = _measure_qualities(caller, clusters[trains]) if source.settings.reference else None
     calibrated = table is not None
     if table is None:
-        table = _borrow_qualities(caller, clusters, estimates)
+        table = _borrow_qualities(caller, clusters, estimate())
     read = ReadModel(method.name, caller, table, calibrated)
     return read, clusters[held_out & clusters.fair]
 

@@ -13,7 +13,7 @@ from miscall.basecall.labels import Labels
 from miscall.basecall.placement import Placer
 from miscall.basecall.survey import SurveySettings
 from miscall.basecall.tile_buffer import TileBuffer
-from miscall.basecall.tile_caller import TileCaller, call_clusters, sample_size
+from miscall.basecall.tile_caller import CalledTile, TileCaller, call_clusters, sample_size
 from miscall.basecall.user_calls import read_user_calls
 from miscall.errors import DataError
 from miscall.formats.bases import N
@@ -86,6 +86,8 @@ class TrainingSource:
     tiles: TileBuffer
     settings: SurveySettings
     placer: Placer | None = field(default=None, init=False)
+    called: dict[tuple[int, int, Segment], CalledTile] = field(default_factory=dict, init=False)
+    """By lane, tile and read: the first pass, where it has covered a whole tile."""
     _user_calls: VendorCalls | None = field(default=None, init=False)
     _aligned: bool = field(default=False, init=False)
 
@@ -122,25 +124,25 @@ class TrainingSource:
     def _batches(
         self, mate: Segment, caller: AutoCaller, keep_values: bool
     ) -> Iterator[TrainingSet]:
+        room = self.settings.clusters
         for tile in self.tiles.first(self.settings.tiles):
             adjusted = TileCaller.of(tile, mate, caller, caller)
             given = self._user_calls.of(tile)[:, mate.cycles] if self._user_calls else None
             step = -(-tile.clusters // self.settings.clusters)
             for start in range(step):
                 rows = range(start, tile.clusters, step)
-                yield self._label(
-                    adjusted, rows, None if given is None else given[start::step], keep_values
-                )
+                calls = adjusted.call(rows)
+                values = np.empty((*calls.bases.shape, 0), np.float32)
+                if keep_values:
+                    repaired = adjusted.inspection.repair(np.s_[start::step], noisy=True)
+                    values = repaired.signal.transpose(2, 0, 1)
+                elif step == 1 and room > 0:
+                    self.called[tile.lane, tile.number, mate] = CalledTile(calls, adjusted.faults)
+                    room -= tile.clusters
+                yield self._label(calls, values, None if given is None else given[start::step])
             del tile, adjusted  # The next tile needs their memory.
 
-    def _label(
-        self, caller: TileCaller, rows: range, given: Bases | None, keep_values: bool
-    ) -> TrainingSet:
-        calls = caller.call(rows)
-        values = np.empty((*calls.bases.shape, 0), np.float32)
-        if keep_values:
-            some = slice(rows.start, rows.stop, rows.step)
-            values = caller.inspection.repair(some, noisy=True).signal.transpose(2, 0, 1)
+    def _label(self, calls: Calls, values: NDArray[Any], given: Bases | None) -> TrainingSet:
         unknown = np.full_like(calls.bases, N)
         if self.placer:
             found = Labels.by_placing(calls.bases if given is None else given, self.placer)

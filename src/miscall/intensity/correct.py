@@ -19,7 +19,8 @@ from miscall.intensity.inspection import Inspection
 from miscall.intensity.phasing import Rates, Signal, across_cycles, sharpen_matrices
 
 _FEWEST_BASES_FOR_DYES = 40  # ten for each dye
-_REPAIR_CHUNKS = 4  # repairs make many small NumPy calls, so they take more clusters at a time
+_MEASURED = 255
+_REPAIR_CHUNKS = 3  # repairs make many small NumPy calls, so they take more clusters at a time
 
 Result = TypeVar("Result")
 
@@ -65,7 +66,6 @@ def correct_tile(tile: Tile, recipe: Recipe, in_place: bool = False) -> tuple[Ti
     """Unmeasured cycles stay four zeros. `in_place` spares memory, and spoils the raw tile."""
     tile = replace(tile, values=tile.values.astype(np.float32, copy=not in_place))
     values = tile.values
-    seen = np.array([cycle.any(axis=0) for cycle in values])
     surface = None
     skipped: list[str] = []
     if tile.has_positions and tile.clusters >= optics.FEWEST_CLUSTERS:
@@ -73,25 +73,25 @@ def correct_tile(tile: Tile, recipe: Recipe, in_place: bool = False) -> tuple[Ti
     elif recipe.position:
         need = f"fewer than {optics.FEWEST_CLUSTERS:,} clusters"
         skipped.append(f"position: {need if tile.has_positions else 'no cluster positions'}")
-    before = surface.brightness(values, seen) if surface else None
-    guessed = np.zeros(seen.shape, np.uint8)
+    before = surface.brightness(values) if surface else None
+    # For each base: not measured, or the quality of a guess, or else measured.
+    states = np.empty((len(values), tile.clusters), np.uint8)
+    for state, cycle in zip(states, values, strict=True):
+        state[:] = np.where(cycle.any(axis=0), _MEASURED, 0)
     reads, faults = [], []
     for read in tile.structure.segments:
-        chemistry, found = _correct_read(tile, read, recipe, guessed[read.cycles], skipped)
+        chemistry, found = _correct_read(tile, read, recipe, states[read.cycles], skipped)
         reads.append(chemistry)
         faults += found
-    brightness = None
-    if surface and before is not None:
-        if recipe.position:
-            level = optics.divide_by_surface if recipe.model == "full" else optics.subtract_surface
-            level(values, seen & (guessed == 0), surface)
-        brightness = Brightness(before, surface.brightness(values, seen))
-    for cycle in np.flatnonzero(~seen.all(axis=1) | guessed.any(axis=1)):
-        one = slice(cycle, cycle + 1)
-        np.copyto(
-            values[one], guesses.as_guesses(values[one], guessed[one]), where=guessed[cycle] > 0
-        )
-        values[cycle] *= seen[cycle]
+    if surface and recipe.position:
+        level = optics.divide_by_surface if recipe.model == "full" else optics.subtract_surface
+        level(values, states == _MEASURED, surface)
+    for cycle in np.flatnonzero(states.min(axis=1) < _MEASURED):
+        one, state = values[cycle : cycle + 1], states[cycle]
+        np.copyto(one, guesses.as_guesses(one, state[None]) * (state > 0), where=state < _MEASURED)
+    brightness = (
+        Brightness(before, surface.brightness(values)) if surface and before is not None else None
+    )
     notes = sorted(set(skipped))
     return tile, TileFit(
         tile.lane, tile.number, tile.clusters, tile.structure, reads, brightness, notes, faults
@@ -122,7 +122,7 @@ def side_by_side(
 
 
 def _correct_read(
-    tile: Tile, read: Segment, recipe: Recipe, guessed: NDArray[np.uint8], skipped: list[str]
+    tile: Tile, read: Segment, recipe: Recipe, states: NDArray[np.uint8], skipped: list[str]
 ) -> tuple[Chemistry | None, list[Fault]]:
     """Correct one read's cycles in place, and note the qualities of the bases that are guessed."""
     signal = tile.values[read.cycles]
@@ -154,9 +154,8 @@ def _correct_read(
             repaired = inspection.repair(chunk, decide=False)
             part = repaired.signal
             if (ceilings := repaired.ceilings) is not None:
-                guessed[:, chunk] = np.where(
-                    (ceilings >= guesses.SURE) | repaired.readable, 0, ceilings
-                )
+                doubtful = (ceilings < guesses.SURE) & np.logical_not(repaired.readable)
+                np.minimum(states[:, chunk], ceilings, out=states[:, chunk], where=doubtful)
         unmixed = fill_with_mean(fitted.unmix @ (part - background), measured(part))
         signal[:, :, chunk] = shown.astype(np.float32) @ across_cycles(sharpen, unmixed)
     if not recipe.crosstalk:

@@ -18,11 +18,12 @@ from miscall.intensity.phasing import with_leftover
 
 _SCALE_CLUSTERS = 2000  # enough to measure a cycle's noise to 5%
 _FAR = 3.5  # standard deviations; noise alone goes so far in 1 of 2,000 clusters
+_HARMLESS = 0.4  # A cluster that gains or loses less of its light than this still shows its base.
 _DARK = 0.3  # the most that is left of a dark cluster's light
-# A cycle is looked into if this many clusters, and this share of all, are far off.
-_FEWEST, _LEAST_SHARE = 4, 0.001
-# Real clusters flicker with heavy tails, so odd light must be this many times as common as usual.
-_ODD_EXCESS = 4.0
+# Real clusters flicker with heavy tails, so some are far off in every cycle. A cycle is looked into
+# if it has several times the usual number and more than chance adds, or a share that no sound tile
+# has, or a cell in which many are dark.
+_EXCESS, _FEWEST, _LEAST_SHARE, _ALWAYS_MANY, _IN_A_CELL = 4.0, 4, 0.002, 0.02, 6
 _WIDE_SHARE, _WIDE = 0.03, 2.5  # the tails of a sound cluster's noise: their share and their width
 _CELL_CLUSTERS = 25  # enough for a cell's own share of dropouts, in cells smaller than a bubble
 _STEPS = 6  # of EM, for the whole tile and then for each cell
@@ -52,20 +53,26 @@ def check_light(
     """`values` are one read of a whole tile. Cycles with a dead channel are passed over."""
     light = _TotalLight(values, chemistry, channels)
     noise = np.full(len(values), np.nan)
-    far: dict[int, tuple[int, int]] = {}
+    cells = None if xy is None else grid_cells(xy, int(np.sqrt(len(xy) / _CELL_CLUSTERS)) or 1)
+    far: dict[int, tuple[int, int, bool]] = {}
     for cycle in light.cycles:
         total, spread, noise[cycle] = light.of(cycle)
-        is_far = np.abs(total - light.brightness) > _FAR * spread
-        dark = int(np.count_nonzero(is_far & (np.abs(total) < _DARK * light.brightness)))
-        far[cycle] = dark, int(np.count_nonzero(is_far)) - dark
-    fewest = max(_FEWEST, _LEAST_SHARE * values.shape[2])
-    usual_odd = np.quantile([odd for _, odd in far.values()] or [0], 0.3)
-    dropouts = {}
-    cells = None if xy is None else grid_cells(xy, int(np.sqrt(len(xy) / _CELL_CLUSTERS)) or 1)
-    for cycle, (dark, odd) in far.items():
-        has_odd = odd >= _ODD_EXCESS * (usual_odd + fewest)
-        if dark >= fewest or has_odd:
-            dropouts[cycle] = _weigh(*light.of(cycle)[:2], light.brightness, has_odd, cells)
+        rows = np.flatnonzero(
+            np.abs(total - light.brightness)
+            > np.maximum(_FAR * spread, _HARMLESS * light.brightness)
+        )
+        dark = rows[np.abs(total[rows]) < _DARK * light.brightness[rows]]
+        patch = cells is not None and np.bincount(cells[dark], minlength=1).max() >= _IN_A_CELL
+        far[cycle] = len(dark), len(rows) - len(dark), bool(patch)
+    clusters = values.shape[2]
+    usual = np.quantile([counts[:2] for counts in far.values()] or [(0, 0)], 0.3, axis=0)
+    many_dark, many_odd = _EXCESS * usual + _FEWEST * np.array([1, 4]) + _LEAST_SHARE * clusters
+    many_dark = min(many_dark, _FEWEST + _ALWAYS_MANY * clusters)
+    dropouts = {
+        cycle: _weigh(*light.of(cycle)[:2], light.brightness, odd >= many_odd, cells)
+        for cycle, (darkened, odd, patch) in far.items()
+        if darkened >= many_dark or odd >= many_odd or patch
+    }
     return LightCheck(dropouts, noise)
 
 

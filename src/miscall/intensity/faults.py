@@ -20,6 +20,7 @@ from miscall.intensity.guesses import is_guess
 
 _JUMP = 0.25  # in log gain; a sound run's first cycle can be a fifth dimmer than the second
 _STEADY_CYCLES = 3  # a level that lasts this long is the one that later levels are compared with
+_QUIET = 0.08  # Noise of less than this share of the light is harmless, however it changes.
 _NOISY = 1.7  # times the usual noise; late cycles get noisier, but slowly
 # Scattered dropouts are named from this share on, since real tiles have some in every cycle.
 _MANY = 0.02
@@ -103,7 +104,7 @@ def name_faults(
     named = {cycle for f in found for cycle in range(f.first_cycle - 1, f.last_cycle)}
     found += [fault("guessed", cycles, **where) for cycles, where in _guessed(tile, read)]
     least = np.log(_NOISY + 10 / np.sqrt(tile.clusters))
-    noise = _lasting_changes(light.noise, ~np.isnan(light.noise), least)
+    noise = _lasting_changes(light.noise.clip(_QUIET), ~np.isnan(light.noise), least)
     noise[[cycle - read.start for cycle in named]] = 0
     for cycles in _runs(noise > 0):
         found.append(fault("noisy", cycles, factor=float(np.exp(noise[cycles].max()))))

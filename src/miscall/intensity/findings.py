@@ -28,7 +28,7 @@ _RATES = {
     "decay": "Decay",
 }
 _TABLE_ROWS = 50  # a screenful or two
-_SHOWN_CLUSTERS = 3000  # more points would hide each other
+_SHOWN_CLUSTERS = 2000  # more points would hide each other
 
 
 @dataclass(frozen=True)

@@ -22,13 +22,15 @@ from miscall.intensity.phasing import (
     one_hot,
 )
 
-FIT_CLUSTERS = 4000
+FIT_CLUSTERS = 3000
 """More clusters than this hardly improve the fit."""
 FEWEST_BASES_FOR_RATES = 200  # with fewer, the estimate is mostly noise
 FEWEST_CYCLES_FOR_RATES = 3  # a base and both its neighbours
 
 _GROWTH = 1.5  # a fit predicts half as many cycles again well enough to call them
 _MOSTLY_DARK = 0.25  # of the clusters; the weights of the fit keep a smaller bubble out
+_SETTLED_CYCLES = 20  # by then phasing has blurred enough to be measured
+_FAULT_CLUSTERS = 300  # enough to find the gross faults that would upset the fit
 _FEW_CLUSTERS = 600  # enough for the rough first rounds
 # Wide bounds, which only stop a fit to noise from running away.
 _LOWEST_RATES = (0.0, 0.0, 0.0, -0.2)
@@ -56,28 +58,31 @@ def shows_rates(signal: Signal) -> bool:
 def fit_chemistry(signal: Signal) -> Chemistry:
     """Alternate between calling the bases and fitting the model to those calls."""
     cycles, _, clusters = signal.shape
-    dark = _dark_level(signal)
-    angles, lengths = early_arms((signal - dark[:, None]) * measured(signal)[:, None])
+    few = np.ascontiguousarray(signal[:, :, :: max(1, clusters // _FEW_CLUSTERS)])
+    dark = _dark_level(few)
+    angles, lengths = early_arms((few - dark[:, None]) * measured(few)[:, None])
     chemistry = Chemistry((dye_matrix(angles) * lengths)[None], dark[None].astype(float), Rates())
     fit_rates = shows_rates(signal)
-    few = np.ascontiguousarray(signal[:, :, :: max(1, clusters // _FEW_CLUSTERS)])
     reach = EARLY_CYCLES + int(measured(few).any(axis=1).argmax())
     while len(chemistry.dyes) < cycles:
         chemistry = _extend(chemistry, min(reach, cycles))
         sound = _without_faults(chemistry, few[:reach], few[:reach])
-        for _ in range(2):
+        # The first windows start from a guess; the later ones from a fit that already holds.
+        for _ in range(2 if reach < _SETTLED_CYCLES else 1):
             chemistry = _WeightedCalls(chemistry, sound).refit(fit_rates, rigid=True)
         reach = int(reach * _GROWTH)
     signal = _without_faults(chemistry, few, signal)
     few = np.ascontiguousarray(signal[:, :, :: max(1, clusters // _FEW_CLUSTERS)])
-    for last in (False, False, True):
+    for last in (False, True):
         chemistry = _WeightedCalls(chemistry, signal if last else few).refit(fit_rates, rigid=False)
     return chemistry
 
 
 def _without_faults(chemistry: Chemistry, few: Signal, signal: Signal) -> Signal:
     """Level the channels against each other, and leave out cycles that would mislead the fit."""
-    channels = follow_channels(chemistry, few)
+    channels = follow_channels(
+        chemistry, few[:, :, :: max(1, few.shape[2] // _FAULT_CLUSTERS)].copy()
+    )
     lost = channels.dead.any(axis=1) | (channels.dark_share > _MOSTLY_DARK)
     relative = channels.gain / np.median(channels.gain, axis=1, keepdims=True).clip(1e-3)
     levelled = channels.levelled(signal, chemistry, np.where(lost[:, None], 1, relative))
@@ -94,10 +99,12 @@ def _dark_level(signal: Signal) -> NDArray[np.float32]:
 
 
 def refine(
-    chemistry: Chemistry, signal: Signal, bases: NDArray[np.uint8] | None = None
+    chemistry: Chemistry, signal: Signal, bases: NDArray[np.uint8] | None = None, rates: bool = True
 ) -> Chemistry:
     """One more round, on calls [cycle, cluster] if some are better than the brightest channel."""
-    return _WeightedCalls(chemistry, signal, bases).refit(shows_rates(signal), rigid=False)
+    return _WeightedCalls(chemistry, signal, bases).refit(
+        rates and shows_rates(signal), rigid=False
+    )
 
 
 def adapt(

@@ -1,5 +1,6 @@
 """Brightness over the tile: a two-dimensional lowess, and the corrections made with it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ GRID = 24  # cells on a side: finer than any change in the optics
 _SPAN = 0.1  # the share of clusters in each local fit
 _NEIGHBOURS = (500, 3000)  # enough to average over, yet local enough for the edge of a lane
 _ROBUST_ROUNDS = 2  # as Cleveland advised for lowess
+
+Cells = tuple[NDArray[np.float64], NDArray[Any]]
+"""The mean value in each cell of the grid, and the number of clusters."""
 
 
 class TileSurface:
@@ -32,58 +36,86 @@ class TileSurface:
         self._corner = corner @ [GRID, 1]
         self._dx, self._dy = (place - corner).T.astype(np.float32)
         nodes = np.indices((GRID, GRID)).reshape(2, -1).T
-        self._nodes = np.column_stack([np.ones(GRID**2), nodes])
-        self._design = np.column_stack([np.ones(GRID**2), *map(self._cell_means, place.T)])
-        self._kernel = self._tricube(nodes, min(np.clip(_SPAN * len(xy), *_NEIGHBOURS), len(xy)))
+        self._nodes = nodes.T
+        self._centres = np.array([self._cell_means(axis) for axis in place.T])
+        self._kernel = self._tricube(
+            nodes, min(np.clip(_SPAN * len(xy), *_NEIGHBOURS), len(xy))
+        ).T.astype("f4")
 
     def _cell_means(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.bincount(self._cell, values, GRID**2) / np.maximum(self._counts, 1)
 
     def _tricube(self, nodes: NDArray[np.intp], neighbours: float) -> NDArray[np.float64]:
-        distance = np.linalg.norm(nodes[:, None] - self._design[:, 1:], axis=2)
+        distance = np.hypot(
+            *(np.subtract.outer(a, b) for a, b in zip(nodes.T, self._centres, strict=True))
+        )
         order = distance.argsort(axis=1)
         enough = (self._counts[order].cumsum(axis=1) >= neighbours).argmax(axis=1)
         rows = np.arange(GRID**2)
         reach = distance[rows, order[rows, enough]] + 0.5
-        kernel: NDArray[np.float64] = (1 - (distance / reach[:, None]) ** 3).clip(0) ** 3
-        return kernel
+        ratio = distance / reach[:, None]
+        near = (1 - ratio * ratio * ratio).clip(0)
+        return np.asarray(near * near * near)
 
-    def brightness(self, signal: NDArray[Any], seen: NDArray[np.bool_]) -> NDArray[np.float64]:
+    def brightness(self, signal: NDArray[Any]) -> NDArray[np.float64]:
         """The mean of the brightest channel in the grid [x, y], unsmoothed; NaN without data."""
-        summed = np.zeros(signal.shape[2])
-        for values, known in zip(signal, seen, strict=True):
-            summed += values.max(axis=0) * known
-        counts = np.bincount(self._cell, seen.sum(axis=0), GRID**2)
+        summed, cycles = np.zeros((2, signal.shape[2]), np.float32)
+        for values in signal:
+            summed += values.max(axis=0)
+            cycles += values.any(axis=0)
+        counts = np.bincount(self._cell, cycles, GRID**2)
         sums = np.bincount(self._cell, summed, GRID**2)
         return (sums / np.where(counts > 0, counts, np.nan)).reshape(GRID, GRID)
 
     def fit(self, values: NDArray[np.floating], seen: NDArray[np.bool_]) -> NDArray[np.float32]:
         """The smooth surface at each cluster."""
-        some = values[seen][:: max(1, len(values) // 2000)]
-        low, high = np.quantile(some, [0.02, 0.98])
+        return self.at_clusters(self.smooth([self.in_cells(values, seen)])[0])
+
+    def in_cells(self, values: NDArray[np.floating], seen: NDArray[np.bool_]) -> Cells:
+        everywhere = seen.all()
+        some = np.sort((values if everywhere else values[seen])[:: max(1, len(values) // 2000)])
+        low, high = some[len(some) // 50], some[-1 - len(some) // 50]
         values = values.clip(2 * low - high, 2 * high - low)  # One speck can outshine its cell.
-        counts = np.bincount(self._cell, seen, GRID**2)
-        means = np.bincount(self._cell, values * seen, GRID**2) / np.maximum(counts, 1)
+        counts = self._counts if everywhere else np.bincount(self._cell, seen, GRID**2)
+        return np.bincount(self._cell, values * seen, GRID**2) / np.maximum(counts, 1), counts
+
+    def smooth(self, grids: Sequence[Cells]) -> NDArray[np.float32]:
+        """The lowess [grid, node] of many grids at once, which is several times as quick."""
+        means, counts = np.array(grids, np.float64).reshape(-1, 2, GRID**2).transpose(1, 0, 2)
         surface = self._planes(means, counts)
         for _ in range(_ROBUST_ROUNDS):
             residual = np.abs(means - surface) * np.sqrt(counts)
-            scale = 6 * np.median(residual[counts > 0]) + 1e-9
+            ranked = np.sort(np.where(counts > 0, residual, np.inf), axis=1)
+            scale = 6 * np.take_along_axis(ranked, (counts > 0).sum(axis=1)[:, None] // 2, 1) + 1e-9
             # The floor keeps a dark corner in the fit: it is the optics, not an outlier.
             trust = ((1 - (residual / scale) ** 2).clip(0) ** 2).clip(0.2)
             surface = self._planes(means, counts * trust)
-        return self._interpolate(surface.astype(np.float32))
+        return surface.astype(np.float32)
 
     def _planes(self, means: NDArray[np.float64], weights: NDArray[Any]) -> NDArray[np.float64]:
-        weighted = self._design * weights[:, None]
-        terms = weighted[:, :, None] * np.column_stack([self._design, means])[:, None, :]
-        local = (self._kernel @ terms.reshape(-1, 12)).reshape(-1, 3, 4)
-        planes = np.linalg.solve(local[:, :, :3] + np.diag([1e-9, 1, 1]), local[:, :, 3:])
-        surface: NDArray[np.float64] = (planes[:, :, 0] * self._nodes).sum(axis=1)
-        return surface
+        """Weighted least squares around each node, with slopes that lean toward zero."""
+        x, y = self._centres
 
-    def _interpolate(self, grid: NDArray[np.float32]) -> NDArray[np.float32]:
+        def local(values: NDArray[np.float64]) -> NDArray[np.float64]:
+            return np.asarray((weights * values).astype(np.float32) @ self._kernel, np.float64)
+
+        total = local(np.ones(1)) + 1e-9
+        at_x, at_y, level = (local(values) / total for values in (x, y, means))
+        xx, yy = local(x * x) - total * at_x**2 + 1, local(y * y) - total * at_y**2 + 1
+        xy = local(x * y) - total * at_x * at_y
+        on_x, on_y = (
+            local(x * means) - total * at_x * level,
+            local(y * means) - total * at_y * level,
+        )
+        rise = (yy * on_x - xy * on_y) * (self._nodes[0] - at_x) + (xx * on_y - xy * on_x) * (
+            self._nodes[1] - at_y
+        )
+        return np.asarray(level + rise / (xx * yy - xy**2))
+
+    def at_clusters(self, grid: NDArray[np.float32]) -> NDArray[np.float32]:
         near, far = (
-            grid[self._corner + step] * (1 - self._dy) + grid[self._corner + step + 1] * self._dy
+            grid[step:].take(self._corner) * (1 - self._dy)
+            + grid[step + 1 :].take(self._corner) * self._dy
             for step in (0, GRID)
         )
         values: NDArray[np.float32] = near + (far - near) * self._dx
@@ -108,15 +140,22 @@ def subtract_surface(signal: Signal, seen: NDArray[np.bool_], surface: TileSurfa
 
 def divide_by_surface(signal: Signal, seen: NDArray[np.bool_], surface: TileSurface) -> None:
     """Level the dark channels and scale the lit one, in place: dim optics weaken, not shift."""
-    for values, known in zip(signal, seen, strict=True):
-        if not known.any():
-            continue
-        lit = values.max(axis=0)
-        dark = surface.fit((values.sum(axis=0) - lit) / 3, known)
-        gain = surface.fit(lit, known) - dark
+    cycles, grids = np.flatnonzero(seen.any(axis=1)), []
+    for cycle in cycles:
+        lit = signal[cycle].max(axis=0)
+        grids += [
+            surface.in_cells(part, seen[cycle])
+            for part in ((signal[cycle].sum(axis=0) - lit) / 3, lit)
+        ]
+    smooth = surface.smooth(grids)
+    for cycle, low, high in zip(cycles, smooth[::2], smooth[1::2], strict=True):
+        values, known = signal[cycle], seen[cycle]
+        dark, gain = surface.at_clusters(low), surface.at_clusters(high - low)
         usual = gain[known].mean()
         if usual > 0:
-            values[:] = (values - dark) / np.maximum(gain / usual, 0.2) + dark[known].mean()
+            values -= dark
+            values /= np.maximum(gain / usual, 0.2)
+            values += dark[known].mean()
 
 
 def corner_to_centre(grid: NDArray[np.float64]) -> float | None:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from miscall.intensity.phasing import Signal, brightest, one_hot
 
-CLUSTERS = 10_000
-"""These make a grid of 11 by 11 cells; a smaller patch seldom spoils one channel alone."""
+CLUSTERS = 8000
+"""These make a grid of 10 by 10 cells; a smaller patch seldom spoils one channel alone."""
 
 _CELL_CLUSTERS = 80  # These measure a cell's mean residual to about 1.5% of the signal.
 # A cell is off if its mean residual in a channel is this share of the signal, and this many

@@ -1,9 +1,11 @@
 """Read and write numbers as Firecrest's text."""
 
-from libc.math cimport NAN, llrint
+from libc.math cimport NAN, fabs
+from libc.string cimport memcpy
 
 cdef enum:
     WIDEST = 14  # a separator, a sign, ten digits, a point and a decimal
+    TABULATED = 10000
     EXACT_DIGITS = 15  # A double holds these, so one division gives the nearest value.
 
 cdef double[EXACT_DIGITS + 1] TENS = [10.0 ** power for power in range(EXACT_DIGITS + 1)]
@@ -27,13 +29,22 @@ cdef inline unsigned char* put_integer(unsigned char* at, long long value) noexc
     return at
 
 
+cdef unsigned char[TABULATED][5] DIGITS  # each number's digits, and last their count
+cdef int number
+for number in range(TABULATED):
+    DIGITS[number][4] = put_integer(DIGITS[number], number) - DIGITS[number]
+
+
 cdef inline unsigned char* put_decimal(unsigned char* at, double value) noexcept nogil:
-    cdef long long tenths = llrint(10 * max(min(value, 1e9), -1e9)) if value == value else 0
-    if tenths < 0:
-        at[0] = c'-'
-        at += 1
-        tenths = -tenths
-    at = put_integer(at, tenths // 10)
+    cdef unsigned long long tenths = <long long>(10 * min(fabs(value), 1e9) + 0.5) if value == value else 0
+    cdef unsigned long long whole = tenths // 10
+    at[0] = c'-'
+    at += (value < 0) & (tenths > 0)
+    if whole < TABULATED:
+        memcpy(at, DIGITS[whole], 4)
+        at += DIGITS[whole][4]
+    else:
+        at = put_integer(at, whole)
     at[0] = c'.'
     at[1] = c'0' + tenths % 10
     return at + 2

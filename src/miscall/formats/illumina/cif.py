@@ -72,9 +72,7 @@ def _wide_values(integers: NDArray[np.int32], name: str) -> NDArray[Any]:
         return integers
     floats = integers.view("<f4")
     if not in_range(floats) or ((floats != 0) & (np.abs(floats) < _SMALLEST_FLOAT)).any():
-        raise DataError(
-            f"{name} is damaged: its 4-byte values are intensities neither as integers nor as floats"
-        )
+        raise DataError(f"{name} is damaged: its 4-byte values make no sense as integers or floats")
     return floats
 
 

@@ -65,7 +65,7 @@ class Lines:
 
 
 def _holds_data(line: str) -> bool:
-    return not _NOT_DATA.match(line)
+    return line[:1].isdigit() or not _NOT_DATA.match(line)
 
 
 def _is_number(field: str) -> bool:

@@ -152,7 +152,7 @@ class TileReader:
         if self.passed_only and not tile.passed.all():
             if self.on_left_out:
                 self.on_left_out(int((~tile.passed).sum()))
-            tile = tile.select(tile.passed)
+            tile = tile.select(tile.passed.nonzero()[0])
         return tile
 
 

@@ -54,9 +54,9 @@ class Tile:
     def has_positions(self) -> bool:
         return self.clusters > 0 and bool(np.ptp(self.xy, axis=0).all())
 
-    def select(self, keep: NDArray[np.bool_]) -> "Tile":
-        values = self.values.compress(keep, axis=2)
-        return replace(self, values=values, xy=self.xy[keep], passed=self.passed[keep])
+    def select(self, rows: NDArray[np.intp]) -> "Tile":
+        values = self.values.take(rows, axis=2)
+        return replace(self, values=values, xy=self.xy[rows], passed=self.passed[rows])
 
 
 TileWriter = Callable[[Tile], None]
