@@ -19,6 +19,7 @@ $steps.position
 $steps.prephasing
 $steps.accumulation
 $steps.decay
+$steps.repair
 --format $format
 @COMMON_OPTIONS@
 --output '$corrected'
@@ -44,6 +45,7 @@ $steps.decay
             <expand macro="correction" step="prephasing" label="Strands that run ahead (full model)"/>
             <expand macro="correction" step="accumulation" label="T dye that stays on the strands (full model)"/>
             <expand macro="correction" step="decay" label="Fading of the signal (full model)"/>
+            <expand macro="correction" step="repair" label="Bubbles, dead channels and jumps in gain (full model)"/>
         </section>
     </inputs>
     <outputs>

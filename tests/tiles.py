@@ -17,6 +17,19 @@ def make_tile(structure="30T", clusters=1000, genome=GENOME, seed=0, number=1, *
     return simulate_tile(genome, settings, np.random.default_rng(seed), number)
 
 
+def call_with_faults(tiles, model=None, **settings):
+    """The bases and the qualities of all reads side by side, and the faults."""
+    with BaseCalling(tiles, SurveySettings(**settings), model or Method()) as calling:
+        batches = list(calling.batches(Shaping()))
+    bases, qualities = (
+        np.vstack(
+            [np.hstack([getattr(read, part) for read in b.mates + b.indexes]) for b in batches]
+        )
+        for part in ("bases", "qualities")
+    )
+    return bases, qualities, [fault for batch in batches for fault in batch.faults]
+
+
 def call(tiles, model=None, **settings):
     """The finished calling, and the bases and qualities of the first mate."""
     with BaseCalling(tiles, SurveySettings(**settings), model or Method()) as calling:

@@ -55,7 +55,7 @@ def _add_outputs(group: argparse._ArgumentGroup) -> None:
     )
     for flag, meaning in (
         ("--output2", "the second mates, as FASTQ"),
-        ("--index-output", "the index reads, as FASTQ; two are interleaved"),
+        ("--index-output", "the index reads, if any, as FASTQ; two are interleaved"),
         ("--placed-bam", "the reads that have a place on the reference, as sorted BAM"),
         ("--save-model", "the trained model, as JSON"),
     ):

@@ -123,6 +123,32 @@ def test_rolexas_tags_and_report(basecall, data, tmp_path):
         assert [(read.query_sequence, read.qual) for read in bam] == [tag[1:] for tag in tags]
 
 
+def test_a_run_without_an_index_gets_an_empty_file_of_index_reads(data, tmp_path, capsys):
+    out, index = tmp_path / "out", tmp_path / "index"
+    assert main([str(data / "s_1_0001_int.txt"), "-o", str(out), "--index-output", str(index)]) == 0
+    assert index.read_bytes() == b""
+    assert "index reads is empty" in capsys.readouterr().err
+
+
+def test_both_tools_name_the_faults_and_say_what_to_do(command, tmp_path):
+    faults = ("--bubble", "7", "--dead-channel", "12:G", "--gain-jump", "16-20:C:1.5")
+    shape = ("--clusters", "1500", "--read-structure", "20T")
+    command("python", "-m", "miscall.simulate", "intensities", tmp_path, *shape, *faults)
+    for tool in ("intensity-correct", "svm-basecall"):
+        message = command(tool, tmp_path, "--summary", tmp_path / "s").stderr
+        assert "In cycle 12 of lane 1, tile 1, channel G was dead." in message
+        assert "In cycles 16 to 20 of lane 1, tile 1, the gain of channel C jumped to 1" in message
+        assert "went dark, as under a bubble (x " in message
+        assert "That is good" in message
+        assert "Next, " in message
+        summary = json.loads((tmp_path / "s").read_text())
+        assert summary["verdict"] == "fair"
+        bubble = summary["faults"][0]
+        assert (bubble["first_cycle"], bubble["share"]) == (7, pytest.approx(0.1, abs=0.01))
+        # The simulator puts a disc of radius 357 around (600, 1400).
+        assert [*bubble["x"], *bubble["y"]] == pytest.approx([243, 957, 1043, 1757], abs=70)
+
+
 def test_empty_input_gives_valid_empty_bams(basecall, data, tmp_path):
     (tmp_path / "empty").touch()
     basecall("empty", "--format", "bam", "-r", data / "genome.fa", "--placed-bam", "placed")
@@ -164,7 +190,11 @@ def real(request, shared, basecall):
 
 def test_real_tiles_without_a_reference(real, shared):
     phix = shared / "intensities/ref/phix174.fa"
-    found = best_mismatches(parse_fastq(real("ayb2-int/test100_int.txt"))[0], phix).sum(axis=1)
+    reads, qualities = parse_fastq(real("ayb2-int/test100_int.txt"))
+    wrong, good = best_mismatches(reads, phix), qualities >= 20
+    assert good.mean() >= 0.25
+    assert wrong[good].sum() <= 2 * (10 ** (qualities[good] / -10)).sum()
+    found = wrong.sum(axis=1)
     assert (found == 0).sum() >= 34
     assert (found <= 5).sum() >= 59
     reads, _ = parse_fastq(real("iolib-ga", "--read-structure", "37T37T"))

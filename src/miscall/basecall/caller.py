@@ -41,7 +41,12 @@ class Calls:
     def qualities(self, table: NDArray[np.uint8]) -> NDArray[np.uint8]:
         stated = np.frombuffer(self.scores.tobytes().translate(table.tobytes()), np.uint8)
         stated = stated.reshape(self.scores.shape)
-        return stated if self.ceilings is None else np.minimum(stated, self.ceilings)
+        if self.ceilings is None:
+            return stated
+        # Down to a quality that the table has, so that each stays common enough to be checked.
+        levels = np.zeros(256, np.uint8)
+        levels[table] = table
+        return np.minimum(stated, np.maximum.accumulate(levels.clip(table.min()))[self.ceilings])
 
 
 class Caller(Protocol):

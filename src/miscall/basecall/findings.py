@@ -1,16 +1,19 @@
 """The summary and the report of svm-basecall."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from miscall.basecall import message
 from miscall.basecall.evaluation import Counts, Evaluation, TagFigures
 from miscall.basecall.model import Model
 from miscall.basecall.totals import ReadTotals
 from miscall.formats.bases import BASES
+from miscall.intensity.fault_report import fault_summary, fault_table
 from miscall.report.findings import Findings, Metric, Plot, Table
 from miscall.stats.phred import phred
 
@@ -18,16 +21,19 @@ _FEWEST_ERRORS = 10
 """A stated quality is compared with the observed one if this many errors are seen or expected."""
 
 
+@dataclass(frozen=True)
+class RunFacts:
+    sample: str
+    genome: int
+    """The length of the reference, or 0 without one."""
+    failed_filter: int
+    placed: int | None
+    wants_indexes: bool
+
+
 def describe(
-    sample: str,
-    model: Model | None,
-    totals: ReadTotals,
-    evaluations: Sequence[Evaluation],
-    genome: int,
-    failed_filter: int,
-    placed: int | None,
+    run: RunFacts, model: Model | None, totals: ReadTotals, evaluations: Sequence[Evaluation]
 ) -> Findings:
-    """`genome` is the length of the reference, or 0 without one."""
     bases = totals.qualities.sum()
     stated_errors = totals.qualities @ 10 ** (-np.arange(len(totals.qualities)) / 10)
     agreement = sum((part.agreement for part in evaluations), np.zeros(2, np.int64))
@@ -40,24 +46,27 @@ def describe(
         "clusters": totals.clusters,
         "reads": totals.written * len(totals.quality_sums),
         "skipped": {
-            "failed_filter": failed_filter,
+            "failed_filter": run.failed_filter,
             "too_short": totals.clusters - totals.written,
         },
         "q30_fraction": _share(totals.qualities[30:].sum(), bases),
         "expected_error_rate": _share(stated_errors, bases),
         "mean_quality_by_cycle": [sums / max(totals.written, 1) for sums in totals.quality_sums],
         "agreement_with_calls": _share(agreement[1], agreement[0]),
-        "placed_bam_reads": placed,
-        "held_out": _held_out(evaluations, genome) if genome and evaluations else None,
+        "placed_bam_reads": run.placed,
+        "held_out": _held_out(evaluations, run.genome) if run.genome and evaluations else None,
+        "faults": fault_summary(totals.faults),
     }
+    summary["verdict"] = message.verdict(summary)
 
     def draw() -> Iterator[Plot]:
         from miscall.basecall import plots
 
         yield from plots.all_plots(summary)
 
-    headline, details = _sentences(summary)
-    return Findings(sample, headline, details, summary, _metrics(summary), _tables(summary), draw)
+    headline, details = message.sentences(summary, model, totals.faults, run.wants_indexes)
+    tables = [fault_table(totals.faults), *_tables(summary)]
+    return Findings(run.sample, headline, details, summary, _metrics(summary), tables, draw)
 
 
 def _share(part: Any, whole: Any) -> float | None:
@@ -125,55 +134,13 @@ def _tag_summary(figures: Sequence[TagFigures], genome: int) -> dict[str, Any]:
     }
 
 
-def _sentences(summary: dict[str, Any]) -> tuple[str, list[str]]:
-    if not summary["clusters"]:
-        return "The input has no clusters.", []
-    start = f"{summary['reads']:,} reads called"
-    details = [f"Method {summary['method']}, cycles {summary['read_structure']}."]
-    held_out = summary["held_out"]
-    if held_out and held_out["error_rate"] is not None:
-        headline = (
-            f"{start}; {held_out['perfect_fraction']:.1%} match the reference perfectly, and "
-            f"{held_out['error_rate']:.2%} of the bases in placed reads are wrong."
-        )
-        rates = held_out["error_by_substitution"]
-        worst = max(rates, key=lambda key: rates[key] or 0)
-        details.append(
-            f"Measured on {held_out['reads']:,} held-out reads, of which "
-            f"{held_out['mapped_fraction']:.1%} are mapped."
-            + (f" The likeliest error is {worst[0]} read as {worst[2]}." if rates[worst] else "")
-        )
-        if held_out["quality_rmse"] is not None:
-            details.append(
-                f"Stated and observed qualities differ by {held_out['quality_rmse']:.1f} Phred."
-            )
-    elif summary["reads"]:
-        headline = (
-            f"{start}; by their qualities, {summary['expected_error_rate']:.2%} of the bases are "
-            f"wrong and {summary['q30_fraction']:.0%} reach Q30."
-        )
-    else:
-        headline = "No reads are left."
-    if held_out and held_out["error_rate"] is None:
-        details.append(f"None of the {held_out['reads']:,} held-out reads fits the reference.")
-    if not summary["qualities_calibrated"]:
-        cause = "too few errors were seen" if held_out else "no reference checked them"
-        details.append(f"The qualities are the model's own estimates: {cause}.")
-    if summary["agreement_with_calls"] is not None:
-        details.append(f"{summary['agreement_with_calls']:.1%} of the bases agree with --calls.")
-    for reason, count in summary["skipped"].items():
-        if count:
-            details.append(f"Left out {count:,} clusters: {reason.replace('_', ' ')}.")
-    return headline, details
-
-
 def _metrics(summary: dict[str, Any]) -> list[Metric]:
     figures = {**summary, **(summary["held_out"] or {})}
     shares = {
         "q30_fraction": ("≥ Q30", "Bases with a quality of at least 30"),
-        "mapped_fraction": ("Mapped", "Held-out reads with a place on the reference"),
-        "perfect_fraction": ("Perfect", "Held-out reads without a mismatch"),
-        "error_rate": ("Wrong bases", "Wrong bases in held-out reads that have a place"),
+        "mapped_fraction": ("Mapped", "Test reads with a place on the reference"),
+        "perfect_fraction": ("Perfect", "Test reads without a mismatch"),
+        "error_rate": ("Wrong bases", "Wrong bases in test reads that have a place"),
     }
     return [
         Metric("reads", "Reads", "Reads called", summary["reads"]),
@@ -191,7 +158,11 @@ def _tables(summary: dict[str, Any]) -> list[Table]:
     qualities = [list(row.values()) for row in held_out.get("by_quality", [])]
     return [
         Table(
-            "Tags under each cut-off IT(n)", ["Cut-off", "Tags", "Matching", "Coverage"], cutoffs
+            "Test reads that each --trim would keep",
+            ["--trim", "Kept", "Without an error", "Coverage"],
+            cutoffs,
         ),
-        Table("Qualities", ["Stated", "Calls", "Wrong", "Observed"], qualities),
+        Table(
+            "Qualities, in the test reads", ["Stated", "Base calls", "Wrong", "Observed"], qualities
+        ),
     ]

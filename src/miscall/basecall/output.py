@@ -56,10 +56,6 @@ class ReadFiles:
     def check(self, structure: ReadStructure) -> None:
         if self.second and len(structure.mates) < 2:
             raise UsageError("--output2 needs two mates; give --read-structure, as in 76T76T")
-        if self.index and not structure.indexes:
-            raise UsageError(
-                "--index-output needs an index read; give --read-structure, as in 76T8B"
-            )
 
     def write(
         self,

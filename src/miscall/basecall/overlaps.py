@@ -17,7 +17,7 @@ _SEARCHED_FIRST = 1000  # If none of these overlap, the inserts are too long.
 # A match adds 1 to an overlap's score and a mismatch takes 2. Unrelated mates of 100 bases reach
 # this score in about 1 of a million pairs.
 _MISMATCH, _LEAST_SCORE = 2, 14
-_STEPS = 5  # of EM, which shares each disagreement out between the two mates
+_STEPS = 30  # of EM, which shares each disagreement out between the two mates
 _BY_CHANCE = 3.0  # standard deviations by which a quality's errors must exceed the stated number
 _BAND = 5  # qualities that are checked together
 
@@ -114,4 +114,4 @@ def lowered_qualities(stated: NDArray[np.uint8], differ: NDArray[np.bool_]) -> N
         clear = errors > expected + _BY_CHANCE * np.sqrt(expected + 1)
         excess = np.where(clear, errors / np.maximum(expected, 1e-9), 1)
     lowered = np.rint(levels - 10 * np.log10(excess[:, bands])).clip(quality.LOWEST)
-    return np.asarray(np.maximum.accumulate(lowered, axis=1), np.uint8)
+    return np.asarray(np.minimum.accumulate(lowered[:, ::-1], axis=1)[:, ::-1], np.uint8)

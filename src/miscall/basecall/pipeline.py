@@ -33,8 +33,14 @@ class BaseCalling(ExitStack):
         self._tiles = self.enter_context(
             TileBuffer(map(self.model.fit_to, tiles) if self.model else tiles)
         )
-        if next(self._tiles.first(1), None) is None:
-            return
+        try:
+            if next(self._tiles.first(1), None) is not None:
+                self._prepare(settings, model)
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self, settings: SurveySettings, model: Model | Method) -> None:
         source = TrainingSource(self._tiles, settings)
         self.placer, self._called = source.placer, source.called
         trained = train(source, model) if isinstance(model, Method) else assess(model, source)

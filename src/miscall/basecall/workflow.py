@@ -131,15 +131,8 @@ def svm_basecall(
             stream = drafts.binary(os.fspath(placed_bam))
             placed_reads = placed.write(stream, sample, (_PROGRAM, arguments), threads)
         genome_length = sum(map(genome.length, genome.contigs)) if genome else 0
-    report = findings.describe(
-        sample,
-        calling.model,
-        totals,
-        calling.evaluations,
-        genome_length,
-        sum(left_out),
-        placed_reads,
-    )
+    run = findings.RunFacts(sample, genome_length, sum(left_out), placed_reads, bool(index_output))
+    report = findings.describe(run, calling.model, totals, calling.evaluations)
     return CalledRun(reads, calling.model, totals, calling.evaluations, report)
 
 

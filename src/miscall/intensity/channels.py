@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.intensity.chemistry import Chemistry, measured
+from miscall.intensity.crosstalk import RAW_GAP, dye_angles
 from miscall.intensity.phasing import Signal, across_cycles, brightest, one_hot
 
 CLUSTERS = 600
@@ -39,6 +40,9 @@ _LARGE_CHANGE = 0.35  # more than a second template or a wrong base call adds to
 # A channel is dead if its gain fell to under `_FALLEN` and left it less than `_LEAST_SIGNAL` times
 # the noise, which base calls find even in pure noise; or if the gain fell to under `_DEAD`.
 _FALLEN, _LEAST_SIGNAL, _DEAD = 0.45, 2.2, 0.1
+_WILD = 1000  # a gain or a shift that only a fit to nothing reaches
+_TWO_BASES = 0.36  # A and C together, or G and T, make about half of any library.
+_ON_AXIS = 0.06  # radians; only T lies nearer to its own channel
 _PRESENT = 0.04  # a base with a smaller share of the calls may be only errors
 
 Table = NDArray[np.float32]
@@ -76,7 +80,7 @@ def follow_channels(chemistry: Chemistry, signal: Signal) -> Channels:
     """For a chemistry that is roughly right, and a sample of one tile's clusters."""
     every = np.ones(len(signal), bool)
     channels = _CycleModels(chemistry, signal, signal, every).compare()
-    sound = ~channels.dead.any(axis=1) & ~channels.misfit & (channels.dark_share < 0.5)
+    sound = ~channels.dead.any(axis=1) & ~channels.misfit & (channels.dark_share < 4 * _PRESENT)
     if channels.changed.any() or not sound.all():
         # The fault has misled the first calls and the clusters' brightness.
         levelled = channels.levelled(signal, chemistry)
@@ -84,6 +88,40 @@ def follow_channels(chemistry: Chemistry, signal: Signal) -> Channels:
             chemistry, signal, levelled, sound if sound.any() else every
         ).compare()
     return channels
+
+
+def blind_channel(chemistry: Chemistry, signal: Signal) -> int | None:
+    """A channel that is dead in the whole read, so that its base passes for its partner.
+
+    No cycle shows the change. But the partner's dye, now twice as common, has no light in it
+    either, which tells this from a library that lacks a base.
+    """
+    called = brightest(chemistry.correct(signal))[measured(signal)]
+    shares = np.bincount(called, minlength=4) / max(len(called), 1)
+    angles = np.median(dye_angles(chemistry.dyes), axis=0)
+    for channel in range(4):
+        partner, other = channel ^ 1, 2 - channel // 2 * 2
+        off_axis = abs(angles[partner] - partner % 2 * np.pi / 2)
+        raw = (
+            angles[other + 1] - angles[other] < RAW_GAP
+            and shares[other : other + 2].min() > _PRESENT
+        )
+        if (
+            raw
+            and shares[channel] < _PRESENT
+            and shares[partner] > _TWO_BASES
+            and off_axis < _ON_AXIS
+        ):
+            return channel
+    return None
+
+
+def _median_when_lit(light: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Of each cluster's light [cycle, cluster], though it may be dark in most cycles."""
+    ranked = np.sort(light, axis=0)
+    dark = (ranked < _LARGE_CHANGE * ranked[len(ranked) * 4 // 5]).sum(axis=0)
+    middle = np.minimum((dark + len(ranked)) // 2, len(ranked) - 1)
+    return np.asarray(np.maximum(np.take_along_axis(ranked, middle[None], axis=0)[0], 1e-6))
 
 
 def running_median(values: NDArray[Any]) -> NDArray[np.float64]:
@@ -109,11 +147,13 @@ class _CycleModels:
         self, chemistry: Chemistry, signal: Signal, levelled: Signal, sound: NDArray[np.bool_]
     ) -> None:
         self._background = chemistry.background.astype(np.float32)
-        self._seen, self._scale = measured(signal), chemistry.channel_scale
+        self._seen = measured(signal)
+        # Near 1, so that single precision holds the squares.
+        self._scale = chemistry.channel_scale * np.float32(np.abs(signal).mean() + 1e-9)
         self._light = (signal - self._background[:, :, None]) / self._scale * self._seen[:, None]
         self._counts = np.maximum(self._seen.sum(axis=1), 1)
         corrected = chemistry.correct(levelled)
-        self._brightness = np.maximum(np.median(corrected.max(axis=1)[sound], axis=0), 1e-6)
+        self._brightness = _median_when_lit(corrected.max(axis=1)[sound])
         clean = one_hot(brightest(corrected)) * self._brightness
         in_phase = np.diagonal(chemistry.blur, axis1=1, axis2=2).T.astype(np.float32)
         dyes = chemistry.dyes.astype(np.float32) / self._scale
@@ -194,6 +234,7 @@ class _CycleModels:
 
     def _fit(self, gain: Table, shift: Table, free: bool) -> _Fit:
         for step in range(_STEPS + 1):
+            gain, shift = gain.clip(-1, _WILD), shift.clip(-_WILD, _WILD)
             light, own = self._light - shift[:, :, None], self._own * gain[:, :, None]
             left = light - gain[:, :, None] * self._context
             fits = 2 * own.mT @ left - (own**2).sum(axis=1)[:, :, None] * self._brightness

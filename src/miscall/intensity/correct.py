@@ -38,6 +38,10 @@ class Recipe:
     decay: bool = True
     repair: bool = True
 
+    @property
+    def repairs(self) -> bool:
+        return self.repair and self.model == "full"
+
 
 @dataclass(frozen=True)
 class Brightness:
@@ -137,12 +141,11 @@ def _correct_read(
         return None, []
     fitted = fitting.fit_chemistry(sample)
     inspection = Inspection.of(tile, read, fitted)
-    repair = recipe.repair and recipe.model == "full"
     if recipe.model == "rolexa":
         fitted = _fit_rolexa(sample, recipe)
         shown = np.broadcast_to(np.eye(4), fitted.dyes.shape)
     else:
-        if repair and inspection.faults:
+        if recipe.repairs and inspection.faults:
             fitted = fitting.refine(fitted, inspection.sample(fitting.FIT_CLUSTERS))
         shown = _dyes_to_show(fitted, recipe)
     rates = _rates_to_undo(fitted.rates, recipe)
@@ -150,7 +153,7 @@ def _correct_read(
     background = fitted.background[:, :, None].astype(np.float32)
     for chunk in chunks(signal.shape[2], len(signal), _REPAIR_CHUNKS):
         part = signal[:, :, chunk]
-        if repair:
+        if recipe.repairs:
             repaired = inspection.repair(chunk, decide=False)
             part = repaired.signal
             if (ceilings := repaired.ceilings) is not None:

@@ -11,7 +11,7 @@ _USUAL_GAP, _WIDE_GAP = 0.8, 1.4
 _NARROWEST_GAP = 0.28  # radians; closer arms are the noise of one dye
 EARLY_CYCLES = 8  # phasing has blurred a few percent by then
 # The two dyes of a pair are 0.6 to 1 rad apart in raw data, on average, and 1.57 when corrected.
-_RAW_GAP, _CORRECTED_GAP = 1.2, 1.3
+RAW_GAP, _CORRECTED_GAP = 1.2, 1.3
 _FEWEST_POINTS = 40  # ten for each dye
 
 
@@ -50,9 +50,9 @@ def looks_corrected(signal: Signal) -> bool | None:
     """Whether the dyes already lie along their own channels; None if the data can't tell."""
     angles, _ = early_arms(signal)
     gap = (angles[1] - angles[0] + angles[3] - angles[2]) / 2
-    if signal[:EARLY_CYCLES, 0].size < _FEWEST_POINTS or _RAW_GAP < gap < _CORRECTED_GAP:
+    if signal[:EARLY_CYCLES, 0].size < _FEWEST_POINTS or RAW_GAP < gap < _CORRECTED_GAP:
         return None
-    return bool(gap > _RAW_GAP)
+    return bool(gap > RAW_GAP)
 
 
 def _pair_arms(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -17,6 +17,7 @@ from miscall.intensity.optics import grid_cells
 from miscall.intensity.phasing import with_leftover
 
 _SCALE_CLUSTERS = 2000  # enough to measure a cycle's noise to 5%
+_WEIGHT_CLUSTERS = 300  # enough to tell the quiet cycles, which show a brightness best
 _FAR = 3.5  # standard deviations; noise alone goes so far in 1 of 2,000 clusters
 _HARMLESS = 0.4  # A cluster that gains or loses less of its light than this still shows its base.
 _DARK = 0.3  # the most that is left of a dark cluster's light
@@ -89,21 +90,29 @@ class _TotalLight:
         # As shares of the brightness, which half precision holds well enough.
         self._shares = np.empty((cycles, clusters), np.float16)
         self.brightness = np.empty(clusters, np.float32)
+        sample, _ = self._totals(values[:, :, :: max(1, clusters // _WEIGHT_CLUSTERS)])
+        noise = np.median(np.abs(sample - np.median(sample, axis=0)), axis=1) ** 2
+        trust = 1 / (np.maximum(noise, np.quantile(noise, 0.3)) + 1e-12)
+        self._trust = (trust / trust.max()).astype(np.float32)[:, None]
         for part in chunks(clusters, cycles):
             self._shares[:, part], self.brightness[part] = self._measure(values[:, :, part])
         step = max(1, clusters // _SCALE_CLUSTERS)
         ranked = step * self.brightness[::step].argsort()
         self._halves = np.array_split(ranked[self.brightness[ranked] > 1e-6], 2)
 
-    def _measure(self, values: NDArray[Any]) -> tuple[Floats, Floats]:
-        """Brightness is the mean over the cycles in which a cluster is lit, however few."""
+    def _totals(self, values: NDArray[Any]) -> tuple[Floats, NDArray[np.bool_]]:
+        """The light [cycle, cluster] without leftover T dye, and where it is known."""
         known = measured(values) & ~is_guess(values) & self._usable[:, None]
         others, t_dye = (self._weights @ values - self._zero).transpose(1, 0, 2)
-        total = (others + self._fresh @ (t_dye * known)) / self._strands
+        return (others + self._fresh @ (t_dye * known)) / self._strands, known
+
+    def _measure(self, values: NDArray[Any]) -> tuple[Floats, Floats]:
+        """Brightness is the mean over the cycles in which a cluster is lit, however few."""
+        total, known = self._totals(values)
         level = np.zeros(total.shape[1], np.float32)
         for share in (0, 0.7, 0.5):
-            lit = (known & (total > share * level)).astype(np.float32)
-            level = np.einsum("cn,cn->n", total, lit) / np.maximum(lit.sum(axis=0), 1)
+            lit = (known & (total > share * level)) * self._trust
+            level = np.einsum("cn,cn->n", total, lit) / (lit.sum(axis=0) + 1e-9)
         level = np.maximum(level, np.float32(1e-6))
         return np.where(known, (total / level).clip(-1e4, 1e4), np.nan), level
 

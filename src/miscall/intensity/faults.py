@@ -86,7 +86,7 @@ def name_faults(
         first, last = read.start + cycles.start + 1, read.start + cycles.stop
         return Fault(tile.lane, tile.number, kind, first, last, **details)
 
-    found = [fault("unclear", cycles) for cycles in _runs(unclear)]
+    found = [fault("unclear", cycles) for cycles in _runs(unclear & ~channels.dead.any(axis=1))]
     for channel, dead in zip(BASES, channels.dead.T, strict=True):
         found += [fault("dead channel", cycles, channels=channel) for cycles in _runs(dead)]
     levels = np.linalg.norm(chemistry.dyes, axis=2) * channels.gain

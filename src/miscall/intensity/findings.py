@@ -15,9 +15,10 @@ from miscall.formats.stored import StoredFormat
 from miscall.intensity.chemistry import Chemistry
 from miscall.intensity.correct import Recipe, TileFit
 from miscall.intensity.crosstalk import dye_angles
+from miscall.intensity.fault_report import fault_sentences, fault_summary, fault_table
 from miscall.intensity.optics import corner_to_centre
-from miscall.intensity.phasing import Signal
-from miscall.report.findings import Findings, Metric, Plot, Table
+from miscall.intensity.phasing import Signal, step_shares
+from miscall.report.findings import Findings, Metric, Plot, Table, counted
 
 PARAMETERS = StoredFormat("miscall intensity parameters", 1)
 
@@ -27,6 +28,10 @@ _RATES = {
     "t_accumulation": "T accumulation",
     "decay": "Decay",
 }
+# At the end of a read. The rates of the Ibis paper leave 70% in step after 51 cycles.
+# Below the second limits the last bases are mostly lost in the blur or the noise.
+_GOOD_IN_STEP, _FAIR_IN_STEP = 0.5, 0.3
+_GOOD_SIGNAL, _FAIR_SIGNAL = 0.35, 0.15
 _TABLE_ROWS = 50  # a screenful or two
 _SHOWN_CLUSTERS = 2000  # more points would hide each other
 
@@ -63,6 +68,7 @@ def describe(
 ) -> Findings:
     tiles = [_describe_tile(fit, recipe) for fit in fits]
     first_reads = [tile["reads"][_first_mate(fits[0].structure)] for tile in tiles]
+    faults = [fault for fit in fits for fault in fit.faults]
     skipped = Counter(reason for fit in fits for reason in fit.skipped)
     summary = {
         "model": recipe.model,
@@ -74,7 +80,10 @@ def describe(
         **{key: _median(tiles, key) for key in ("corner_before", "corner_after")},
         "steps_skipped": dict(skipped),
         "by_tile": tiles,
+        "faults": fault_summary(faults),
     }
+    grade, judgement = _judge(summary, fits)
+    summary["verdict"] = "fair" if grade == "good" and faults else grade
     details = [
         f"Skipped {reason} ({count:,} of {len(tiles):,} tiles)."
         for reason, count in skipped.items()
@@ -86,7 +95,15 @@ def describe(
         )
     if left_out:
         details.append(f"Left out {left_out:,} clusters that failed the filter.")
-    tables = [_tile_table(tiles)]
+    if summary["verdict"]:
+        details = [
+            judgement,
+            _fate_of_faults(len(faults), recipe),
+            *fault_sentences(faults),
+            *details,
+            _next_step(summary, recipe),
+        ]
+    tables = [fault_table(faults), _tile_table(tiles)]
     return Findings(
         sample,
         _headline(summary),
@@ -158,6 +175,45 @@ def _headline(summary: dict[str, Any]) -> str:
     )
 
 
+def _judge(summary: dict[str, Any], fits: Sequence[TileFit]) -> tuple[str | None, str]:
+    """The chemistry's grade, from the end of the first mate, and a sentence that explains it."""
+    if summary["phasing"] is None:
+        return None, ""
+    reads = [read for fit in fits if (read := fit.reads[_first_mate(fit.structure)])]
+    cycles = len(reads[0].dyes)
+    in_step = float(np.median([step_shares(cycles, read.rates)[1, -1] for read in reads]))
+    left = min(1 - (summary["decay"] or 0), 1) ** cycles
+    grade = "fair" if in_step < _GOOD_IN_STEP or left < _GOOD_SIGNAL else "good"
+    grade = "poor" if in_step < _FAIR_IN_STEP or left < _FAIR_SIGNAL else grade
+    text = (
+        f"That is {grade}: at the end of the read {in_step:.0%} of a cluster's strands are in step "
+        f"(over {_GOOD_IN_STEP:.0%} is good)"
+    )
+    if summary["decay"] is not None:
+        text += f" and {left:.0%} of the signal is left (over {_GOOD_SIGNAL:.0%} is good)"
+    return grade, text + "."
+
+
+def _fate_of_faults(count: int, recipe: Recipe) -> str:
+    if not count:
+        return "No tile shows a fault."
+    fate = (
+        "gains were evened out, and bases in doubt are marked"
+        if recipe.repairs
+        else "none was repaired"
+    )
+    return f"Take care with {counted(count, 'fault')}; {fate}."
+
+
+def _next_step(summary: dict[str, Any], recipe: Recipe) -> str:
+    if summary["verdict"] == "poor" or (summary["faults"] and not recipe.repairs):
+        return (
+            "Next, call the bases from the raw intensities, which copes best with such a run: "
+            "svm-basecall INPUT -r phix.fa -o reads.fastq"
+        )
+    return "Next, call the bases: svm-basecall OUTPUT -r phix.fa -o reads.fastq"
+
+
 def _percent(share: float | None) -> float | None:
     return None if share is None else 100 * share
 
@@ -181,11 +237,29 @@ def _tile_table(tiles: list[dict[str, Any]]) -> Table:
         [
             *(str(tile["lane"]), str(tile["tile"]), number, tile["clusters"]),
             *(_percent(read.get(key)) for key in _RATES),
-            *(read.get("angles", {}).get(base) for base in BASES),
         ]
         for tile in tiles
         for number, read in enumerate(tile["reads"], 1)
     ]
-    columns = ["Lane", "Tile", "Read", "Clusters", *(f"{title} %" for title in _RATES.values())]
-    title = "Tiles" if len(rows) <= _TABLE_ROWS else "The first tiles (--summary has all)"
-    return Table(title, [*columns, *(f"{base} angle" for base in BASES)], rows[:_TABLE_ROWS])
+    columns = [
+        "Lane",
+        "Tile",
+        "Read",
+        "Clusters",
+        "Behind %",
+        "Ahead %",
+        "T dye left %",
+        "Fading %",
+    ]
+    title = (
+        "Tiles, with the rates for each cycle"
+        if len(rows) <= _TABLE_ROWS
+        else "The first tiles (--summary has all)"
+    )
+    return Table(
+        title,
+        [
+            *columns,
+        ],
+        rows[:_TABLE_ROWS],
+    )

@@ -5,7 +5,7 @@ only at the end lets each cycle have its own dyes. A fit that was free from the 
 explain an amplicon, whose clusters all light up alike, with any sequence.
 """
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from miscall.intensity.channels import follow_channels
 from miscall.intensity.chemistry import Chemistry, measured
 from miscall.intensity.crosstalk import EARLY_CYCLES, dye_matrix, early_arms
+from miscall.intensity.gaps import fill_gaps
 from miscall.intensity.phasing import (
     Rates,
     Signal,
@@ -79,14 +80,29 @@ def fit_chemistry(signal: Signal) -> Chemistry:
 
 
 def _without_faults(chemistry: Chemistry, few: Signal, signal: Signal) -> Signal:
-    """Level the channels against each other, and leave out cycles that would mislead the fit."""
+    """Level the channels against each other, fill in dead ones, and leave out dark cycles."""
     channels = follow_channels(
         chemistry, few[:, :, :: max(1, few.shape[2] // _FAULT_CLUSTERS)].copy()
     )
-    lost = channels.dead.any(axis=1) | (channels.dark_share > _MOSTLY_DARK)
-    relative = channels.gain / np.median(channels.gain, axis=1, keepdims=True).clip(1e-3)
-    levelled = channels.levelled(signal, chemistry, np.where(lost[:, None], 1, relative))
-    return levelled if lost.all() or not lost.any() else levelled * ~lost[:, None, None]
+    live = np.sort(np.where(channels.dead, np.inf, channels.gain), axis=1)
+    lost = channels.dead.all(axis=1) | (channels.dark_share > _MOSTLY_DARK) & ~channels.dead.any(
+        axis=1
+    )
+    # The gain that the channels share is the chemistry's to learn: it holds the decay.
+    shared = live[np.arange(len(live)), (3 - channels.dead.sum(axis=1)) // 2, None]
+    signal = channels.levelled(
+        signal, chemistry, np.where(lost[:, None], 1, channels.gain / shared)
+    )
+    if lost.any() and not lost.all():
+        signal = signal * ~lost[:, None, None]
+    if (channels.dead & ~lost[:, None]).any():
+        seen, signal = measured(signal)[:, None], signal.copy()
+        scaled = replace(
+            chemistry, dyes=chemistry.dyes * np.where(lost[:, None], 1, shared)[:, None]
+        )
+        fill_gaps(scaled, signal, seen & ~channels.dead[:, :, None], decide=True)
+        signal *= seen
+    return signal
 
 
 def _dark_level(signal: Signal) -> NDArray[np.float32]:
@@ -134,14 +150,18 @@ class _WeightedCalls:
         self.start, self.signal = chemistry, signal
         corrected = chemistry.correct(signal)
         bases = one_hot(brightest(corrected) if calls is None else calls)
-        brightness = np.maximum(np.einsum("ckn,ckn->n", corrected, bases) / len(bases), 1e-6)
-        residual = corrected - brightness * bases
+        seen = measured(signal)
+        called = np.einsum("ckn,ckn->cn", corrected, bases) * seen
+        brightness = np.maximum(
+            called.sum(axis=0) / seen.sum(axis=0, dtype=np.float32).clip(1), 1e-6
+        )
+        residual = (corrected - brightness * bases) * seen[:, None]
         self.exposure = float(np.median(brightness))
         brightness /= self.exposure
         misfit = np.einsum("ckn,ckn->n", residual, residual) / np.maximum(brightness, 0.05) + 1e-9
         weights = 1 / (1 + (misfit / np.median(misfit)) ** 2) / np.maximum(brightness, 0.3)
         self.clean: Signal = bases * brightness
-        self.weights: Signal = (weights / weights.mean()) * measured(signal)[:, None, :]
+        self.weights: Signal = (weights / weights.mean()) * seen[:, None, :]
         # Wrong calls are seldom clear ones, so they can't make an absent base look present.
         is_clear = np.abs(residual).max(axis=1) < _CLEAR * self.exposure * brightness
         clear = bases * self.weights * is_clear[:, None]

@@ -65,6 +65,8 @@ class Inspection:
         channels = channel_fit.follow_channels(chemistry, sample)
         light = check_light(values, tile.xy if tile.has_positions else None, chemistry, channels)
         unclear = unclear_cycles(chemistry, channels, tile.clusters)
+        if (blind := channel_fit.blind_channel(chemistry, sample)) is not None:
+            channels.dead[:, blind] = unclear[:] = True
         doubt = (_UNCLEAR_DOUBT * unclear).astype(np.float32)
         so_far = cls(values, chemistry, channels, light.dropouts, doubt, {}, [])
         odd_colours = so_far._odd_colours(tile.xy) if tile.has_positions else {}

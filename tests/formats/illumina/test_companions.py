@@ -1,16 +1,18 @@
 """Positions, pass flags and the vendor's calls."""
 
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from miscall.errors import DataError
 from miscall.formats.bases import decode
-from miscall.formats.illumina.calls import VendorCalls, read_bcl, read_text_calls
+from miscall.formats.illumina.calls import VendorCalls, parse_name, read_bcl, read_text_calls
 from miscall.formats.illumina.positions import read_filter, read_positions
 from miscall.formats.illumina.source import TileReader
 from miscall.formats.illumina.structure import ReadStructure
+from miscall.formats.illumina.tile import Tile
 from miscall.formats.streams import open_input
 
 
@@ -58,6 +60,34 @@ def test_calls_find_their_clusters_and_cycles(tmp_path, text):
     with open_input(tmp_path / "calls") as source:
         calls.read(source)
     assert list(map(decode, calls.of(tile))) == ["ACGN", "TTCA"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "M1:7:0:2:3:40:50",
+        "M1:7:123:2:3:40:50",
+        "M1:7:FC:2:3:40:50:ACGT",
+        "HWI:2:3:40:50#0",
+        "7:2:3:40:50",
+    ],
+)
+def test_a_name_ends_with_its_lane_tile_and_place(name):
+    assert parse_name(name) == ((2, 3), (40, 50), 0)
+
+
+@pytest.mark.parametrize(
+    ("structure", "reads"),
+    [("4T2B", ["ACGT", "GG"]), ("3T1B2T", ["ACG", "T", "GG"]), ("2B4T", ["AC", "GTGG"])],
+)
+def test_qseq_files_count_the_index_reads(tmp_path, structure, reads):
+    for number, bases in enumerate(reads, 1):
+        line = f"HWI\t1\t1\t1\t0\t1\t0\t{number}\t{bases}\t{'h' * len(bases)}\t1\n"
+        (tmp_path / f"s_1_{number}_0001_qseq.txt").write_text(line)
+    calls = VendorCalls([(1, 1)])
+    calls.read_folder(str(tmp_path))
+    tile = replace(Tile.of(1, 1, np.ones((6, 4, 1))), structure=ReadStructure.parse(structure))
+    assert decode(calls.of(tile)[0]) == "ACGTGG"
 
 
 def test_picards_valid_and_invalid_files(shared):

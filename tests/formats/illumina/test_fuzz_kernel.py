@@ -7,8 +7,11 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from miscall.errors import DataError
+from miscall.formats.illumina import _text
 from miscall.formats.illumina.binary import binary_writer
 from miscall.formats.illumina.calls import VendorCalls
 from miscall.formats.illumina.positions import read_filter, read_positions
@@ -107,3 +110,23 @@ def test_written_text_matches_pythons_formatting():
         for (x, y), cluster in zip(xy.tolist(), values.transpose(2, 0, 1).tolist(), strict=True)
     ]
     assert stream.getvalue().decode().splitlines() == expected
+
+
+@given(
+    st.lists(
+        st.text("0123456789.-+e_", min_size=1, max_size=20) | st.floats().map(repr), min_size=1
+    )
+)
+def test_parsed_numbers_match_pythons(fields):
+    def plain(field):
+        try:
+            return np.nan if "_" in field else float(field)
+        except ValueError:
+            return np.nan
+
+    table = np.empty((2, len(fields)))
+    text = (" ".join(fields) + " \n\t" + "\t".join(fields)).encode()
+    assert _text.parse_lines(text, table)
+    np.testing.assert_array_equal(table, [list(map(plain, fields))] * 2)
+    assert not _text.parse_lines(text + b" 1", table)
+    assert not _text.parse_lines(text, np.empty((3, len(fields))))

@@ -88,6 +88,17 @@ def test_cif_is_cycle_then_channel_then_cluster(read, width, code):
     assert not tile.has_positions
 
 
+@pytest.mark.parametrize(("code", "values"), [("f", [0, -1.5, 2, 3e4]), ("i", [0, -1, 2, 70_000])])
+def test_a_wide_cif_holds_floats_or_integers(read, code, values):
+    (tile,) = read(cif(1, 1, struct.pack(f"<4{code}", *values), width=4))
+    assert tile.values.ravel().tolist() == values
+
+
+def test_a_wide_cif_that_is_neither_is_refused(read):
+    with pytest.raises(DataError, match="as integers or floats"):
+        read(cif(1, 1, struct.pack("<4i", 5, -1, 2**30, 3), width=4))
+
+
 @pytest.mark.parametrize("data", [b"", b"\n", cif(3, 0), gzip.compress(b"")])
 def test_empty_input_has_no_tiles(read, data):
     assert read(data) == []

@@ -36,7 +36,9 @@ for number in range(TABULATED):
 
 
 cdef inline unsigned char* put_decimal(unsigned char* at, double value) noexcept nogil:
-    cdef unsigned long long tenths = <long long>(10 * min(fabs(value), 1e9) + 0.5) if value == value else 0
+    cdef double size = 10 * min(fabs(value), 1e9) if value == value else 0
+    # Adding 2^52 rounds to the nearest even whole number, without a call to libm.
+    cdef unsigned long long tenths = <long long>((size + 4503599627370496.0) - 4503599627370496.0)
     cdef unsigned long long whole = tenths // 10
     at[0] = c'-'
     at += (value < 0) & (tenths > 0)

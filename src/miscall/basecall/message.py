@@ -1,0 +1,115 @@
+"""What svm-basecall tells the user: the result, whether it is good, and what to do next."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from miscall.basecall.model import Model
+from miscall.intensity.fault_report import fault_sentences
+from miscall.intensity.faults import Fault
+from miscall.report.findings import counted
+
+# Shares of wrong bases over all clusters, mixed ones too. Ibis reached 2.8% on a sound Genome
+# Analyzer II run of 51 cycles, and 12% on a poor run of the first instrument.
+_GOOD, _FAIR = 0.03, 0.08
+_HONEST = 2.0  # Phred between stated and observed qualities; chance gives a small tile this much
+
+Summary = dict[str, Any]
+
+
+def verdict(summary: Summary) -> str | None:
+    if not summary["reads"]:
+        return None
+    grade = _grade(summary)
+    return "fair" if grade == "good" and summary["faults"] else grade
+
+
+def _grade(summary: Summary) -> str:
+    rate = (summary["held_out"] or {}).get("error_rate")
+    rate = summary["expected_error_rate"] if rate is None else rate
+    return "poor" if rate > _FAIR else "fair" if rate > _GOOD else "good"
+
+
+def sentences(
+    summary: Summary, model: Model | None, faults: Sequence[Fault], wants_indexes: bool
+) -> tuple[str, list[str]]:
+    if model is None or not summary["clusters"]:
+        return "The input has no clusters.", []
+    left_out = [
+        f"Left out {counted(count, 'cluster')} that {reason}."
+        for count, reason in zip(
+            summary["skipped"].values(),
+            ("failed the filter", "were too short after --trim"),
+            strict=True,
+        )
+        if count
+    ]
+    if not summary["reads"]:
+        return "No reads are left.", left_out
+    details = [_judgement(summary), *fault_sentences(faults), *_checks(summary), *left_out]
+    if wants_indexes and not model.structure.indexes:
+        details.append(
+            "The file of index reads is empty, as the run has none; if it should, give "
+            "--read-structure, as in 76T8B."
+        )
+    return _headline(summary, model), [*details, _next_step(summary, model)]
+
+
+def _headline(summary: Summary, model: Model) -> str:
+    lengths = " and ".join(dict.fromkeys(str(len(mate)) for mate in model.structure.mates))
+    start = f"{counted(summary['reads'], 'read')} called in {lengths} cycles"
+    test = summary["held_out"]
+    if test and test["error_rate"] is not None:
+        return (
+            f"{start}; {test['perfect_fraction']:.1%} match the reference perfectly, and "
+            f"{test['error_rate']:.2%} of the bases in placed reads are wrong."
+        )
+    return (
+        f"{start}; by their qualities, {summary['expected_error_rate']:.2%} of the bases are "
+        f"wrong and {summary['q30_fraction']:.0%} reach Q30."
+    )
+
+
+def _judgement(summary: Summary) -> str:
+    text = f"That is {_grade(summary)}: a sound run has under {_GOOD:.0%} of wrong bases."
+    if not summary["faults"]:
+        return f"{text} No tile shows a fault."
+    faults = counted(len(summary["faults"]), "fault")
+    return f"{text} Take care with {faults}; the bases in doubt have low qualities."
+
+
+def _checks(summary: Summary) -> list[str]:
+    test, found = summary["held_out"], []
+    if test and test["error_rate"] is None:
+        found.append(f"None of the {test['reads']:,} test reads fits the reference.")
+    elif test:
+        rates = test["error_by_substitution"]
+        worst = max(rates, key=lambda key: rates[key] or 0)
+        found.append(
+            f"This was measured on {test['reads']:,} test reads that took no part in training; "
+            f"{test['mapped_fraction']:.1%} of them map to the reference."
+            + (f" The commonest error is {worst[0]} read as {worst[2]}." if rates[worst] else "")
+        )
+        if summary["qualities_calibrated"] and (gap := test["quality_rmse"]) is not None:
+            trust = "can be trusted" if gap <= _HONEST else "are only a rough guide"
+            found.append(f"The qualities {trust}: they are {gap:.1f} Phred from the errors seen.")
+    if not summary["qualities_calibrated"]:
+        cure = "too few errors were seen to measure them" if test else "give -r to measure them"
+        twice = summary["trained_on"].get("bases_read_twice")
+        checked = (
+            f", checked on {twice:,} bases that both mates read" if isinstance(twice, int) else ""
+        )
+        found.append(f"The qualities are estimates{checked}; {cure}.")
+    if summary["agreement_with_calls"] is not None:
+        found.append(f"{summary['agreement_with_calls']:.1%} of the bases agree with --calls.")
+    return found
+
+
+def _next_step(summary: Summary, model: Model) -> str:
+    paired = len(model.structure.mates) > 1
+    align = f"bwa mem {'-p ' * paired}ref.fa reads.fastq | samtools sort -o reads.bam"
+    if summary["verdict"] == "poor":
+        return (
+            "Next, find the cause with: intensity-correct INPUT --report tile.html -o /dev/null. "
+            "Check --read-structure, and try --passed-only, or --tiles without the faulty tiles."
+        )
+    return f"Next, align the reads, as in: {align}"
