@@ -62,8 +62,8 @@ def real(data: Path, scratch: Path) -> None:
     wrong = best_mismatches(reads, phix)
     found = wrong.sum(axis=1)
     print(f"ayb2-int: {(found == 0).sum()} perfect, {(found <= 5).sum()} within 5 mismatches")
-    for low, high in ((2, 9), (10, 19), (20, 29), (30, 40)):
-        level = (qualities >= low) & (qualities <= high) & (found <= 11)[:, None]
+    for low, high in ((2, 9), (10, 19), (20, 40)):
+        level = (qualities >= low) & (qualities <= high)
         phreds = -10 * np.log10([(10 ** (qualities[level] / -10)).mean(), wrong[level].mean()])
         print(f"  Q{low} to {high}: {level.sum()} calls, {wrong[level].sum()} wrong;", end=" ")
         print("stated {:.1f}, observed {:.1f}".format(*phreds))

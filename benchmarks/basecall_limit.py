@@ -4,15 +4,42 @@ It knows the simulator's exact chemistry, noise and priors, and which clusters h
 Each cluster's bases, brightness, offsets and mixing share are sampled, and a base call is the
 commonest sample. The chain starts at the truth, so if it mixes too slowly the limit looks better
 than it is, never worse. It shares no code with the caller.
+
+python -m benchmarks.basecall_limit [CLUSTERS]
 """
+
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from miscall.simulate.intensities import TileSettings, TrueClusters, clean_light
+from benchmarks.basecall_accuracy import ayb_command, pipe, shell
+from benchmarks.basecall_scores import parse_fastq
+from miscall.formats.illumina.structure import ReadStructure
+from miscall.simulate.intensities import (
+    TileSettings,
+    TrueClusters,
+    clean_light,
+    draw_clusters,
+    image_tile,
+    random_genome,
+)
+from miscall.simulate.intensities_files import write_firecrest_tile
+
+CHEMISTRIES = {
+    "Ibis's rates, 51 cycles": ("51T", {}),
+    "2% and 0.5%, 36 cycles": (
+        "36T",
+        {"phasing": 0.02, "prephasing": 0.005, "accumulation": 0.01, "decay": 0.02},
+    ),
+}
 
 _PAST_THE_END = 3  # bases after the last cycle that pre-phasing brings into view
 _BURN_IN = 0.25
-_SETTLED = 25  # log odds; a base this sure, with its neighbours, is never sampled again
+_BATCH = 400  # clusters; their arrays stay in the cache
+_SETTLED = 14  # log odds; a base this sure, with its neighbours, is never sampled again
 
 
 class _Chain:
@@ -86,7 +113,7 @@ class _Chain:
         return odds
 
 
-def best_calls(values, clusters: TrueClusters, settings: TileSettings, sweeps: int = 40):
+def best_calls(values, clusters: TrueClusters, settings: TileSettings, sweeps: int = 80):
     """Base codes [cluster, cycle] for a tile of single reads."""
     chain = _Chain(values, clusters, settings, np.random.default_rng(0))
     count, length = len(chain.seen), chain.cycles + _PAST_THE_END
@@ -106,3 +133,43 @@ def best_calls(values, clusters: TrueClusters, settings: TileSettings, sweeps: i
         if sweep >= _BURN_IN * sweeps:
             votes += np.eye(4)[chain.bases[0, :, :length]]
     return votes[:, : chain.cycles].argmax(axis=2)
+
+
+def limit(values, clusters: TrueClusters, settings: TileSettings, count: int):
+    parts = []
+    for start in range(0, count, _BATCH):
+        rows = slice(start, min(start + _BATCH, count))
+        templates = [tuple(bases[rows] for bases in clusters.templates[0])]
+        arrays = (clusters.xy[rows], clusters.brightness[rows], clusters.second[rows])
+        some = TrueClusters(*arrays, clusters.offsets[:, rows], templates)
+        parts.append(best_calls(values[:, :, rows], some, settings))
+    return np.concatenate(parts)
+
+
+def compare(name: str, scratch: Path, count: int) -> None:
+    """The callers see 20,000 clusters; all are scored on the first `count`."""
+    structure, rates = CHEMISTRIES[name]
+    settings = TileSettings(structure=ReadStructure.parse(structure), clusters=20_000, **rates)
+    rng, letters = np.random.default_rng(31), np.frombuffer(b"ACGT", np.uint8)
+    clusters = draw_clusters(random_genome(50_000, rng), settings, rng)
+    tile, raw = image_tile(clusters, settings, rng), scratch / "s_1_0001_int.txt"
+    write_firecrest_tile(scratch, tile)
+    cycles = len(tile.values)
+    calls = {
+        "the limit": letters[limit(tile.values, clusters, settings, count)],
+        "`svm-basecall`": parse_fastq(shell(f"svm-basecall -q {raw}"))[0],
+        "the pipe": parse_fastq(pipe(raw))[0],
+    }
+    if shutil.which("AYB"):
+        shell(ayb_command(raw, cycles, scratch))
+        calls["AYB2"] = parse_fastq((scratch / "s_1_0001_seq.txt").read_bytes())[0]
+    for caller, bases in calls.items():
+        wrong = bases[:count] != letters[clusters.templates[0][0][:count, :cycles]]
+        print(f"| {name} | {caller} | {(~wrong.any(axis=1)).mean():.2%} | {wrong.mean():.3%} |")
+
+
+if __name__ == "__main__":
+    print("| Chemistry | Caller | Perfect reads | Wrong bases |\n|---|---|---|---|")
+    for chemistry in CHEMISTRIES:
+        with TemporaryDirectory() as folder:
+            compare(chemistry, Path(folder), int(sys.argv[1]) if sys.argv[1:] else 8000)

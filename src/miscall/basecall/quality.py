@@ -28,9 +28,10 @@ _FEWEST_ERRORS = 100  # two levels' worth
 _HIDDEN_NOISE = 3.5
 _FEWEST_PLANTED = 30_000  # calls; fewer can't show the rare errors of the best ones
 _ERRORS_PER_LEVEL = (10, 60)  # these measure a rate to 1.4 and 0.6 Phred
-# From this score down (Q23 or so) calls are never pooled with the best ones, which would lend them
-# their quality, provided that the better calls have a few errors to measure.
-_DOUBTFUL, _FEWEST_ABOVE = 50, 3
+# In a sample with few errors the best level would reach far down, and lend its quality to doubtful
+# calls, of which a poor cycle has many. So it ends at this score (Q25), given a few errors.
+_DOUBTFUL, _FEWEST_ABOVE = 58, 4
+_LARGE_SAMPLE = 200_000  # calls; so many have errors enough to end it there anyway
 
 
 def to_scores(log_odds: NDArray[np.floating]) -> NDArray[np.uint8]:
@@ -81,16 +82,18 @@ def fit_table(scores: NDArray[np.uint8], wrong: NDArray[np.floating | np.bool_])
     if errors.sum() < _FEWEST_ERRORS:
         return None
     enough = np.clip(errors.sum() / 20, *_ERRORS_PER_LEVEL)
+    doubtful = _DOUBTFUL if len(scores) < _LARGE_SAMPLE else 0
     levels: list[tuple[int, float, float]] = []  # from the top down: lowest score, calls, errors
     for score in range(SCORES - 1, -1, -1):
         count, bad = float(calls[score]), float(errors[score])
+        needed = _FEWEST_ABOVE if len(levels) == 1 and score <= doubtful else enough
         while levels and (
-            (levels[-1][2] < enough and (score != _DOUBTFUL or levels[-1][2] < _FEWEST_ABOVE))
+            levels[-1][2] < needed
             or (bad >= enough and bad * levels[-1][1] < levels[-1][2] * count)
             or (score == 0 and bad < enough)
         ):
             _, above, above_bad = levels.pop()
-            count, bad = count + above, bad + above_bad
+            count, bad, needed = count + above, bad + above_bad, 0
         levels.append((score, count, bad))
     rates = np.empty(SCORES)
     for score, count, bad in reversed(levels):

@@ -161,6 +161,7 @@ class _CycleModels:
         self._context = dyes @ across_cycles(chemistry.blur, clean) - self._own @ clean
         self._context *= self._seen[:, None]
         left = ((self._light - self._context - self._own @ clean) ** 2).sum(axis=1)
+        left = np.where(self._seen, np.minimum(left, (self._light**2).sum(axis=1)), left)
         # A low quantile, as the fault may last for most of the read.
         usual = np.quantile(left[sound], 0.4, axis=0)
         self._usual = usual + 1e-3 * np.median(usual) + 1e-4 * (self._own**2).mean() + 1e-12

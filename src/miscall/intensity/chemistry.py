@@ -96,9 +96,13 @@ def fill_with_mean(signal: Signal, seen: NDArray[np.bool_]) -> Signal:
 
 
 def sample_clusters(signal: NDArray[np.number], most: int) -> Signal:
-    """Evenly spaced clusters, leaving out those that were never measured."""
+    """Evenly spaced clusters, leaving out those that were never measured.
+
+    Guessed bases count as not measured, unless there is nothing else.
+    """
     clusters = signal.shape[2]
     chosen = np.linspace(0, clusters - 1, min(most, clusters)).astype(np.intp)
     sample = signal.take(chosen, axis=2).astype(np.float32)
-    sample *= ~is_guess(sample)[:, None]
+    light = sample * ~is_guess(sample)[:, None]
+    sample = light if light.any() else sample
     return np.ascontiguousarray(sample[:, :, sample.any(axis=(0, 1))])

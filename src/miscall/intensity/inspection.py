@@ -103,7 +103,6 @@ class Inspection:
         in_doubt = self.dropouts or self.odd_colours or self.doubt.any() or self.channels.dead.any()
         if usable.all() and not in_doubt:
             return Repaired(signal, None)
-        signal.transpose(0, 2, 1)[guessed] = guesses.clip(0) * _INSIST
         doubt = np.where(usable, self.doubt[:, None], np.float32(_DARK_DOUBT))
         for cycle, dropouts in self.dropouts.items():
             dark, odd = (part[rows].astype(np.float32) for part in (dropouts.dark, dropouts.odd))
@@ -113,6 +112,8 @@ class Inspection:
             doubt[cycle] = np.maximum(doubt[cycle], _ODD_DOUBT * hit[rows])
         known = usable[:, None] & ~self.channels.dead[:, :, None]
         gappy = np.flatnonzero(~known.all(axis=(0, 1)) & known.any(axis=(0, 1)))
+        insist = np.where(known.any(axis=(0, 1)), _INSIST, 1)[guessed.nonzero()[1], None]
+        signal.transpose(0, 2, 1)[guessed] = guesses.clip(0) * insist
         doubt[~known.any(axis=1) & (doubt < _ODD_DOUBT / 2)] = _DARK_DOUBT
         readable = known.all(axis=1) & (doubt <= _NOISY_DOUBT + 1e-6)
         if len(gappy):
