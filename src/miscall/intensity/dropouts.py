@@ -121,12 +121,13 @@ class _TotalLight:
         total = self._shares[cycle] * self.brightness
         variances, squares = [], []
         for rows in self._halves:
-            # Only what lies above the expected light shows the noise, whatever a bubble does.
-            above = np.sort(total[rows] - self.brightness[rows])
-            above = above[above > 0]
+            # Only the upper half of the lit clusters shows the noise, whatever a bubble does.
+            off = total[rows] - self.brightness[rows]
+            off = np.sort(off[total[rows] > _DARK * self.brightness[rows]])
+            above = off[len(off) // 2 :] - off[len(off) // 2 :][:1]
             if len(above) < _FEWEST:
                 return total, np.full_like(total, np.inf), np.nan
-            variances.append(float(above[len(above) // 2] / 0.6745) ** 2)
+            variances.append(float(above[len(above) // 2] / 0.6745) ** 2 + 1e-12)
             squares.append(float(self.brightness[rows[len(rows) // 2]]) ** 2)
         growth = max(variances[1] - variances[0], 0) / max(
             squares[1] - squares[0], 0.1 * squares[1]
