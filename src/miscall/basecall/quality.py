@@ -23,9 +23,9 @@ _TAIL = 5.0
 # A score weighs the call against its closest rival only; the others add a little.
 _RIVALS = 1.25
 _FEWEST_ERRORS = 100  # two levels' worth
-# A wrong call hides the noise that caused it, so planted bases err too seldom, and the more so the
-# commoner errors are. This factor fits simulated tiles with 0.5% to 5% of wrong bases.
-_HIDDEN_NOISE = 3.5
+# A wrong call hides the noise that caused it, so planted bases of middling score err too seldom,
+# and the more so the commoner errors are. These fit simulated tiles with 0.5% to 5% of wrong bases.
+_MIDDLING, _HIDDEN, _HIDDEN_PER_ERROR = (20, 45), 0.15, 8.0
 _FEWEST_PLANTED = 30_000  # calls; fewer can't show the rare errors of the best ones
 _ERRORS_PER_LEVEL = (10, 60)  # these measure a rate to 1.4 and 0.6 Phred
 # In a sample with few errors the best level would reach far down, and lend its quality to doubtful
@@ -55,11 +55,14 @@ def planted_table(scores: NDArray[np.uint8], wrong: NDArray[np.bool_], caution: 
 
     It is capped, as errors made before sequencing don't show.
     """
-    table = fit_table(scores, wrong) if len(scores) >= _FEWEST_PLANTED else None
+    table = None
+    if len(scores) >= _FEWEST_PLANTED:
+        levels = np.arange(SCORES)
+        middling = np.minimum(levels / _MIDDLING[0], 1) * (levels < _MIDDLING[1])
+        weights = 1 + middling * (_HIDDEN + _HIDDEN_PER_ERROR * wrong.mean())
+        table = fit_table(scores, wrong * weights[scores])
     if table is None:
         table = unchecked_table()
-    else:
-        caution *= 1 + _HIDDEN_NOISE * wrong.mean()
     return table[np.ceil(np.arange(SCORES) / caution - 0.5).astype(np.intp)].clip(
         LOWEST, UNCHECKED_HIGHEST
     )
