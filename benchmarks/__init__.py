@@ -1,1 +1,8 @@
 """Benchmarks; run one as `python -m benchmarks.NAME` from the checkout."""
+
+import os
+from pathlib import Path
+
+_BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
+# The real data of tests and benchmarks. docs/data.md lists its folders and their sources.
+DATA = Path(os.environ.get("MISCALL_DATA") or _BESIDE_CHECKOUT).resolve()

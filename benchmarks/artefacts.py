@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pysam
 
+from benchmarks import DATA
 from benchmarks.alleles import atoms, judge_as_written, read_calls
 from benchmarks.planting import Allele, write_vcf
 from benchmarks.situations import PLANTED, build
@@ -129,11 +130,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the mixtures are built and kept")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: both)")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the real reads")
     args = parser.parse_intermixed_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     for part in args.parts or parts:
-        parts[part](args.folder, args.data)
+        parts[part](args.folder, DATA)
 
 
 if __name__ == "__main__":

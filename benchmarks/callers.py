@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import DATA
 from benchmarks.alleles import judge_as_written
 from benchmarks.artefacts import Genome
 from benchmarks.planting import CODE, Allele, Reads, write_bam, write_vcf
@@ -173,10 +174,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the reads and callers' output are kept")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: both)")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the real reads")
     args = parser.parse_intermixed_args()
     for part in args.parts or parts:
-        parts[part](args.folder, args.data)
+        parts[part](args.folder, DATA)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How honest qual-recalibrate's qualities are, beside BBTools'.
 
-python -m benchmarks.recalibration_accuracy real|other|fastq ALIGNED_DATA_FOLDER
+python -m benchmarks.recalibration_accuracy real|other|fastq
 python -m benchmarks.recalibration_accuracy simulated
 """
 
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pysam
 
+from benchmarks import DATA
 from benchmarks.planting import write_bam
 from benchmarks.recalibration_scores import (
     Score,
@@ -132,15 +133,15 @@ def _run(command: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("real", "other", "simulated", "fastq"))
-    parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data/aligned"))
     parser.add_argument("--bbtools", type=Path, default=Path("/usr/share/bbmap"))
     args = parser.parse_args()
     pysam.set_verbosity(0)
+    aligned = DATA / "aligned"
     names, columns, row = {
-        "real": (REAL, "BBTools | ", lambda n, f: score_halves(args.data / n, f, args.bbtools)),
-        "other": (OTHER, "BBTools | ", lambda n, f: score_halves(args.data / n, f, args.bbtools)),
+        "real": (REAL, "BBTools | ", lambda n, f: score_halves(aligned / n, f, args.bbtools)),
+        "other": (OTHER, "BBTools | ", lambda n, f: score_halves(aligned / n, f, args.bbtools)),
         "simulated": (SIMULATED, "", lambda n, f: score_simulation(SIMULATED[n], f)),
-        "fastq": (PAIRED, "", lambda n, f: score_from_fastq(args.data / n, f)),
+        "fastq": (PAIRED, "", lambda n, f: score_from_fastq(aligned / n, f)),
     }[args.part]
     header = f"| Data | As sequenced | {columns}qual-recalibrate |"
     print(header, "|---" * (header.count("|") - 1) + "|", sep="\n")

@@ -15,6 +15,7 @@ import numpy as np
 import pysam
 from scipy.stats import poisson
 
+from benchmarks import DATA
 from benchmarks.alleles import atoms, read_calls
 from benchmarks.artefacts import Genome
 from benchmarks.callers import GENOMES
@@ -167,13 +168,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("part", choices=("deep", "genomes"))
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the real reads")
     parser.add_argument("--seed", type=int, default=1, help="decides the planted variants")
     args = parser.parse_args()
     if args.part == "deep":
-        report_deep_runs(args.folder, args.data, args.seed)
+        report_deep_runs(args.folder, DATA, args.seed)
     else:
-        report_genomes(args.folder, args.data)
+        report_genomes(args.folder, DATA)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from benchmarks import DATA
+
 ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -24,11 +26,10 @@ def pytest_make_parametrize_id(val, argname):
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of real data beside the checkout."""
-    folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the real data in ../shared/data are absent")
-    return folder
+    """The folder of real data."""
+    if not DATA.is_dir():
+        pytest.skip(f"no real data in {DATA}: set MISCALL_DATA, as docs/data.md explains")
+    return DATA
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import argparse
 from fnmatch import fnmatch
 from pathlib import Path
 
+from benchmarks import DATA
 from benchmarks.situations import PLANTED, SIMULATED, build
 from benchmarks.situations.scoring import Outcome, print_head, print_row, score
 
@@ -20,7 +21,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="names: " + " ".join(known))
     parser.add_argument("folder", type=Path, help="where the situations are built and kept")
     parser.add_argument("names", nargs="*", help="names, or patterns like 'baq*' (default: all)")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the real reads")
     parser.add_argument("--seed", type=int, default=1, help="another draw of the same situations")
     parser.add_argument("--groups", action="store_true", help="a row for each kind of allele")
     args = parser.parse_intermixed_args()
@@ -32,7 +32,7 @@ def main() -> None:
     outcome = "Filtered", "Real", "Filtered as"
     print_head("Situation", "True variants", *outcome, "Errors", *outcome)
     for name in names:
-        situation = build(name, args.folder, args.data, args.seed)
+        situation = build(name, args.folder, DATA, args.seed)
         for kind, its in score(situation, groups=args.groups).items():
             print_row(f"`{name}`, {kind}", *_cells(its.variants), *_cells(its.errors))
 
