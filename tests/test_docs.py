@@ -6,10 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pysam
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+TASKS = sorted(ROOT.glob("docs/tasks/*.md"))
 # These set up the environment that the tests already run in; .ci/run runs the make targets.
 SETUP = re.compile(r"^(make|source|pip) .*\n", re.MULTILINE)
 
@@ -36,9 +38,33 @@ def folder(tmp_path, test_data):
     ],
 )
 def test_commands_run(folder, page):
+    check_commands(page, folder)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", TASKS, ids=lambda page: page.stem)
+def test_tasks_run_on_the_data_that_they_name(tmp_path, shared, page):
+    run = shared / re.search(r"`((?:aligned|artefacts)/[\w-]+)`", page.read_text())[1]
+    (bam,) = run.glob("*.bam")
+    files = {
+        "reads.bam": bam,
+        "ref.fa": run / "ref.fa",
+        "primers.bed": shared / "artefacts/artic-v3-primers.bed",
+    }
+    for name, source in files.items():
+        shutil.copyfile(source, tmp_path / name)
+    if "R1.fq.gz" in page.read_text():
+        by_name, first, second = (str(tmp_path / x) for x in ("named.bam", "R1.fq.gz", "R2.fq.gz"))
+        pysam.sort("-n", "-o", by_name, str(bam))
+        pysam.fastq("-1", first, "-2", second, by_name)
+    check_commands(page, tmp_path)
+
+
+def check_commands(page, folder):
     script = SETUP.sub("", "".join(blocks(page, "sh")))
-    if "bcftools" in script and not shutil.which("bcftools"):
-        pytest.skip("bcftools is not installed")
+    for program in ("samtools", "bcftools", "freebayes", "ivar"):
+        if program in script and not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
     result = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script], cwd=folder, capture_output=True, text=True
     )

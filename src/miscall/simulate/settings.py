@@ -32,15 +32,29 @@ class ReadSettings:
     )
     minor_density: float = _setting(0.0, "further substitutions per base, at the minor fraction")
     minor_fraction: float = _setting(0.05, "share of the molecules that carry each of those")
-    indel_density: float = _setting(0.0, "true indels per base, at most")
-    repeat_density: float = _setting(0.0, "tandem repeats per base, beyond those of chance")
+    indel_density: float = _setting(
+        0.0, "true indels of 1 to 10 bases per base; a quarter are dropped as not left-aligned"
+    )
+    repeat_density: float = _setting(
+        0.0, "added repeats of 6 to 24 bases per base; half of the true indels then lie in them"
+    )
 
-    oxidation: float = _setting(0.0, "share of the original strand's G that become T")
-    deamination: float = _setting(0.0, "share of the original strand's C that become T")
+    oxidation: float = _setting(
+        0.0, "share of the original strand's G that become T; doubled after C, and before G"
+    )
+    deamination: float = _setting(
+        0.0, "share of the original strand's C that become T; five times as many before G"
+    )
     damage_spread: float = _setting(0.7, "standard deviation of the log of those rates, by site")
-    ancient_deamination: float = _setting(0.0, "share of C that become T at a molecule's very end")
-    pcr_errors: float = _setting(0.0, "other wrong bases per base of a molecule")
-    slippage: float = _setting(0.0, "share of molecules that slip in a run of ten equal bases")
+    ancient_deamination: float = _setting(
+        0.0, "share of C that become T at a molecule's very end; 30 percent less a base inward"
+    )
+    pcr_errors: float = _setting(
+        0.0, "other wrong bases per base of a molecule, two thirds of them transitions"
+    )
+    slippage: float = _setting(
+        0.0, "share of molecules that slip in ten equal bases; scaled by (length/10)^4 / unit"
+    )
     hairpin_sites: int = _setting(0, "number of inverted repeats at which molecules fold")
     hairpin_rate: float = _setting(0.5, "share of the molecules ending there that fold")
     misaligned_ends: int = _setting(0, "read ends up to this long are laid through an indel")
@@ -71,8 +85,10 @@ class ReadSettings:
     context_overstatement: float = _setting(0.0, "more of it, after the overstated context")
     overstated_context: str = _setting("GG", "the bases read just before such a call")
 
-    indel_fraction: float = _setting(0.01, "share of reads with an insertion or a deletion")
-    clip_fraction: float = _setting(0.02, "share of reads with a soft-clipped end")
+    indel_fraction: float = _setting(
+        0.01, "share of reads with an indel of 1 to 3 bases, which the mate lacks"
+    )
+    clip_fraction: float = _setting(0.02, "share of reads with up to a fifth soft-clipped")
 
     tiles: int = _setting(0, "tiles in each lane; with any, reads get Illumina's names")
     lanes: int = _setting(1, "number of lanes")
