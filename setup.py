@@ -38,10 +38,10 @@ class BuildKernels(build_ext):
         super().build_extensions()
 
 
+# For a struct of arrays, Cython emits converters that we never call and that GCC 14 would refuse.
+FLAGS = ["-O3", "-g0", "-Wno-incompatible-pointer-types"]
 kernels = [
-    Extension(
-        ".".join(source.with_suffix("").parts[1:]), [str(source)], extra_compile_args=["-O3", "-g0"]
-    )
+    Extension(".".join(source.with_suffix("").parts[1:]), [str(source)], extra_compile_args=FLAGS)
     for source in sorted(Path("src").rglob("*.pyx"))
 ]
 
