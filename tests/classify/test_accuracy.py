@@ -11,13 +11,13 @@ from benchmarks.classify_accuracy import (
 )
 from benchmarks.classify_instruments import CASES, leave_each_out
 from miscall.classify.bundled import build_model, load_examples
-from miscall.classify.model import FEATURE_SETS, bundled_model
+from miscall.classify.model import DEFAULT, FEATURE_SETS, bundled_model
 from miscall.classify.training.labels import ERROR, VARIANT
 
 
 @pytest.fixture(scope="module")
 def examples(shared):
-    return load_examples(shared / "aligned")
+    return load_examples(shared / "aligned", DEFAULT)
 
 
 @pytest.mark.slow
@@ -54,7 +54,7 @@ def test_the_relaxed_labels(examples):
 def test_instruments_left_out_of_training(examples):
     counts = leave_each_out(examples, ["Default"])
     for case, (kept, removed) in zip(
-        CASES, [(0.99, 0.98), (0.98, 0.97), (0.99, 0.95)], strict=True
+        CASES, [(0.995, 0.98), (0.995, 0.97), (0.99, 0.95)], strict=True
     ):
         total = sum(counts[case, "Default"].values())
         assert total[0] >= kept * total[1] and total[2] >= removed * total[3], case
@@ -62,7 +62,9 @@ def test_instruments_left_out_of_training(examples):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("feature_set", FEATURE_SETS.values(), ids=FEATURE_SETS)
-def test_the_bundled_model_is_what_its_command_builds(examples, feature_set):
+def test_the_bundled_model_is_what_its_command_builds(shared, examples, feature_set):
+    if feature_set is not DEFAULT:
+        examples = load_examples(shared / "aligned", feature_set)
     built, bundled = build_model(examples, feature_set), bundled_model(feature_set)
     # The margin allows for another NumPy's random numbers.
     assert np.abs(built.coefficients - bundled.coefficients).mean() < 0.15

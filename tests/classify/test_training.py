@@ -55,7 +55,7 @@ def test_training_learns_an_unfamiliar_instrument(tmp_path):
 
     def mistakes(*options):
         return sum(
-            (row["verdict"] == "error") != is_error and row["posterior"] != "NA"
+            row["posterior"] != "NA" and (float(row["posterior"]) < 0.5) != is_error
             for sites, is_error in ((other.errors_bed, True), (other.variants_vcf, False))
             for row in classify(other.bam, other.reference, "--sites", sites, *options)
         )

@@ -123,7 +123,7 @@ def test_training_the_papers_model_draws_its_figures(output_of, tmp_path):
     splits = json.loads((tmp_path / "summary").read_text())["half_splits"]
     assert [row["depth"] for row in splits] == [7, 14, 21, 28, 35]
     assert splits[-1]["all_features"] > max(0.95, splits[-1]["direction_alone"])
-    assert (tmp_path / "report").read_text().count("<img") == 4
+    assert (tmp_path / "report").read_text().count("<img") == 5
 
 
 def test_names_stay_text(tmp_path):

@@ -157,7 +157,11 @@ class Judge:
             - judged["panel"]
         )
         shown, depth, expected = (evidence["spared"] * share[:, None]).T
-        odds = causes.against_variant_on_top(odds, shown, depth, expected + depth * rate)
+        # In one direction alone, nothing but poor calls suggests an error, and a variant has some
+        # by chance. A panel does, and its errors may have good calls.
+        alone = np.where(judged["panel"] < 0, causes.NONE, 0)
+        prior = np.where(evidence["is_two_way"], causes.ON_TOP, alone)
+        odds = causes.against_variant_on_top(odds, shown, depth, expected + depth * rate, prior)
         pairs = evidence["pairs"] * share
         # Two wrong calls can meet in one pair, where both directions err.
         twice = (evidence["contradicted"] * share) ** 2 / (4 * pairs).clip(1)

@@ -20,7 +20,7 @@ CAUSES = ("instrument", "damage", "slippage", "hairpin", "alignment", "primer")
 NONE = -np.inf
 
 # The prior odds are set so that chance seldom gives a variant enough of a cause's mark.
-_ON_TOP = math.log(0.03)  # a listed error's site also has that very variant
+ON_TOP = math.log(0.03)  # a listed error's site also has that very variant
 _RECURRING = 0.25  # at most: four molecules in one direction then suffice
 _KNOWN_DAMAGE = 1 / 20  # five molecules on the damaged strand, and none on the other
 _UNKNOWN_DAMAGE = 1 / 200  # eight, where the run shows no damage
@@ -53,11 +53,11 @@ def expected_noise(evidence: Records, profile: Profile) -> Floats:
 
 
 def against_variant_on_top(
-    log_odds: Floats, shown: Floats, depth: Floats, expected: Floats
+    log_odds: Floats, shown: Floats, depth: Floats, expected: Floats, prior: Floats | float = ON_TOP
 ) -> Floats:
     """Lower the odds by what untouched molecules show beyond the `expected`."""
     fits = PLAIN_NOISE.log_bayes_factor(shown, depth, expected)
-    result: Floats = -np.logaddexp(-log_odds, np.where(shown > 1.3, _ON_TOP - fits, NONE))
+    result: Floats = -np.logaddexp(-log_odds, np.where(shown > 1.3, prior - fits, NONE))
     return result
 
 
