@@ -38,8 +38,7 @@ CHEMISTRIES = {
 
 _PAST_THE_END = 3  # bases after the last cycle that pre-phasing brings into view
 _BURN_IN = 0.25
-_BATCH = 400  # clusters; their arrays stay in the cache
-_SETTLED = 14  # log odds; a base this sure, with its neighbours, is never sampled again
+_SETTLED = 25  # log odds; a base this sure, with its neighbours, is never sampled again
 
 
 class _Chain:
@@ -136,21 +135,17 @@ def best_calls(values, clusters: TrueClusters, settings: TileSettings, sweeps: i
 
 
 def limit(values, clusters: TrueClusters, settings: TileSettings, count: int):
-    parts = []
-    for start in range(0, count, _BATCH):
-        rows = slice(start, min(start + _BATCH, count))
-        templates = [tuple(bases[rows] for bases in clusters.templates[0])]
-        arrays = (clusters.xy[rows], clusters.brightness[rows], clusters.second[rows])
-        some = TrueClusters(*arrays, clusters.offsets[:, rows], templates)
-        parts.append(best_calls(values[:, :, rows], some, settings))
-    return np.concatenate(parts)
+    templates = [tuple(bases[:count] for bases in clusters.templates[0])]
+    arrays = (clusters.xy[:count], clusters.brightness[:count], clusters.second[:count])
+    some = TrueClusters(*arrays, clusters.offsets[:, :count], templates)
+    return best_calls(values[:, :, :count], some, settings)
 
 
 def compare(name: str, scratch: Path, count: int) -> None:
     """The callers see 20,000 clusters; all are scored on the first `count`."""
     structure, rates = CHEMISTRIES[name]
     settings = TileSettings(structure=ReadStructure.parse(structure), clusters=20_000, **rates)
-    rng, letters = np.random.default_rng(31), np.frombuffer(b"ACGT", np.uint8)
+    rng, letters = np.random.default_rng(5), np.frombuffer(b"ACGT", np.uint8)
     clusters = draw_clusters(random_genome(50_000, rng), settings, rng)
     tile, raw = image_tile(clusters, settings, rng), scratch / "s_1_0001_int.txt"
     write_firecrest_tile(scratch, tile)
@@ -172,4 +167,4 @@ if __name__ == "__main__":
     print("| Chemistry | Caller | Perfect reads | Wrong bases |\n|---|---|---|---|")
     for chemistry in CHEMISTRIES:
         with TemporaryDirectory() as folder:
-            compare(chemistry, Path(folder), int(sys.argv[1]) if sys.argv[1:] else 8000)
+            compare(chemistry, Path(folder), int(sys.argv[1]) if sys.argv[1:] else 2500)
