@@ -54,7 +54,7 @@ JUDGEMENT = np.dtype(
 _MAX_MATE_SHIFT = 10  # enough to overrule the model, but no more
 _PAIR_CAP = 50  # beyond it, no hypothesis fits exactly
 _HOMOZYGOUS_LOG_ODDS = 3  # a posterior of 0.95
-_MAX_DISCOUNT = 2  # three more calls
+_MIN_DISCOUNT, _MAX_DISCOUNT = 0.6, 2  # one more good call, since a lost variant is worse; or three
 _STABLE_RATE = 3e-4  # repeats that slip less vary no more than other sites
 _DAMAGED_FOLD = 5
 _SLIPPAGE, _ALIGNMENT, _PRIMER = map(causes.CAUSES.index, ("slippage", "alignment", "primer"))
@@ -143,7 +143,7 @@ class Judge:
             measured[:, 0] = _one_sided_if_stranded(evidence)
         # Where the run has few such errors, good calls in one direction are more often chance.
         rarity = math.log(USUAL_ONE_SIDED / profile.substitutions.one_sided_share)
-        discount = np.clip(rarity, 0, _MAX_DISCOUNT) * np.exp(-measured[:, 2])
+        discount = np.clip(rarity, _MIN_DISCOUNT, _MAX_DISCOUNT) * np.exp(-measured[:, 2])
         measured[:, 0] = np.maximum(measured[:, 0] - discount, 0)
         # Good calls at read ends are rather the aligner's, whose cause asks for more of them.
         measured[:, 4] = np.maximum(measured[:, 4] - _MAX_DISCOUNT * np.exp(-measured[:, 2]), 0)

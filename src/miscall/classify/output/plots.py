@@ -28,7 +28,7 @@ def draw_plots(
     if statistics.posteriors:
         yield Plot(
             "What became of the alleles",
-            "Errors are red and named by their cause. Undecided alleles are grey, and stay in.",
+            "Errors are orange and named by their cause. Undecided alleles are grey, and stay in.",
             verdict_figure(statistics),
         )
         yield Plot(

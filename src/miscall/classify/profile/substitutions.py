@@ -188,7 +188,8 @@ def _recurrence(
         for x in (is_alone, is_alone | True)
     )
     # Each of them is judged by the others, and two may be chance.
-    excess = np.maximum(alone - 3 - (every - alone) / 8, 0)
+    # What every change has alike is no series.
+    excess = np.maximum(alone - 3 - (every - alone) / 8 - 2 * np.median(alone), 0)
     beyond_chance = max(alone.sum() - _ALONE_BY_CHANCE * is_telling.sum(), 0)
     share = (beyond_chance + _USUAL_ALLELES * USUAL_ONE_SIDED) / (is_telling.sum() + _USUAL_ALLELES)
     return (excess / (every - alone + 10)).reshape(4, 4, 4), float(share)
