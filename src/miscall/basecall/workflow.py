@@ -44,8 +44,8 @@ class CalledRun:
 
 def svm_basecall(
     inputs: shared.Intensities,
-    output: StrPath | None = None,
     *,
+    output: StrPath | None = None,
     keep_reads: bool = False,
     reference: StrPath | None = None,
     format: Literal["fastq", "fastq.gz", "bam"] | None = None,

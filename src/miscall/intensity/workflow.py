@@ -31,8 +31,8 @@ class CorrectedRun:
 
 def intensity_correct(
     inputs: shared.Intensities,
-    output: StrPath | None = None,
     *,
+    output: StrPath | None = None,
     keep_tiles: bool = False,
     format: Literal["tsv", "binary"] | None = None,
     save_parameters: StrPath | None = None,
