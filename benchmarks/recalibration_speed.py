@@ -1,6 +1,7 @@
 """Time and memory of qual-recalibrate, on simulated reads.
 
-Usage: python -m benchmarks.recalibration_speed FOLDER peers|scale. The reads are made in FOLDER.
+Usage: python -m benchmarks.recalibration_speed FOLDER peers|scale|threads|amplicon.
+The reads are made in FOLDER.
 """
 
 import argparse
@@ -11,6 +12,16 @@ from pathlib import Path
 from benchmarks.scan import BINNED, GENOME, SCALES, simulated
 from benchmarks.timing import measure, print_costs, quoted
 from miscall.simulate import ReadSettings
+
+# All pairs lie at the same two positions, and 1 to 2% of their base calls are wrong.
+AMPLICON = ReadSettings(
+    genome_length=250,
+    amplicon_length=250,
+    read_length=150,
+    depth=1_600_000 * 150 / 250,
+    first_quality=24,
+    last_quality=18,
+)
 
 
 def overstated(folder: Path, name: str, settings: ReadSettings) -> str:
@@ -36,6 +47,9 @@ def beside_samtools(folder: Path, scratch: Path) -> None:
         }
         print(f"\n200 Mbases, {name}\n")
         print_costs({key: measure(line, 2) for key, line in commands.items()}, "`samtools view -b`")
+        measure(f"samtools view -b {output} -o {quoted(scratch / 'peer.bam')}", 1)
+        ours, theirs = ((scratch / name).stat().st_size for name in ("out.bam", "peer.bam"))
+        print(f"\nSize: {ours / theirs:.3f} times that of samtools")
 
 
 def at_scale(folder: Path, scratch: Path) -> None:
@@ -50,8 +64,33 @@ def at_scale(folder: Path, scratch: Path) -> None:
         print(f"| {name} |", *(f"{c.cpu:.0f} | {c.memory:.0f} |" for c in costs), flush=True)
 
 
+def with_threads(folder: Path, scratch: Path) -> None:
+    reference, bam = simulated(folder, "2 Gbases", SCALES["2 Gbases"])
+    print("| Run | Wall s, one thread | Two | Speed-up | Peak MB |\n|---|---|---|---|---|")
+    runs = {
+        "learn on 2 Gbases": f"-r {reference} {bam} --learn-only",
+        "learn and apply on 200 Mbases": overstated(folder, "all qualities", GENOME),
+    }
+    for name, arguments in runs.items():
+        one, two = (measure(f"qual-recalibrate {arguments} -t {n}", 1) for n in (1, 2))
+        figures = f"{one.wall:.1f} | {two.wall:.1f} | {one.wall / two.wall:.2f} | {two.memory:.0f}"
+        print(f"| {name} | {figures} |", flush=True)
+
+
+def on_one_amplicon(folder: Path, scratch: Path) -> None:
+    cost = measure(
+        "qual-recalibrate -r {} {} --learn-only".format(*simulated(folder, "amplicon", AMPLICON)), 1
+    )
+    print(f"1.6 million reads of one amplicon: {cost.cpu:.1f} CPU s, {cost.memory:.0f} MB")
+
+
 def main() -> None:
-    parts = {"peers": beside_samtools, "scale": at_scale}
+    parts = {
+        "peers": beside_samtools,
+        "scale": at_scale,
+        "threads": with_threads,
+        "amplicon": on_one_amplicon,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("part", choices=parts)

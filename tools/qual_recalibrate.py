@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from miscall import cli
 from miscall.cli import Findings, InputPath, Job, OutputPath
 from miscall.errors import UsageError, refuse
-from miscall.formats.bgzf import DEFAULT_LEVEL
 from miscall.formats.quality_scales import HIGHEST, SCALES
 
 DESCRIPTION = """
@@ -61,9 +60,9 @@ def build_parser() -> argparse.ArgumentParser:
     add(
         "--compression-level",
         type=cli.bounded(int, 0, 9),
-        default=DEFAULT_LEVEL,
         metavar="N",
-        help=f"of BAM, CRAM and fastq.gz, from 0 for a pipe to 9 (default: {DEFAULT_LEVEL})",
+        help="of BAM, CRAM and fastq.gz, from 0 for a pipe to 9 (default: the quickest that "
+        "gives about the size that samtools does)",
     )
     add(
         "--quality-scale",

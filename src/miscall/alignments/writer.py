@@ -20,7 +20,7 @@ def write_alignments(
     file_format: str = "bam",
     reference: Reference | None = None,
     threads: int = 1,
-    level: int = DEFAULT_LEVEL,
+    level: int | None = DEFAULT_LEVEL,
 ) -> None:
     """`level` is the compression. CRAM without a reference stores its bases in full."""
     if file_format == "bam":
@@ -34,7 +34,7 @@ def write_alignments(
     start = None
     if file_format == "cram":
         arguments += ["--output-fmt-option=version=3.0"]  # Picard and GATK can't read 3.1
-        arguments += [f"--output-fmt-option=level={level}"]
+        arguments += [f"--output-fmt-option=level={level}"] * (level is not None)
         if reference and reference.file != reference.indexed_file:
             start = partial(edit_header, edit=partial(_name_own_file, reference))
         arguments += ["-T", reference.indexed_file] if reference else ["--output-fmt-option=no_ref"]

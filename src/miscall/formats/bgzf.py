@@ -3,8 +3,11 @@
 import io
 import struct
 from collections import deque
+from collections.abc import Callable
+from functools import partial
 from typing import IO, TYPE_CHECKING, Any
 
+from isal import isal_zlib
 from zlib_ng import zlib_ng
 
 if TYPE_CHECKING:
@@ -15,6 +18,10 @@ END_MARKER = _BLOCK_START + bytes.fromhex("1b0003000000000000000000")
 DEFAULT_LEVEL = 5
 _BLOCK_SIZE = 0xFF00
 _BATCH_SIZE = 16 * _BLOCK_SIZE
+_BATCHES_PER_TRIAL = 64  # trials then take 1% of the time
+_TOLERATED_GROWTH = 1.035  # over level 6, which gives the size that samtools does
+
+Deflate = Callable[[memoryview], bytes]
 
 
 def is_bgzf(head: bytes) -> bool:
@@ -22,11 +29,18 @@ def is_bgzf(head: bytes) -> bool:
 
 
 class BgzfWriter(io.RawIOBase):
-    """Compresses into `stream`. Only `finish` adds the end marker, so a failed run has none."""
+    """Compresses into `stream`. Only `finish` adds the end marker, so a failed run has none.
 
-    def __init__(self, stream: IO[bytes], level: int = DEFAULT_LEVEL, threads: int = 1) -> None:
+    With a `level` of None, trials on the data choose the quickest way that loses little.
+    """
+
+    def __init__(
+        self, stream: IO[bytes], level: int | None = DEFAULT_LEVEL, threads: int = 1
+    ) -> None:
         self._stream = stream
-        self._level = level
+        self._deflate = _at_level(DEFAULT_LEVEL if level is None else level)
+        self._makes_trials = level is None
+        self._batches = 0
         self._pending = bytearray()
         self._packing: deque[Future[bytes]] = deque()
         self._most_packing = 2 * threads  # so that no thread waits while the caller works
@@ -43,35 +57,53 @@ class BgzfWriter(io.RawIOBase):
         before = len(self._pending)
         self._pending.extend(memoryview(data))
         added = len(self._pending) - before
-        if len(self._pending) >= _BATCH_SIZE:
-            self._write_blocks(len(self._pending) // _BLOCK_SIZE * _BLOCK_SIZE)
+        if whole := len(self._pending) // _BATCH_SIZE * _BATCH_SIZE:
+            batches, self._pending = memoryview(self._pending), self._pending[whole:]
+            for start in range(0, whole, _BATCH_SIZE):
+                batch = batches[start : start + _BATCH_SIZE]
+                if self._makes_trials and self._batches % _BATCHES_PER_TRIAL == 0:
+                    self._deflate = _quickest(batch[-_BLOCK_SIZE:])
+                self._write_batch(batch)
         return added
 
     def finish(self) -> None:
-        self._write_blocks(len(self._pending))
+        self._write_batch(memoryview(self._pending))
+        self._pending = bytearray()
         self._drain(0)
         self._stream.write(END_MARKER)
         if self._pool:
             self._pool.shutdown()
 
-    def _write_blocks(self, size: int) -> None:
-        data = memoryview(self._pending)[:size]
-        self._pending = self._pending[size:]
+    def _write_batch(self, batch: memoryview) -> None:
+        self._batches += 1
         if self._pool:
-            self._packing.append(self._pool.submit(self._pack_all, data))
+            self._packing.append(self._pool.submit(_packed, batch, self._deflate))
             self._drain(self._most_packing)
         else:
-            self._stream.write(self._pack_all(data))
+            self._stream.write(_packed(batch, self._deflate))
 
     def _drain(self, left: int) -> None:
         while len(self._packing) > left:
             self._stream.write(self._packing.popleft().result())
 
-    def _pack_all(self, data: memoryview) -> bytes:
-        starts = range(0, len(data), _BLOCK_SIZE)
-        return b"".join(self._pack(data[start : start + _BLOCK_SIZE]) for start in starts)
 
-    def _pack(self, block: memoryview) -> bytes:
-        deflated = zlib_ng.compress(block, self._level, wbits=-15)
+def _at_level(level: int) -> Deflate:
+    return partial(zlib_ng.compress, level=level, wbits=-15)
+
+
+def _quickest(block: memoryview) -> Deflate:
+    """Unbinned qualities hardly repeat, so a long search for matches gains nothing on them."""
+    limit = _TOLERATED_GROWTH * len(_at_level(6)(block))
+    fastest: Deflate = partial(isal_zlib.compress, level=3, wbits=-15)
+    ways = [fastest, *map(_at_level, (3, 4, 5, 6))]
+    return next(way for way in ways if len(way(block)) <= limit)
+
+
+def _packed(batch: memoryview, deflate: Deflate) -> bytes:
+    pieces = []
+    for start in range(0, len(batch), _BLOCK_SIZE):
+        block = batch[start : start + _BLOCK_SIZE]
+        deflated = deflate(block)
         trailer = struct.pack("<II", zlib_ng.crc32(block), len(block))
-        return _BLOCK_START + struct.pack("<H", len(deflated) + 25) + deflated + trailer
+        pieces += [_BLOCK_START, struct.pack("<H", len(deflated) + 25), deflated, trailer]
+    return b"".join(pieces)

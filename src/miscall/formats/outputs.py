@@ -91,7 +91,7 @@ class Outputs:
         target: StrPath,
         *,
         compress: bool | None = None,
-        level: int = DEFAULT_LEVEL,
+        level: int | None = DEFAULT_LEVEL,
         threads: int = 1,
     ) -> BinaryIO:
         """A stream for encoded text; as BGZF with `compress`, which by default follows ".gz"."""

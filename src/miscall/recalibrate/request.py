@@ -31,7 +31,7 @@ class Request:
     files: Outputs
     output: StrPath | None
     output_format: str | None
-    compression_level: int
+    compression_level: int | None
     save_model: StrPath | None
     bins: Sequence[int]
     name: str  # of the sample, where the reads give none

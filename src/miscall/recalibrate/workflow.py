@@ -6,7 +6,6 @@ from typing import Any
 
 from miscall.alignments import AlignmentReader, ReadFilter
 from miscall.errors import UsageError, refuse
-from miscall.formats.bgzf import DEFAULT_LEVEL
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import StrPath, listed, open_input
@@ -25,7 +24,7 @@ def qual_recalibrate(
     *,
     output: StrPath | None = None,
     output_format: str | None = None,
-    compression_level: int = DEFAULT_LEVEL,
+    compression_level: int | None = None,
     quality_scale: str = "phred33",
     model: StrPath | None = None,
     no_model: bool = False,
