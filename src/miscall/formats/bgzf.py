@@ -19,7 +19,8 @@ DEFAULT_LEVEL = 5
 _BLOCK_SIZE = 0xFF00
 _BATCH_SIZE = 16 * _BLOCK_SIZE
 _BATCHES_PER_TRIAL = 64  # trials then take 1% of the time
-_TOLERATED_GROWTH = 1.035  # over level 6, which gives the size that samtools does
+# Over the size at level 6. That is samtools' on data that suit ISA-L, and 1% more on others.
+_ISAL_GROWTH, _ZLIB_GROWTH = 1.045, 1.035
 
 Deflate = Callable[[memoryview], bytes]
 
@@ -93,10 +94,12 @@ def _at_level(level: int) -> Deflate:
 
 def _quickest(block: memoryview) -> Deflate:
     """Unbinned qualities hardly repeat, so a long search for matches gains nothing on them."""
-    limit = _TOLERATED_GROWTH * len(_at_level(6)(block))
-    fastest: Deflate = partial(isal_zlib.compress, level=3, wbits=-15)
-    ways = [fastest, *map(_at_level, (3, 4, 5, 6))]
-    return next(way for way in ways if len(way(block)) <= limit)
+    ways: list[tuple[Deflate, float]] = [
+        *((partial(isal_zlib.compress, level=n, wbits=-15), _ISAL_GROWTH) for n in (2, 3)),
+        *((_at_level(n), _ZLIB_GROWTH) for n in (3, 4, 5, 6)),
+    ]
+    size = len(_at_level(6)(block))
+    return next(way for way, growth in ways if len(way(block)) <= growth * size)
 
 
 def _packed(batch: memoryview, deflate: Deflate) -> bytes:

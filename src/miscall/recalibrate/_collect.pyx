@@ -170,7 +170,7 @@ cdef class Collector(Walker):
     cdef int take_sites(self, bint last) except -1 nogil:
         cdef Py_ssize_t count = self.sites.size // sizeof(Site), index
         self.loaded = NULL
-        if not (last or self.owes_sites or self.sites.size + self.alleles.size > 3 * BATCH_BYTES):
+        if not (last or self.owes_sites or self.sites.size + self.alleles.size > 2 * BATCH_BYTES):
             return 0
         cdef Witnesses* shown = self.witnesses_at(count) - count
         for index in range(count):
@@ -182,6 +182,8 @@ cdef class Collector(Walker):
         self.owes_sites = self.sites.size = self.witnesses.size = self.alleles.size = 0
         if last:
             self.release_rows()
+            with gil:
+                self.buffer = None
         return 0
 
     cdef inline int complete(self, const Site* site, Witnesses* shown) except -1 nogil:

@@ -1,6 +1,7 @@
 """Give reads their new qualities: five table look-ups and a conversion for each call."""
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memchr, memcpy, memmove, strlen
 
@@ -101,7 +102,7 @@ cdef class Rewriter:
 
         With `undo`, records first get the qualities back that they had before any run.
         """
-        cdef bytearray result = bytearray(2 * len(chunk))
+        cdef bytearray result = PyByteArray_FromStringAndSize(NULL, 2 * len(chunk))
         cdef uint8_t* out = result
         cdef Py_ssize_t index, given = 0
         cdef Read read

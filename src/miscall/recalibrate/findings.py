@@ -47,7 +47,7 @@ def describe(
         sentences.insert(len(sentences) if learned else 0, _rewritten(applied))
         sentences.extend(_exceptions(changes, model))
     if training and training.reads:
-        sentences.extend(_what_next(model, training, changes, found, misses_sites and not learned))
+        sentences.extend(_what_next(model, changes, found, misses_sites and not learned))
     sites = {"instrument": found.instrument, "damage": found.damage} if found else None
 
     def plots() -> Iterator[Plot]:
@@ -91,7 +91,7 @@ def _about_model(model: Model, training: Training, learned: bool) -> Iterator[st
     elif math.isnan(before.deviation) or not model.qualities:
         yield "The model leaves the stated qualities alone: too few errors were seen to judge them."
     else:
-        good = "Stated qualities are good: they" if before.deviation < _WORTH_SAYING else "They"
+        good = "They are good: they" if before.deviation < _WORTH_SAYING else "They"
         yield (
             f"The model leaves the stated qualities alone. {good} miss the observed error rate by "
             f"{before.deviation:.1f} Phred, and no model did clearly better."
@@ -129,10 +129,11 @@ def _improvement(before: Calibration, after: Calibration, learned: bool) -> Iter
         else "about right"
     )
     result = "good" if after.deviation < _POOR_FIT else "better, but still rough"
+    old = "the old ones by only" if before.deviation < after.deviation else "the old ones by"
     yield (
-        f"{whose} were {verdict} on average. The new ones are {result}: they miss the observed "
-        f"error rate by {after.deviation:.1f} Phred, where the old ones missed it by "
-        f"{before.deviation:.1f}, and they single out wrong base calls better."
+        f"{whose} were {verdict} on average. The new ones are {result}: they single out wrong "
+        f"base calls better, and miss the observed error rate by {after.deviation:.1f} Phred "
+        f"({old} {before.deviation:.1f})."
     )
     if (measured := after.calls[after.measured].sum() / after.calls.sum()) < 0.5:
         yield (
@@ -162,7 +163,6 @@ def _about_faults(model: Model, found: ErrorSites | None) -> Iterator[str]:
 
 def _what_next(
     model: Model,
-    training: Training,
     changes: Changes | None,
     found: ErrorSites | None,
     misses_sites: bool,

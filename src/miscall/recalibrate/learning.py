@@ -106,8 +106,11 @@ def _where_it_helps(
     sample: Sample, held_out: NDArray[np.uint8], groups: int
 ) -> tuple[bool, NDArray[np.bool_]]:
     """Over all, and for each read group. A small group follows the rest, unless it is harmed."""
-    before, after = (loss(ERROR_RATES[q], sample.errors) for q in (sample.stated, held_out))
-    gains = sample.weights * (before - after)
+    gains = np.zeros(len(held_out))
+    for wrong, chances in ((1, sample.errors), (0, 1 - sample.errors)):
+        surprise = loss(ERROR_RATES, wrong).astype(np.float32)
+        gains += chances * (surprise[sample.stated] - surprise[held_out])
+    gains *= sample.weights
     gain, variance = (np.bincount(sample.calls["group"], x, groups) for x in (gains, gains**2))
     helps_all = bool(gain.sum() > _CLEAR_GAIN * np.sqrt(variance.sum()))
     return helps_all, gain > (_CLEAR_LOSS if helps_all else _CLEAR_GAIN) * np.sqrt(variance)

@@ -47,14 +47,14 @@ class Sample:
     unseen_rate: float = 0.0  # of errors that the right calls are assumed to hide
 
     def without(self, rows: NDArray[np.bool_], verdict: Verdict) -> "Sample":
-        """These calls get that verdict after all."""
+        """These calls get that verdict after all. This sample is used up."""
         totals = self.totals.copy()
         moved = np.bincount(self.calls["stratum"][rows], self.weights[rows], STRATA).astype(int)
         used = totals[:, :USABLE]
         taken = used * (moved / np.maximum(used.sum(axis=1), 1))[:, None]
         totals[:, verdict] += taken.astype(int).sum(axis=1)
         used -= taken.astype(int)
-        return replace(self, calls=self.calls[~rows], totals=totals)
+        return replace(self, calls=_compacted(self.calls, ~rows), totals=totals)
 
     @property
     def wrong(self) -> NDArray[np.bool_]:
@@ -98,13 +98,15 @@ class Reservoir:
         self._capacity = capacity
         self._lock = threading.Lock()
         self._counts = np.zeros(_SHAPE, np.int64)
-        self._parts = [np.empty(0, CALL)]
+        self._store, self._size = np.empty(STRATA * capacity, CALL), 0
 
     def add(self, calls: Calls, verdicts: NDArray[np.integer]) -> None:
         with self._lock:
             self._counts += tally(calls, verdicts)
-            self._parts.append(calls.compress(verdicts < USABLE))
             self._make_room(self._counts)
+            kept = self.thin(calls.compress(verdicts < USABLE))
+            self._store[self._size : self._size + len(kept)] = kept
+            self._size += len(kept)
 
     def expect(self, unjudged: NDArray[np.int64]) -> None:
         """Make room for a tally of waiting calls, so that a deep pile of them stays small."""
@@ -115,20 +117,32 @@ class Reservoir:
         return calls.compress(calls["rank"] >= self.levels[calls["stratum"]])
 
     def sample(self, group_numbers: NDArray[np.intp]) -> Sample:
-        """Empties the reservoir. The read groups get new numbers."""
-        calls = self.thin(np.concatenate(self._parts))
+        """It takes over the store, so call this once. The read groups get new numbers."""
+        calls = self._store[: self._size]
         calls["group"] = group_numbers[calls["group"]]
         totals = [
             counts[level:].sum(axis=0) << int(level)
             for counts, level in zip(self._counts, self.levels, strict=True)
         ]
-        self._parts = [np.empty(0, CALL)]
         by_site = np.lexsort((calls["group"], calls["site"]))
-        return Sample(calls.take(by_site), self.levels.copy(), np.array(totals))
+        for column in calls.view(np.uint32).reshape(-1, CALL.itemsize // 4).T:  # a copy is large
+            column[:] = column[by_site]
+        return Sample(calls, self.levels.copy(), np.array(totals))
 
     def _make_room(self, counts: NDArray[np.int64]) -> None:
         room = counts[..., :USABLE].sum(2) + counts[..., USABLE:].sum(2) / _UNUSABLE_PER_PLACE
         needed = (room[:, ::-1].cumsum(axis=1) > self._capacity).sum(axis=1)
         if (needed > self.levels).any():
             self.levels[:] = np.maximum(self.levels, needed)
-            self._parts = [self.thin(np.concatenate(self._parts))]
+            calls = self._store[: self._size]
+            self._size = len(_compacted(calls, calls["rank"] >= self.levels[calls["stratum"]]))
+
+
+def _compacted(calls: Calls, keep: NDArray[np.bool_]) -> Calls:
+    """Moves those calls to the front, a few at a time to save memory."""
+    size, step = 0, 1 << 14
+    for start in range(0, len(calls), step):
+        kept = calls[start : start + step].compress(keep[start : start + step])
+        calls[size : size + len(kept)] = kept
+        size += len(kept)
+    return calls[:size]
