@@ -67,7 +67,9 @@ def random_model(seed, cycles=40):
         scores = {name: rng.integers(-40, 140, size, np.int16) for name, size in sizes.items()}
         return {**scores, "floor": rng.integers(300, 500, 8, np.int16)}
 
-    return Model({"a": tables(), "b": None}, tables(), tuple(range(1, 40)), cycles, ceiling=38)
+    return Model(
+        {"a": tables(), "b": None}, tables(), tuple(range(1, 40)), cycles, ceiling=38, most_rise=20
+    )
 
 
 def cells(letters, qualities, first_cycle, mate):
@@ -127,6 +129,7 @@ def recalibrated(model, group, letters, qualities, first_cycle, mate, tile_place
             floor = int(tables["floor"][mate * 4 + "ACGT".index(letters[i])])
             odds = 10 ** (-score / 100) + 10 ** (-floor / 100)
             result[i] = min(max(round(-10 * math.log10(odds / (1 + odds))), 2), model.ceiling)
+            result[i] = min(result[i], qualities[i] + model.most_rise)
     return result
 
 

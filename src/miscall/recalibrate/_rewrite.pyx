@@ -57,7 +57,7 @@ cdef class Rewriter:
     cdef Buffer fresh, expected
     cdef int64_t[:, ::1] tally
     cdef int[TABLES + 1] starts
-    cdef int lowest_score
+    cdef int lowest_score, most_rise
     cdef Py_ssize_t cycles
     cdef object source_name
     cdef readonly object changes  # calls by old and new quality
@@ -69,6 +69,7 @@ cdef class Rewriter:
         self.scores, self.phreds, self.seen = lookup.scores, lookup.phreds, lookup.seen
         self.starts, self.lowest_score = lookup.starts, lookup.lowest_score
         self.cycles, self.bad_tiles, self.damaged = lookup.cycles, lookup.bad_tiles, lookup.damaged
+        self.most_rise = lookup.most_rise
         self.bins, self.sites, self.caps = bins, sites, caps
         self.tally = self.changes = np.zeros((QUALITIES, QUALITIES), np.int64)
 
@@ -202,7 +203,7 @@ cdef class Rewriter:
         self.longer += calls.first_cycle + calls.length > self.cycles
         cdef const uint8_t* seen = &self.seen[0]
         cdef const uint8_t* phreds = &self.phreds[row, 0, 0]
-        cdef int score, table, width = self.phreds.shape[2], lowest = self.lowest_score
+        cdef int score, table, width = self.phreds.shape[2], lowest = self.lowest_score, rise = self.most_rise
         cdef const int16_t* by_tile = &self.scores[row, self.starts[TABLES] + QUALITIES * self.place_of(tile)]
         cdef (const int16_t*)[TABLES] tables
         cdef uint16_t[TABLES] cells
@@ -215,7 +216,8 @@ cdef class Rewriter:
                 score = by_tile[calls.quality[i]] - lowest
                 for table in range(TABLES):
                     score += tables[table][cells[table]]
-                fresh[i] = phreds[(cells[0] & 7) * width + min(max(score, 0), width - 1)]
+                score = phreds[(cells[0] & 7) * width + min(max(score, 0), width - 1)]
+                fresh[i] = min(score, calls.quality[i] + rise)
         return 0
 
     cdef int place_of(self, uint32_t tile) noexcept nogil:

@@ -80,10 +80,14 @@ class Assessment:
 def assess(sample: Sample, qualities: NDArray[np.integer]) -> Assessment:
     """Compare the sample's stated qualities with these."""
     weights, wrong = sample.weights, sample.errors
-    rates = (1, wrong, ERROR_RATES[sample.stated], ERROR_RATES[qualities])
+    stated = sample.stated
 
     def profile(places: NDArray[np.integer], size: int) -> Floats:
-        return np.column_stack([np.bincount(places, weights * rate, size) for rate in rates])
+        seen = (np.bincount(places, weights * x, size) for x in (1, wrong))
+        predicted = (
+            np.bincount(places, weights * ERROR_RATES[q], size) for q in (stated, qualities)
+        )
+        return np.column_stack([*seen, *predicted])
 
     # Both are leading or middle axes of their tables.
     cycle_and_mate, context = (
@@ -92,7 +96,7 @@ def assess(sample: Sample, qualities: NDArray[np.integer]) -> Assessment:
     )
     cycles = sample.cycles
     return Assessment(
-        Calibration.count(sample.stated, wrong, weights),
+        Calibration.count(stated, wrong, weights),
         Calibration.count(qualities, wrong, weights),
         profile(cycle_and_mate, 2 * cycles).reshape(cycles, 2, 4),
         profile(context, len(CONTEXTS)),

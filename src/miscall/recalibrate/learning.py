@@ -22,6 +22,9 @@ _CLEAR_GAIN, _CLEAR_LOSS = 2.0, -1.0  # in standard errors
 _MIN_SAMPLED_ERRORS = 50  # with fewer, even the overall rate is uncertain by a Phred
 _ASSUMED_ERRORS = 3  # so that a few calls without an error earn nothing
 _FEW_SITES = 4000  # more have each context of four bases about 30 times, on the two strands
+# A stated quality may allow for errors that mates share, so a few overlaps can't raise it far:
+# so many errors allow 3 Phred, and ten times as many allow 10.
+_ERRORS_PER_RISE = 500
 _LATE_CYCLES = 10  # their mean stands for cycles beyond those seen
 
 
@@ -42,7 +45,10 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
     bad_tiles = find_bad_tiles(sample)
     held_out, regression = _best_fit(sample, Design(sample, len(groups), bad_tiles), threads)
     ceiling = _ceiling(sample, held_out)
-    held_out = held_out.clip(max=ceiling)
+    most_rise = layout.QUALITIES
+    if evidence.library_error_rate is not None:
+        most_rise = int(10 * np.log10(1 + sample.weights @ sample.wrong / _ERRORS_PER_RISE))
+    held_out = np.minimum(held_out, (sample.stated + most_rise).clip(max=ceiling).astype(np.uint8))
     helps_all, helps = _where_it_helps(sample, held_out, len(groups))
     sizes = sample.cycles, layout.LANES + len(bad_tiles)
     return Model(
@@ -57,6 +63,7 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
         training=training(np.where(helps[sample.calls["group"]], held_out, sample.stated)),
         bad_tiles=bad_tiles,
         damage=evidence.damage,
+        most_rise=most_rise,
     )
 
 

@@ -43,6 +43,7 @@ class Lookup:
     lowest_score: int
     seen: NDArray[np.uint8]
     cycles: int
+    most_rise: int
     bad_tiles: NDArray[np.uint32]
     damaged: NDArray[np.uint8]  # a row of `damaged_qualities` for each kind of library
     # By read group, or None for any other: its rows of scores and of damage; negative for none.
@@ -61,6 +62,7 @@ class Model:
     training: Training | None = None
     bad_tiles: tuple[int, ...] = ()  # keys of formats.read_names.Tile, in the order of their places
     damage: dict[str, Damage] = field(default_factory=dict)  # by read group
+    most_rise: int = layout.QUALITIES  # of any quality, in Phred
 
     @property
     def shared_damage(self) -> Damage:
@@ -97,6 +99,7 @@ class Model:
             lowest_score=int(_SCORES[0]),
             seen=np.isin(np.arange(layout.QUALITIES), self.qualities).astype(np.uint8),
             cycles=self.cycles,
+            most_rise=self.most_rise,
             bad_tiles=np.array(self.bad_tiles, np.uint32),
             damaged=np.array([damaged_qualities(library) for library in libraries]),
             rows=dict(zip([None, *self.read_groups], rows, strict=True)),
@@ -109,7 +112,7 @@ class Model:
 def load_model(path: StrPath) -> Model:
     with FORMAT.load(path) as content:
         if content["format_version"] == 1:
-            _add_tiles_and_damage(content)
+            _migrate_from_version_1(content)
         bad_tiles = _numbers(content["bad_tiles"], 0, 2**32 - 1).astype(int).reshape(-1).tolist()
         if len(bad_tiles) > layout.PLACES - layout.LANES:
             raise ValueError("too many tiles")
@@ -125,13 +128,14 @@ def load_model(path: StrPath) -> Model:
                 name: {change: float(_numbers(rate, 0, 1)) for change, rate in damage.items()}
                 for name, damage in content["damage"].items()
             },
+            int(_numbers(content["most_rise"], 0, layout.QUALITIES)),
         )
         model.lookup()  # fails on what else could be wrong
         return model
 
 
-def _add_tiles_and_damage(content: dict[str, Any]) -> None:
-    content |= {"bad_tiles": [], "damage": {}}
+def _migrate_from_version_1(content: dict[str, Any]) -> None:
+    content |= {"bad_tiles": [], "damage": {}, "most_rise": layout.QUALITIES}
     for tables in filter(None, [content["shared"], *content["read_groups"].values()]):
         tables["tile"] = []
     if content["training"]:
