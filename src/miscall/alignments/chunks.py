@@ -36,3 +36,14 @@ def read_chunks(
         del chunk[end:], chunk[:begin]
         if chunk:
             yield chunk
+
+
+def read_ahead(chunks: Iterator[bytearray]) -> Iterator[bytearray]:
+    """A second thread makes the next chunk. Only for files: Ctrl-C couldn't stop it on a pipe."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield chunk

@@ -10,6 +10,7 @@ import numpy as np
 
 from miscall.alignments import AlignmentReader, ReadFilter
 from miscall.alignments._window import ReferenceWindow
+from miscall.alignments.chunks import read_ahead
 from miscall.alignments.regions import END_KEY, EVERYTHING, POSITION_MASK, Ranges, clip
 from miscall.formats.intervals import merge_intervals
 from miscall.formats.reference import Reference
@@ -120,14 +121,5 @@ class Pileup:
     def _chunks(self, ranges: Ranges, is_alone: bool) -> Iterator[bytearray]:
         """Where the genome can't be cut into parts, a second thread decompresses the file."""
         chunks = self.reader.sorted_chunks(ranges)
-        # Ctrl-C couldn't stop a thread that waits on a pipe.
-        if self.threads == 1 or not is_alone or not self.reader.is_file:
-            yield from chunks
-            return
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(1) as pool:
-            coming = pool.submit(next, chunks, None)
-            while (chunk := coming.result()) is not None:
-                coming = pool.submit(next, chunks, None)
-                yield chunk
+        ahead = self.threads > 1 and is_alone and self.reader.is_file
+        return read_ahead(chunks) if ahead else chunks

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from miscall.alignments import AlignmentReader
 from miscall.alignments._window import ReferenceWindow
+from miscall.alignments.chunks import read_ahead
 from miscall.errors import DataError, UsageError
 from miscall.formats import fastq
 from miscall.formats.error_sites import ErrorSite
@@ -78,6 +79,7 @@ class Recalibrator:
         outcome: State = State.KEPT,
         sites: ErrorSites | None = None,
         reference: Reference | None = None,
+        threads: int = 1,
     ) -> Changes:
         """Hand `write` the new chunks, which go under `history.with_run` of the same `outcome`.
 
@@ -96,7 +98,8 @@ class Recalibrator:
         def rewritten() -> Iterator[bytearray]:
             numbers: dict[str, int] = {}
             groups, treatments = ReadGroups(numbers), np.zeros((0, 4), np.int32)
-            for chunk in reader.chunks():
+            chunks = reader.chunks()
+            for chunk in read_ahead(chunks) if threads > 1 and reader.is_file else chunks:
                 records = groups.list_records(chunk)
                 if len(numbers) > len(treatments):
                     new = [_treatment(g, lookup, sites) for g in list(numbers)[len(treatments) :]]

@@ -46,7 +46,9 @@ def recalibrate_alignments(
     changes, all_sites = None, joined(found or ErrorSites(), listed)
     if write:
         recalibrator = request.recalibrator(model)
-        changes = recalibrator.alignments(reader, write, outcome, all_sites, reference)
+        changes = recalibrator.alignments(
+            reader, write, outcome, all_sites, reference, request.settings.threads
+        )
 
     sample = ", ".join(reader.header.samples[:3]) or request.name
     if changes and outcome is State.ORIGINAL:
