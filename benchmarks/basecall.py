@@ -1,6 +1,6 @@
 """CPU time and memory of base calling, beside AYB2 where `AYB` is on PATH.
 
-python -m benchmarks.basecall DATA/intensities [pipe] [saved_model] [ten_times]
+python -m benchmarks.basecall [pipe] [saved_model] [ten_times]
 """
 
 import shutil
@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import DATA
 from benchmarks.basecall_accuracy import ayb_command, shell, simulate
 from benchmarks.timing import measure, print_costs, quoted
 
@@ -56,7 +57,7 @@ def ten_times(data: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (pipe, saved_model, ten_times)}
-    for chosen in sys.argv[2:] or parts:
+    for chosen in sys.argv[1:] or parts:
         with TemporaryDirectory() as folder:
-            parts[chosen](Path(sys.argv[1]), Path(folder))
+            parts[chosen](DATA / "intensities", Path(folder))
         print()

@@ -1,6 +1,6 @@
 """Accuracy on real and simulated tiles, beside AYB2 where `AYB` is on PATH.
 
-python -m benchmarks.basecall_accuracy DATA/intensities [real] [tile] [chemistries] [transfer]
+python -m benchmarks.basecall_accuracy [real] [tile] [chemistries] [transfer]
 """
 
 import os
@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks import DATA
 from benchmarks.basecall_scores import Score, best_mismatches, parse_fastq, read_truth
 from benchmarks.timing import quoted
 
@@ -129,7 +130,7 @@ def transfer(data: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (real, tile, chemistries, transfer)}
-    for chosen in sys.argv[2:] or parts:
+    for chosen in sys.argv[1:] or parts:
         with TemporaryDirectory() as folder:
-            parts[chosen](Path(sys.argv[1]), Path(folder))
+            parts[chosen](DATA / "intensities", Path(folder))
         print()

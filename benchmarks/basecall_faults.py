@@ -1,15 +1,15 @@
 """Faults planted in the full-size simulated tile, which our own simulator did not make.
 
-python -m benchmarks.basecall_faults DATA/intensities
+python -m benchmarks.basecall_faults
 """
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import miscall
+from benchmarks import DATA
 from benchmarks.basecall_scores import read_truth
 from miscall.formats.illumina.source import TileReader
 
@@ -63,4 +63,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(DATA / "intensities")
