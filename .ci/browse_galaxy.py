@@ -101,7 +101,7 @@ def check_a_form_and_its_report(user):
     user.photograph("form")
     made = user.run_form()
     user.view(made["full report"])
-    report = user.page.frame_locator("#center iframe")
+    report = user.page.frame_locator("iframe#frame")
     expect(report.locator("h1")).to_be_visible()
     assert report.locator("img").first.evaluate("image => image.naturalWidth") > 100
     user.photograph("report")

@@ -69,11 +69,13 @@ $text
     ]]></token>
 
     <!-- A form starts with the newest dataset that fits. To Galaxy, a VCF, a BED and even a FASTA
-         file fit "tabular", and a report fits "txt", so such a field lists its exact types. -->
+         file fit "tabular", and a report fits "txt", so such a field lists its exact types. An
+         uploaded table with numbers in its second and third columns is taken for "interval". -->
     <xml name="only_tables">
         <options options_filter_attribute="ext">
             <filter type="add_value" value="tabular"/>
             <filter type="add_value" value="txt"/>
+            <filter type="add_value" value="interval"/>
             <yield/>
         </options>
     </xml>

@@ -8,7 +8,6 @@
                 <expand macro="only_tables">
                     <filter type="add_value" value="tsv"/>
                     <filter type="add_value" value="csv"/>
-                    <filter type="add_value" value="interval"/>
                 </expand>
             </param>
         </xml>
