@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
 WORKFLOWS = sorted(ROOT.glob("galaxy_xml/workflows/*.gxwf.yml"))
-PATIENCE = 180  # seconds; other tests share the server
+PATIENCE = 300  # seconds; other tests share the server
 ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
@@ -43,6 +43,7 @@ class User:
 
     def datasets(self):
         """By the last part of their names, once no job is left."""
+        self.page.goto("about:blank")  # Galaxy's spinners would take a core from the jobs
         for _ in range(PATIENCE):
             found = self.api.histories.show_history(self.history, contents=True, types="dataset")
             failed = [dataset["name"] for dataset in found if dataset["state"] == "error"]
@@ -87,7 +88,9 @@ def new_user(url, admin_key, pictures, height=1000):
     chromium = shutil.which("chromium") or sys.exit("chromium is not on PATH; install it")
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=[ONLY_LOOPBACK])
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=[ONLY_LOOPBACK, "--disable-gpu"]
+        )
         page = browser.new_page(viewport={"width": 1500, "height": height})
         page.set_default_timeout(PATIENCE * 1000)
         try:
@@ -129,10 +132,11 @@ def check_an_imported_workflow_runs(user, workflow):
     user.page.goto(f"{user.url}/workflows/run?id={workflow}")
     user.page.click("#run-workflow")
     user.page.wait_for_url("**/workflows/invocations/**")
+    user.photograph("workflow")
+    user.page.goto("about:blank")
     (invocation,) = user.api.invocations.get_invocations(workflow_id=workflow)
     user.api.invocations.wait_for_invocation(invocation["id"], maxwait=PATIENCE, interval=1)
     assert "logo" in user.datasets()
-    user.photograph("workflow")
 
 
 def check_no_upgrade_messages(user, name, workflow):

@@ -10,7 +10,7 @@ from pathlib import Path
 from galaxy.tool_util.loader import load_tool
 from ruamel.yaml import YAML
 
-COLUMN_WIDTH, ROW_HEIGHT, INPUT_HEIGHT = 300, 620, 120  # in the editor's pixels
+COLUMN_WIDTH, ROW_HEIGHT, INPUT_HEIGHT = 300, 450, 120  # in the editor's pixels
 
 
 def completed(form, state, connected, prefix=""):
