@@ -37,7 +37,7 @@ steps:
       format: binary
       extras: [summary]
       steps: {crosstalk: true, dephasing: true, position: true, prephasing: true, accumulation: true,
-        decay: true}
+        decay: true, repair: true}
     position: {left: 300, top: 0}
   call:
     tool_id: miscall_svm_basecall

@@ -79,4 +79,4 @@ steps:
       statistics: {'null': global, correction: bonferroni, alpha: 0.05, min_pairs: 10, min_calls: 10,
         min_fold: 5.0, min_rate: 0.01, error_rate: null}
       read_filter: {min_mapq: 20, min_baseq: 0, keep_duplicates: false}
-    position: {left: 600, top: 620}
+    position: {left: 600, top: 450}
