@@ -37,7 +37,7 @@ def default(field):
     if kind == "select":
         chosen = [option.get("value") for option in field.findall("option[@selected='true']")]
         return chosen if field.get("multiple") else chosen[0]
-    return value and {"integer": int, "float": float, "text": str}[kind](value)
+    return value and {"integer": int, "float": float}.get(kind, str)(value)
 
 
 def lay_out(workflow):

@@ -148,6 +148,8 @@ $text
     </xml>
 
     <xml name="intensities" tokens="help">
+        <!-- Galaxy preselects nothing in a form's first field if that field lists its types. -->
+        <param name="first_field" type="hidden" value="unused"/>
         <param name="intensities" type="data" format="tabular,txt,tar,tar.gz,zip,binary" multiple="true" label="Intensities" help="@HELP@">
             <expand macro="only_tables">
                 <filter type="add_value" value="tar"/>

@@ -31,6 +31,7 @@ steps:
     in:
       intensities: intensities
     state:
+      first_field: unused
       layout: {read_structure: null, lanes: null, tiles: null, passed_only: false, positions: null, 
           pass_flags: null}
       model: full
@@ -47,6 +48,7 @@ steps:
       intensities: correct/corrected
       reference|fasta: reference
     state:
+      first_field: unused
       layout: {read_structure: null, lanes: null, tiles: null, passed_only: false, positions: null, 
           pass_flags: null}
       reference: {source: history}
