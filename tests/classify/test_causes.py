@@ -7,6 +7,7 @@ import pytest
 
 import miscall
 from miscall.simulate import ReadSettings, simulate_reads
+from tests.sam_files import Read, random_bases, write_bam, write_fasta
 
 DEEP = {"genome_length": 6000, "depth": 400, "minor_density": 0.02, "minor_fraction": 0.05}
 SHALLOW = {"genome_length": 30_000, "depth": 60, "variant_density": 0.003}
@@ -110,3 +111,21 @@ def test_minor_alleles_without_a_genotype_are_judged(shared):
     calls = shared / "cases/callers/freebayes-pooled.mito-ga2.vcf"
     findings = miscall.syscall_classify(bam, bam.with_name("ref.fa"), calls).findings
     assert findings.summary["sites_filtered"] >= 43
+
+
+def test_slight_damage_does_not_explain_an_allele_that_one_amplicon_lacks(tmp_path):
+    """Two amplicons of opposite orientation overlap. Only the first has G>T at position 150."""
+    genome = random_bases(149) + "G" + random_bases(150, 1)
+    reads = []
+    for number in range(600):
+        start, flag = ((60, 0), (110, 16))[number % 2]
+        read = Read(f"r{number}", start, genome[start : start + 140], flag)
+        damaged = start + number // 2 % 140
+        if not flag and genome[damaged] == "G":
+            read = read.calling(damaged, "T")
+        reads.append(read.calling(149, "T") if number % 4 == 0 else read)
+    bam = write_bam(tmp_path / "reads.bam", {"chr1": genome}, reads)
+    fasta = write_fasta(tmp_path / "ref.fa", {"chr1": genome})
+    result = miscall.syscall_classify(bam, fasta, [("chr1", 150, "G", "T")])
+    assert "G>T" in result.findings.summary["profiles"]["reads"]["damage_rates"]
+    assert result.alleles[0].verdict != "error"

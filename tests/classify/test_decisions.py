@@ -58,8 +58,9 @@ def test_samples_are_judged_by_their_own_reads(scene):
     scene.error(300, sample="a").variant(300, sample="b").error(600, sample="a")
     lines = ["300 T G 0/0 0/1", "300 T G 0/1 0/0", "300 T G 0/1 0/1", "600 T G 0/1 0/1"]
     only_a, only_b, both, uncovered = scene.records(lines, samples=["b", "a"])
-    assert [only_a[0], only_b[0], both[0], uncovered[0]] == [FILTERED, ".", ".", "."]
+    assert [only_a[0], only_b[0], both[0], uncovered[0]] == ["."] * 4  # b has it, whatever its GT
     assert float(*posteriors(both[1])) > 0.9 and "no_coverage" in uncovered[1]
+    assert scene.records(["600 T G 0/0 0/1"], samples=["b", "a"])[0][0] == FILTERED
     assert scene.records(["300 T G"], "--sample", "a")[0][0] == FILTERED
     assert [row["verdict"] for row in scene.table("--sample", "b")] == ["real"]
 
@@ -124,3 +125,16 @@ def test_another_samples_reads_are_refused_unless_they_are_named(scene, capsys):
     scene.run(sites=sites, code=1)
     assert "'father', which show only 0 of 7" in capsys.readouterr().err
     assert scene.run("--sample", "child", sites=sites).count("no_alt_calls") == 7
+
+
+def test_a_sample_without_reads_may_carry_an_allele_that_no_genotype_holds(scene):
+    ((status, info),) = scene.error(300, sample="a").records(
+        ["300 T G 0/0 0/0"], samples=["a", "b"]
+    )
+    assert status == "." and "SYSCALL_REASON=other_sample" in info
+
+
+def test_a_real_base_is_not_lost_with_the_error_beside_it(scene):
+    scene.variant(301).error(300)
+    ((status, info),) = scene.records(["300 TT GG"])
+    assert status == "." and "SYSCALL_REASON=partly_real" in info

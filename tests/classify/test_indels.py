@@ -73,3 +73,8 @@ def test_few_reads_never_make_a_heterozygous_indel_slippage(judge):
     for shown, depth in ((1, 3), (2, 5), (2, 8), (3, 10)):
         reads = [read(n, 140 + 3 * n, 200, lost=int(n < shown)) for n in range(depth)]
         assert judge(reads, (200, "CA", "C"))[0][0] != "error"
+
+
+def test_a_minor_indel_does_not_set_the_slip_rate_of_its_own_repeat(judge):
+    reads = [read(n, 120 + n % 70, 200, lost=int(n % 26 < 2)) for n in range(500)]
+    assert judge(reads, (200, "CA", "C"))[0][0] == "real"

@@ -67,3 +67,17 @@ def test_the_summary_counts_causes_and_noise(scene):
     scene.run("--summary", path, "--fdr", 0.05, sites=vcf_text(["300 T G", "600 T G", "900 T G"]))
     summary = json.loads(path.read_text())
     assert summary["causes"]["instrument"] == summary["sites_within_noise"] == 1
+
+
+def test_tables_and_lists_show_the_noise_filter(scene):
+    scene.variant(300).pile(600, (1, 200), (1, 200)).error(900)
+    sites, kept = vcf_text(["300 T G", "600 T G", "900 T G"]), scene.folder / "kept"
+    rows = scene.table("--fdr", 0.05, "--het", kept, sites=sites)
+    assert [row["filter"] for row in rows] == [".", "WithinNoise", "SystematicError"]
+    assert kept.read_text().split()[::2] == ["chr1:300"]
+
+
+def test_a_later_run_that_decides_clears_the_noise_filter(scene):
+    first = scene.pile(300, (1, 200), (1, 200)).run("--fdr", 0.05, sites=vcf_text(["300 T G"]))
+    assert "\tWithinNoise\t" in first
+    assert "\tPASS\t" in scene.variant(300).variant(300).run(sites=first)

@@ -32,8 +32,9 @@ class Verdict(IntEnum):
     SINGLE_CALL = 5
     WITHIN_NOISE = 6
     POSSIBLE_PRIMER = 7
-    ONE_DIRECTION = 8
-    REAL = 9
+    PARTLY_REAL = 8
+    ONE_DIRECTION = 9
+    REAL = 10
 
 
 # As the output gives each: its class, and the reason if it is undecided.
@@ -57,7 +58,9 @@ _HOMOZYGOUS_LOG_ODDS = 3  # a posterior of 0.95
 _MIN_DISCOUNT, _MAX_DISCOUNT = 0.6, 2  # one more good call, since a lost variant is worse; or three
 _STABLE_RATE = 3e-4  # repeats that slip less vary no more than other sites
 _DAMAGED_FOLD = 5
-_SLIPPAGE, _ALIGNMENT, _PRIMER = map(causes.CAUSES.index, ("slippage", "alignment", "primer"))
+_SLIPPAGE, _HAIRPIN, _ALIGNMENT, _PRIMER = map(
+    causes.CAUSES.index, ("slippage", "hairpin", "alignment", "primer")
+)
 _A_TO_G, _T_TO_C = (0, 2), (3, 1)
 
 
@@ -194,8 +197,9 @@ def _likeliest(evidence: Records, by_cause: Floats) -> Integers:
         & (by_cause[1:].max(axis=0) > 0)
         & (evidence["contradicted"] <= evidence["confirmed"])
     )
-    prefers_other |= by_cause[_PRIMER] > 0  # whatever stray calls the other reads have
     likeliest: Integers = np.where(prefers_other, others, by_cause.argmax(axis=0))
+    for marked in (_HAIRPIN, _PRIMER):  # their marks say more than the place in the read does
+        likeliest[by_cause[marked] > 0] = marked
     return likeliest
 
 

@@ -24,17 +24,20 @@ ON_TOP = math.log(0.03)  # a listed error's site also has that very variant
 _RECURRING = 0.25  # at most: four molecules in one direction then suffice
 _KNOWN_DAMAGE = 1 / 20  # five molecules on the damaged strand, and none on the other
 _UNKNOWN_DAMAGE = 1 / 200  # eight, where the run shows no damage
+_HOTTEST_FOLD, _STRAY_MOLECULES = 10, 2.5
 _FRAYED_FOLD = 5  # ordinary reads have up to three times the mismatches at their ends
 _SLIPPAGE = 2.0  # callers list more slipped alleles in repeats than true ones
 _NOT_GERMLINE = 0.1  # but with few reads, a heterozygote must be ruled out first
 _HAIRPIN = 0.02
-_BESIDE_GAP, _WITHOUT_GAP = 0.1, 0.003
+_BESIDE_GAP, _WITHOUT_GAP = 0.1, 0.0007
 _PRIMER = 1.0
 
 _USUAL_DAMAGE = np.zeros((4, 4, INSIDE + 1))
 _USUAL_DAMAGE[[2, 1], 3] = 1e-5  # G>T and C>T
-# The share of an allele's molecules with the mark. A variant has it where it completes a stem.
-_MARKED_IN_HAIRPIN, _MARKED_IN_VARIANT, _COMPLETES_STEM = 0.8, (0.002, 0.3), 0.01
+# The share of an allele's molecules with the mark. A variant has it where it completes a stem: in
+# some reads if the stem is short, and in most if it is long. Each share comes with its prior.
+_MARKED_IN_HAIRPIN, _MARKED_IN_VARIANT = 0.8, ((0.002, 1), (0.3, 0.01), (0.8, 0.006))
+_MOST_FOLDED = 0.2  # of the molecules over a site, since only those that end there can fold
 
 
 def expected_noise(evidence: Records, profile: Profile) -> Floats:
@@ -86,12 +89,15 @@ def damage(evidence: Records, profile: Profile) -> Floats:
     excess = profile.substitutions.damage[change]
     is_known = excess.sum(axis=(1, 2)) > 0
     excess = np.where(is_known[:, None, None], excess, _USUAL_DAMAGE[change])
+    sound = evidence["sound"] * evidence["independence"][:, None, None]
+    usual = (evidence["molecules"] * excess).sum(axis=(1, 2))
+    # The run's damage vouches only for about as much as it does elsewhere.
+    is_known &= sound.sum(axis=(1, 2)) <= _STRAY_MOLECULES + _HOTTEST_FOLD * usual
     prior = np.where(is_known, _KNOWN_DAMAGE, _UNKNOWN_DAMAGE)
     # Two amplicons, or a transcript and its antisense, may differ in orientation and in alleles.
     prior[profile.is_stranded | (is_amplicon & ~is_known)] = 0
     by_base = _where_expected(evidence, background, excess, prior)
     # One molecule has no pattern to test. It is damaged as often as the run's others of its kind.
-    sound = evidence["sound"] * evidence["independence"][:, None, None]
     is_lone = (
         is_known & (prior > 0) & (evidence["length"] == 0) & (sound.sum(axis=(1, 2)).round() == 1)
     )
@@ -151,9 +157,12 @@ def hairpin(evidence: Records, shown: Floats, depth: Floats, expected: Floats) -
         logs: Floats = marked * math.log(share) + (shown - marked) * math.log1p(-share)
         return logs
 
-    plain, in_stem = map(fit, _MARKED_IN_VARIANT)
     odds = math.log(_HAIRPIN) + fit(_MARKED_IN_HAIRPIN)
-    odds -= np.logaddexp(plain, math.log(_COMPLETES_STEM) + in_stem)
+    odds -= np.logaddexp.reduce([fit(share) + math.log(p) for share, p in _MARKED_IN_VARIANT])
+    # The binomial log likelihood of a larger fraction than hairpins give.
+    fraction = (shown / depth.clip(1)).clip(_MOST_FOLDED, 0.999)
+    odds += depth * fraction * np.log(_MOST_FOLDED / fraction)
+    odds += depth * (1 - fraction) * np.log((1 - _MOST_FOLDED) / (1 - fraction))
     unmarked_errors = expected + marked * (1 / _MARKED_IN_HAIRPIN - 1)
     odds = against_variant_on_top(odds, shown - marked, depth, unmarked_errors)
     return np.where(marked > 0, odds, NONE)

@@ -35,11 +35,13 @@ class JudgedSite:
 
 
 def across_bases(bases: Sequence[Decision]) -> Decision:
-    """A multi-base allele is as good as its worst base, provided that the reads show them all."""
+    """A multi-base allele is as good as its worst base, but no error if one of them is real."""
     if len(bases) == 1:
         return bases[0]
     unseen = [base for base in bases if math.isnan(base.posterior)]
     worst = min(bases, key=_merit, default=Decision(Verdict.NO_COVERAGE))
+    if worst.verdict is Verdict.ERROR and any(base.verdict is Verdict.REAL for base in bases):
+        worst = replace(worst, verdict=Verdict.PARTLY_REAL, fdr=math.nan)
     return unseen[0] if unseen else worst
 
 
@@ -48,21 +50,27 @@ def across_samples(
 ) -> Decision:
     """An allele is as good as in its best carrier. Other samples can't make it an error.
 
-    `columns` are the VCF samples that have reads. Where no genotype holds the allele, whoever
-    shows it carries it.
+    `columns` are the VCF samples that have reads. Genotypes leave out minor alleles, so whoever
+    really shows one carries it; and where no genotype holds it, anyone may.
     """
     record = site.record
     everyone = range(len(record.fields) - FIRST_SAMPLE) if record else ()
     called = {column for column in everyone if record and record.carries(column, allele)}
-    carriers = [sample for sample, column in zip(samples, columns, strict=True) if column in called]
+    carriers = [
+        sample
+        for sample, column in zip(samples, columns, strict=True)
+        if column in called or sample.verdict is Verdict.REAL
+    ]
     pool = carriers or [sample for sample in samples if not math.isnan(sample.posterior)] or samples
     verdict = max(sample.verdict for sample in pool)
     shown = max([sample for sample in pool if not math.isnan(sample.posterior)] or pool, key=_merit)
-    if verdict != Verdict.REAL and not called <= set(columns):
-        reason = Verdict.OTHER_SAMPLE if carriers else Verdict.NOT_CARRIED
+    if verdict != Verdict.REAL and not (called or set(everyone)) <= set(columns):
+        reason = Verdict.OTHER_SAMPLE if carriers or not called else Verdict.NOT_CARRIED
         return replace(
             shown,
-            verdict=reason if verdict == Verdict.ERROR or not carriers else verdict,
+            verdict=reason
+            if verdict == Verdict.ERROR or reason is Verdict.NOT_CARRIED
+            else verdict,
             fdr=math.nan,
         )
     return replace(shown, verdict=verdict, fdr=shown.fdr if verdict == shown.verdict else math.nan)

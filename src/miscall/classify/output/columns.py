@@ -7,10 +7,11 @@ from typing import NamedTuple
 from miscall.classify.judging import paper
 from miscall.classify.judging.decisions import Decision, JudgedSite
 from miscall.classify.model import PAPER, FeatureSet
-from miscall.classify.verdicts import VERDICT_WORDS, Verdict
+from miscall.classify.verdicts import VERDICT_WORDS, Judge, Verdict
 from miscall.formats.bases import BASES
 from miscall.formats.vcf import MISSING
 
+FILTER, NOISE_FILTER = "SystematicError", "WithinNoise"
 _COUNTS = ("alt_forward", "depth_forward", "alt_reverse", "depth_reverse")
 _OTHER_EVIDENCE = (
     "context",
@@ -59,18 +60,23 @@ def evidence_names(feature_set: FeatureSet, with_features: bool = True) -> tuple
 
 
 def our_columns(
-    feature_set: FeatureSet, with_features: bool
+    judge: Judge, with_features: bool
 ) -> tuple[tuple[str, ...], Callable[[JudgedSite], Iterator[tuple[str, ...]]]]:
     """The names of the columns that every table gets, and their values for each ALT of a site."""
+    feature_set, has_fdr = judge.model.feature_set, judge.fdr is not None
     names = evidence_names(feature_set, with_features)
 
     def values(judged: JudgedSite) -> Iterator[tuple[str, ...]]:
         for (_, decision), allele in zip(alleles_of(judged), judged_alleles(judged), strict=True):
             evidence = evidence_texts(decision, feature_set, "NA", len(names))
             posterior, fdr = number(allele.posterior, "NA"), number(allele.fdr, "NA")
-            yield posterior, allele.verdict, allele.reason, *evidence, allele.cause, fdr
+            is_noise = judge.fdr is not None and allele.fdr > judge.fdr
+            mark = [
+                FILTER if allele.verdict == "error" else NOISE_FILTER if is_noise else MISSING
+            ] * has_fdr
+            yield posterior, allele.verdict, allele.reason, *evidence, allele.cause, fdr, *mark
 
-    return ("posterior", "verdict", "reason", *names, "cause", "fdr"), values
+    return ("posterior", "verdict", "reason", *names, "cause", "fdr", *["filter"] * has_fdr), values
 
 
 def evidence_texts(

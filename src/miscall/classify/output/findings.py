@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from miscall.classify.classifier import Classifier
 from miscall.classify.judging.causes import CAUSES
 from miscall.classify.model import PAPER
-from miscall.classify.output.marked_vcf import FILTER, NOISE_FILTER
+from miscall.classify.output.columns import FILTER, NOISE_FILTER
 from miscall.classify.output.profiles import describe_profiles
 from miscall.classify.output.statistics import RunStatistics
 from miscall.classify.verdicts import Verdict
@@ -32,6 +32,7 @@ _REASONS = {
     Verdict.OTHER_SAMPLE: "that a sample without reads may carry",
     Verdict.WITHIN_NOISE: "that the run's noise would often give",
     Verdict.POSSIBLE_PRIMER: "that a primer may have brought in (--primers settles these)",
+    Verdict.PARTLY_REAL: "that join a real base to an error",
     Verdict.SINGLE_CALL: "that a single read shows",
     Verdict.ONE_DIRECTION: "where the reads all run one way",
 }
@@ -108,7 +109,7 @@ def _advice(classifier: Classifier, statistics: RunStatistics) -> Iterator[str]:
     if fdr is not None:
         yield (
             f"A further {counted(statistics.sites_within_noise, 'site')} would not stand at a "
-            f"false discovery rate of {fdr:g}. A VCF marks them {NOISE_FILTER}."
+            f"false discovery rate of {fdr:g}. They are marked {NOISE_FILTER}."
         )
     elif noisy > _MUCH * judged:
         yield "To mark the alleles that can't be told from noise as well, add --fdr 0.05."

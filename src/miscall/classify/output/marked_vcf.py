@@ -7,13 +7,19 @@ from typing import TextIO
 from miscall.classify.classifier import Classifier
 from miscall.classify.judging.causes import CAUSES
 from miscall.classify.judging.decisions import JudgedSite
-from miscall.classify.output.columns import cause_of, evidence_names, evidence_texts, number
+from miscall.classify.output.columns import (
+    FILTER,
+    NOISE_FILTER,
+    cause_of,
+    evidence_names,
+    evidence_texts,
+    number,
+)
 from miscall.classify.verdicts import VERDICT_WORDS, Verdict
 from miscall.formats import vcf
 from miscall.formats.caller_tables import FAILED_DEFINITION
 from miscall.formats.vcf import MISSING
 
-FILTER, NOISE_FILTER = "SystematicError", "WithinNoise"
 _DEFINITIONS = (
     f'##FILTER=<ID={FILTER},Description="The reads show a sequencing error, not a variant">',
     '##INFO=<ID=SYSCALL,Number=A,Type=Float,Description="Posterior probability that the variant '
@@ -59,7 +65,7 @@ def vcf_writer(
             record.replace_info(keys, items)
             if is_decided:
                 record.set_filter(FILTER, judged.outcome == "filtered")
-            if fdr is not None:
+            if is_decided or fdr is not None:
                 record.set_filter(NOISE_FILTER, judged.is_within_noise)
         stream.write(str(record))
 

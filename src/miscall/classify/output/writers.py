@@ -37,7 +37,7 @@ def open_writers(
         return [vcf_writer(open_bcf(files, output), classifier, with_features), *writers]
     stream = files.text(output, compress=chosen == "vcf.gz" or None)
     if chosen == "table":
-        columns = our_columns(classifier.judge.model.feature_set, with_features)
+        columns = our_columns(classifier.judge, with_features)
         return [user_table_writer(stream, classifier.sites, *columns), *writers]
     if chosen == "bed6":
         return [bed6_writer(stream), *writers]
@@ -51,7 +51,7 @@ def table_writer(
 ) -> Writer:
     """A row for each ALT allele."""
     place = ("#chrom", "start", "end", "name", "score", "strand") if as_bed else ("chrom", "pos")
-    columns, values = our_columns(classifier.judge.model.feature_set, with_features)
+    columns, values = our_columns(classifier.judge, with_features)
     stream.write("\t".join((*place, "ref", "alt", *columns)) + "\n")
 
     def write(judged: JudgedSite) -> None:
@@ -84,7 +84,7 @@ def list_writer(stream: TextIO, *, errors: bool) -> Writer:
 
     def write(judged: JudgedSite) -> None:
         posteriors = [d.posterior for d in judged.decisions if d and not math.isnan(d.posterior)]
-        if posteriors and (judged.outcome == "filtered") == errors:
+        if posteriors and (judged.outcome == "filtered" or judged.is_within_noise) == errors:
             site = judged.site
             stream.write(f"{site.contig}:{site.position + 1}\t{number(max(posteriors), '')}\n")
 

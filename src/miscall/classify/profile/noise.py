@@ -25,6 +25,7 @@ _NOISE = len(_MULTIPLES)
 # gives so few molecules. Such components count as noise, which keeps the FDR on the safe side.
 _LEAST_FRACTION, _LEAST_MOLECULES = 0.01, 2.5
 _GERMLINE = 0.25
+_BEYOND_NOISE = 0.08  # at low depth, noise passes for such a fraction only with a few molecules
 # An error in the first cycles of a PCR with few templates reaches 1% to 4%, if seldom.
 _SURE = np.array([*[1] * 6, 0.75, 0.9, 0.97, *[1] * 5])
 
@@ -67,6 +68,7 @@ class Noise:
         is_variant = (fractions >= _GERMLINE) | (
             (fractions >= _LEAST_FRACTION) & (fractions * depth[:, None] >= _LEAST_MOLECULES)
         )
+        is_variant |= (fractions >= _BEYOND_NOISE) & (shown[:, None] > _LEAST_MOLECULES + 1)
         # Rarer variants are taken to be as common as the rarest that can be counted.
         lowest = self.weights[is_variant.argmax(axis=1), None] * (fractions >= _LEAST_FRACTION / 2)
         variant = np.where(is_variant, self.weights * _SURE, np.minimum(lowest, self.weights / 4))

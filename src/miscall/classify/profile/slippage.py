@@ -1,7 +1,7 @@
 """How often indels arise: in repeats of each unit and length, and outside them."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,10 +28,12 @@ _OUTLIER_FOLD, _OUTLIER_MOLECULES = 5, 2.5
 _ROUNDS = 4
 
 
-def _usual_rates(fold: float = 1) -> Floats:
+def _usual_rates(fold: Floats | float = 1, cells: Any = ...) -> Floats:
     """The rate doubles with each copy until it levels off. PCR multiplies it by some `fold`."""
-    growth = fold * 2.0 ** (_COPIES.clip(3) - np.array([[16], [16], [15], [14]]))
-    rates: Floats = _HIGHEST_RATE * (growth / (1 + growth))[..., None] * _USUAL_KINDS
+    doubling = 2.0 ** (_COPIES.clip(3) - np.array([[16], [16], [15], [14]]))
+    doubling, kinds = np.broadcast_arrays(doubling[..., None], _USUAL_KINDS)
+    growth = fold * doubling[cells]
+    rates: Floats = _HIGHEST_RATE * growth / (1 + growth) * kinds[cells]
     return rates
 
 
@@ -107,17 +109,18 @@ def _learn_repeats(seen: Indels, bases: Integers, depths: Floats) -> tuple[Float
         np.subtract.at(calls, cells, own * ~is_noise)  # a variant's repeat tells no rate
         calls = calls.clip(0)
         for _ in range(_ROUNDS):
-            fold *= (counts.sum() + _PRIOR_MOLECULES) / (
-                (calls * _usual_rates(fold)).sum() + _PRIOR_MOLECULES
-            )
-        usual = _usual_rates(fold := min(fold, 1000))
+            unfolded = (calls * usual).sum() / fold
+            fold = min((counts.sum() + _PRIOR_MOLECULES) / (unfolded + _PRIOR_MOLECULES), 1000)
+            usual = _usual_rates(fold)
         prior = _PRIOR_MOLECULES + 3 * _DEEP * usual  # as three deep repeats
         rates = (counts + prior) / (calls + prior / usual)
         # An allele is held against the other repeats alone, or a variant would excuse itself.
-        others = np.maximum(counts[cells] - shown * is_noise, 0) + _PRIOR_MOLECULES
-        others /= (
-            np.maximum(calls[cells] - own * is_noise, 0)
-            + _PRIOR_MOLECULES / _usual_rates(min(fold, 10))[cells]
+        its, its_calls = shown * is_noise, own * is_noise
+        unfolded = ((calls * usual).sum() - its_calls * usual[cells]).clip(0) / fold
+        their_fold = (counts.sum() - its + _PRIOR_MOLECULES) / (unfolded + _PRIOR_MOLECULES)
+        others = (counts[cells] - its).clip(0) + _PRIOR_MOLECULES
+        others /= (calls[cells] - its_calls).clip(0) + _PRIOR_MOLECULES / _usual_rates(
+            their_fold, cells
         )
         is_noise &= shown <= _OUTLIER_MOLECULES + _OUTLIER_FOLD * others * own
     is_empty = (depths[rows] > 0)[:, None] & ~np.isin(
