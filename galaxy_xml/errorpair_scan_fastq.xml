@@ -30,7 +30,7 @@ errorpair-scan
     ]]></command>
     <inputs>
         <conditional name="library">
-            <param name="layout" type="select" label="Layout of the reads" help="Use the reads as they came from the instrument, because trimming hides errors">
+            <param name="layout" type="select" label="Layout of the reads" help="Choose two FASTQ files if you have built no collection. Use the reads as they came from the instrument, because trimming hides errors">
                 <option value="paired" selected="true">A paired collection</option>
                 <option value="files">Two FASTQ files</option>
                 <option value="interleaved">One FASTQ file or unaligned BAM that holds both mates</option>

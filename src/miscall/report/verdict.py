@@ -16,8 +16,9 @@ from matplotlib.image import imread
 from matplotlib.textpath import text_to_path
 
 _WIDTH, _MARGIN, _GAP = 8.0, 0.3, 0.1  # in inches
-_TALLEST_PLOT = 4.5
+_MOST_ZOOM = 1.25  # of a plot, so that its letters match those of the text
 _DPI = 110  # about 900 pixels across, which fills Galaxy's middle panel on a laptop
+_PLOT_DPI = 2 * _DPI
 _LINE_HEIGHT = 1.4
 _MOST_LETTERS = 110  # in a line
 _INK, _FAINT = "#1c2530", "#55606d"  # as on the page
@@ -36,7 +37,7 @@ def draw(stream: BinaryIO, program: str, sample: str, findings: Findings) -> Non
         sheet.write(plot.title, 12, weight="bold")
         sheet.write(plot.caption, 10, colour=_FAINT)
         picture = io.BytesIO()
-        save_figure(plot.figure, picture, "png", 2 * _DPI)
+        save_figure(plot.figure, picture, "png", _PLOT_DPI)
     save_figure(sheet.finish(picture), stream, "png", _DPI)
 
 
@@ -67,7 +68,7 @@ class _Sheet:
             picture.seek(0)
             pixels = imread(picture)
             across = _WIDTH - 2 * _MARGIN
-            tall = min(across * pixels.shape[0] / pixels.shape[1], _TALLEST_PLOT)
+            tall = pixels.shape[0] * min(across / pixels.shape[1], _MOST_ZOOM / _PLOT_DPI)
             height += tall
             place = _MARGIN / _WIDTH, _MARGIN / height, across / _WIDTH, tall / height
             axes = self._figure.add_axes(place)
