@@ -17,7 +17,7 @@ from miscall.errors import DataError
 from miscall.formats.reference import open_reference
 from miscall.pileup.terms import Records
 
-# Folders that each hold ref.fa and BAM files. docs/methods/classifier.md gives their sources.
+# Folders that each hold ref.fa and BAM files. docs/data.md gives their sources.
 DATA_SETS = {
     "GA II": ("mito-ga2",),
     "HiSeq": ("mito-1000g", "ebola-hiseq"),
