@@ -8,6 +8,7 @@ import pysam
 import pytest
 
 from benchmarks import recalibration_calls as benchmark
+from benchmarks.planting import Reads
 from miscall import qual_recalibrate
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.sam_files import Read, write_bam, write_fasta
@@ -17,13 +18,16 @@ SITE, OTHER = 150, [base for base in "ACGT" if base != GENOME[150]]
 REF, WRONG = GENOME[SITE], OTHER[0]
 
 
-def column(forward, reverse, *, mates=False, amplicon=False, group="a"):
-    """Reads that show these runs of (count, base, quality) at the site, and then the reference."""
+def column(forward, reverse, *, mates=False, starts=70, group="a"):
+    """Reads that show these runs of (count, base, quality) at the site, and then the reference.
+
+    They begin at so many neighbouring places: an amplicon has one, or a few if its end is ragged.
+    """
     reads = []
     for direction, runs in enumerate((forward, reverse)):
         calls = [(base, quality) for count, base, quality in runs for _ in range(count)]
         for n, (base, quality) in enumerate(calls + [(REF, 35)] * (200 - len(calls))):
-            start = 100 if amplicon else 75 + n * 7 % 70
+            start = 75 + n * 11 % starts
             bases, qualities = list(GENOME[start : start + 80]), [35] * 80
             bases[SITE - start], qualities[SITE - start] = base, quality
             flag = 1 | (16 if direction else 32) | (64 if (n + direction) % 2 else 128)
@@ -50,7 +54,7 @@ def changes(folder, reads):
 
 
 @pytest.mark.parametrize("quality", [12, 35])
-@pytest.mark.parametrize("shape", [{}, {"mates": True}, {"mates": True, "amplicon": True}], ids=str)
+@pytest.mark.parametrize("shape", [{}, {"mates": True}, {"mates": True, "starts": 1}], ids=str)
 def test_the_erring_direction_is_lowered_to_its_rate(tmp_path, quality, shape):
     assert changes(tmp_path, column([(20, WRONG, quality)], [], **shape)) == {
         ("a", "forward", WRONG, quality): 2,
@@ -65,7 +69,9 @@ def test_the_erring_direction_is_lowered_to_its_rate(tmp_path, quality, shape):
         pytest.param(
             column([(3, WRONG, 35), (20, WRONG, 12)], [(3, WRONG, 35)], mates=True), id="by mates"
         ),
-        pytest.param(column([(20, WRONG, 35)], [], amplicon=True), id="in one amplicon of two"),
+        pytest.param(column([(20, WRONG, 35)], [], starts=1), id="in one amplicon of two"),
+        pytest.param(column([(20, WRONG, 35)], [], starts=25), id="in a ragged amplicon"),
+        pytest.param(column([(100, WRONG, 35)], [], starts=50), id="half of a very ragged one"),
         pytest.param(column([(20, WRONG, 12)], [])[:200], id="one direction covers it"),
         pytest.param(column([(8, WRONG, 35)], []), id="lopsided by chance"),
         pytest.param(
@@ -118,6 +124,22 @@ def test_a_caller_loses_false_variants_and_keeps_true_ones(tmp_path, faults):
     assert len(before[0] & after[0]) >= 0.95 * len(before[0]) > 20
     damage = {"sample1.1": {"G>T": pytest.approx(0.015, rel=0.25)}}
     assert result.model.damage == (damage if "oxidation" in faults else {})
+
+
+@pytest.mark.parametrize("fraction", [0.04, 0.5, 1.0])
+def test_a_variant_that_looks_like_the_damage_keeps_its_good_calls(tmp_path, fraction):
+    """iVar counts only base calls of Q20 or more."""
+    variants = {"variant_density": 0.04, "allele_fractions": (fraction,), "minor_density": 0}
+    run = simulate_reads(replace(DEEP, oxidation=0.015, depth=600, **variants), tmp_path)
+    qual_recalibrate(run.bam, run.reference, output=tmp_path / "new.bam", compression_level=0)
+    files = [Reads(bam, run.reference) for bam in (run.bam, tmp_path / "new.bam")]
+    before, after = (reads.counts(20).sum(axis=2) for reads in files)
+    sites = np.flatnonzero(files[0].reference == ord("G"))
+    true = np.intersect1d(sites, run.variants.position[run.variants.alt == 3])
+    damaged = np.setdiff1d(sites, true)
+    assert len(true) > 5
+    assert (after[true, 3] >= 0.9 * before[true, 3]).all()
+    assert after[damaged, 3].sum() < 0.1 * before[damaged, 3].sum()
 
 
 @pytest.mark.slow

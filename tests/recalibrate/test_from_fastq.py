@@ -1,6 +1,7 @@
 """Learning from overlapping mates, with no reference."""
 
 import gzip
+import os
 import random
 
 import numpy as np
@@ -55,6 +56,22 @@ def test_a_call_does_not_depend_on_its_own_mate(mates, tmp_path, command):
     assert np.array_equal(qualities(tmp_path / "piped")[1::2], both[1])
 
 
+@pytest.mark.parametrize("amplicons", [1, 3, 8, 30])
+def test_rare_variants_of_amplicons_are_trusted_like_the_common_base(tmp_path, amplicons):
+    rng, length = np.random.default_rng(amplicons), 150
+    molecules = rng.choice(rng.integers(4, size=(amplicons, length)), 20_000)
+    carriers = np.arange(400), rng.integers(length, size=400)
+    molecules[carriers] ^= rng.integers(1, 4, 400)
+    paths = tmp_path / "R1.fq", tmp_path / "R2.fq"
+    for path, bases in zip(paths, (molecules, 3 - molecules[:, ::-1]), strict=True):
+        errors = (rng.random(bases.shape) < 0.002) * rng.integers(1, 4, bases.shape)
+        reads = np.frombuffer(b"ACGT", "S1")[bases ^ errors].view(f"S{length}").ravel()
+        records = (b"@%d\n%s\n+\n%s\n" % (n, read, b"F" * length) for n, read in enumerate(reads))
+        path.write_bytes(b"".join(records))
+    new = recalibrated(paths, tmp_path)[0][carriers]
+    assert new == pytest.approx(-10 * np.log10(0.002 + 2e-4), abs=3)
+
+
 def test_mates_that_never_overlap_are_refused(tmp_path):
     rng, paths = random.Random(1), (tmp_path / "1", tmp_path / "2")
     for path in paths:
@@ -93,3 +110,10 @@ def test_kernel_matches_its_twin(mates):
 def test_real_reads_beat_the_instrument(shared, tmp_path, name):
     before, after = accuracy.score_from_fastq(shared / "aligned" / name, tmp_path)
     assert after.log_loss <= 0.95 * before.log_loss
+
+
+@pytest.mark.slow
+def test_no_tile_of_a_sound_run_is_named(shared, tmp_path):
+    pysam.sort("-n", "-o", str(tmp_path / "named.bam"), str(shared / "aligned/hiv-miseq/reads.bam"))
+    pysam.fastq("-o", str(tmp_path / "R.fq"), "-s", os.devnull, str(tmp_path / "named.bam"))
+    assert qual_recalibrate(tmp_path / "R.fq", interleaved=True).model.bad_tiles == ()

@@ -11,6 +11,8 @@ from miscall.formats.quality_scales import to_phred
 from miscall.pileup import terms
 
 cdef int GOOD_QUALITY = terms.GOOD_QUALITY
+cdef enum:
+    FLANK = 6  # bases on each side that name a site; more would too often hold an error
 
 
 cdef class MateCalls:
@@ -73,7 +75,22 @@ cdef class MateCalls:
             call = <Call*>extend_with_zeros(&self.rows, 2 * sizeof(Call))
             find_cells(one, cycle, call[0].cells)
             find_cells(two, facing, call[1].cells)
+            call[0].site = call[1].site = site_of(one, cycle, two, facing)
             for mate in range(2):
-                call[mate].site, call[mate].tile = self.pairs, overlap.tile
+                call[mate].tile = overlap.tile
                 call[mate].group, call[mate].stratum, call[mate].rank = overlap.verdict, stratum, rank
         return 0
+
+
+cdef inline int64_t site_of(const Calls* one, int cycle, const Calls* two, int facing) noexcept nogil:
+    """A hash of the flanks, each from the mate that reads it first, in either order."""
+    cdef uint64_t first = bases_before(one, cycle), second = bases_before(two, facing)
+    return (min(first, second) << 2 * FLANK | max(first, second)) * 0x9E3779B97F4A7C15ULL >> 24
+
+
+cdef inline uint64_t bases_before(const Calls* calls, int cycle) noexcept nogil:
+    cdef uint64_t packed = 0
+    cdef int earlier
+    for earlier in range(max(cycle - FLANK, 0), cycle):
+        packed = packed << 2 | calls.base[earlier] & 3
+    return packed

@@ -28,7 +28,7 @@ cdef enum:
     UNALIGNED = 4  # as in damage.py
 
 cdef enum:  # as error_sites.Action
-    KEEP, KEEP_OR_RAISE, LOWER
+    KEEP, KEEP_OR_RAISE, LOWER, SPARE
 
 cdef packed struct Site:  # as error_sites.SITE
     int64_t key
@@ -92,7 +92,8 @@ cdef class Rewriter:
                 self.buffer.calls.mate = mates[index] != 0
                 self.predict(tables, tile_in_title(&text[fields[index, 0] + 1], letters - 1))
                 if damage >= 0:
-                    self.lower_damaged(damage, NULL)
+                    self.expect(NULL)
+                    self.lower_damaged(damage)
                 self.store(letters + length + 3, 1, OFFSET)
         self.records += len(fields)
 
@@ -180,10 +181,12 @@ cdef class Rewriter:
         cdef bint aligned = not read.flag & UNMAPPED and min(read.contig, read.position) >= 0
         self.unknown_group += treatment.is_unknown
         self.predict(treatment.tables, tile_key(read.name, read.name_length - 1))
-        if self.sites.shape[0] and aligned:
-            self.treat_sites(read, treatment.sample)
         if treatment.damage >= 0:
-            self.lower_damaged(treatment.damage, read if aligned and self.window is not None else NULL)
+            self.expect(read if aligned and self.window is not None else NULL)
+        if self.sites.shape[0] and aligned:
+            self.treat_sites(read, treatment)
+        if treatment.damage >= 0:
+            self.lower_damaged(treatment.damage)
         if read.flag & REVERSE:
             self.store(read.qualities + read.length - 1, -1, 0)
         else:
@@ -227,10 +230,9 @@ cdef class Rewriter:
                 return LANES + index
         return tile >> LANE_SHIFT
 
-    cdef int lower_damaged(self, int row, const Read* read) except -1 nogil:
-        """Calls without a `read` to align them get the average over the reference's bases."""
+    cdef int expect(self, const Read* read) except -1 nogil:
+        """Fill `expected` with the reference's bases, where there is a `read` to align the calls."""
         cdef const Calls* calls = &self.buffer.calls
-        cdef uint8_t* fresh = self.fresh.data
         cdef Py_ssize_t i, at
         cdef Run run
         cdef int code
@@ -247,13 +249,19 @@ cdef class Rewriter:
                     code, at = code if code == UNALIGNED else 3 - code, read.length - 1 - at
                 expected[at] = code
             more = next_run(read, &run)
+        return 0
+
+    cdef void lower_damaged(self, int row) noexcept nogil:
+        cdef const Calls* calls = &self.buffer.calls
+        cdef const uint8_t* expected = self.expected.data
+        cdef uint8_t* fresh = self.fresh.data
+        cdef Py_ssize_t i
         cdef const uint8_t* table = &self.damaged[row, calls.mate, 0, 0, 0]
         for i in range(calls.length):
             if calls.base[i] < NOT_A_BASE:
                 fresh[i] = table[(4 * expected[i] + calls.base[i]) * QUALITIES + fresh[i]]
-        return 0
 
-    cdef void treat_sites(self, const Read* read, int sample) noexcept nogil:
+    cdef void treat_sites(self, const Read* read, const Treatment* treatment) noexcept nogil:
         cdef int reverse = read.flag & REVERSE != 0, bit = 2 * reverse + (read.flag & READ2 != 0)
         cdef uint8_t* fresh = self.fresh.data
         cdef const uint8_t* stated = self.buffer.calls.quality
@@ -269,9 +277,13 @@ cdef class Rewriter:
                 site = &self.sites[index]
                 if site.key >= start + run.length:
                     break
-                if site.reads >> bit & 1 and (site.sample < 0 or site.sample == sample):
+                if site.reads >> bit & 1 and (site.sample < 0 or site.sample == treatment.sample):
                     offset, cap = run.offset + site.key - start, self.caps[index]
                     cycle = read.length - 1 - offset if reverse else offset
+                    if site.action == SPARE:
+                        if treatment.damage >= 0 and base_at(read, offset) == site.base:
+                            self.expected.data[cycle] = self.buffer.calls.base[cycle]
+                        continue
                     if site.action != LOWER:
                         fresh[cycle] = max(fresh[cycle] * (site.action != KEEP), stated[cycle])
                         continue

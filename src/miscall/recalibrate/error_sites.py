@@ -2,7 +2,8 @@
 
 Base calls are lowered only where other reads refute them: their mates, the other direction, or the
 other original strand. Whatever could be a true variant is left as it is, and the model
-may not lower the calls at a faint one, which a caller would then miss.
+may not lower the calls at a faint one, which a caller would then miss. Nor is a variant lowered
+for looking like the library's damage, if it is plain or the undamaged strand has it too.
 """
 
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from miscall.pileup.terms import GOOD_QUALITY, Floats, Mask, Records
+from miscall.pileup.terms import GOOD_QUALITY, Floats, Integers, Mask, Records
 from miscall.recalibrate import layout
 from miscall.recalibrate.damage import Damage, rates_by_change
 from miscall.recalibrate.minor_alleles import error_tail
@@ -23,8 +24,9 @@ Indices = NDArray[np.intp]
 ANY_SAMPLE = -1
 # `reads` has a bit for each of forward read 1, forward read 2, reverse read 1 and reverse read 2.
 # To LOWER, their calls of `base` with a stated quality under `below` become unusable, and none of
-# their calls keeps a quality above that of `rate`. At a variant, the stated qualities stay or rise.
-Action = IntEnum("Action", "KEEP KEEP_OR_RAISE LOWER", start=0)
+# their calls keeps a quality above that of `rate`. At a variant, the stated qualities stay or rise,
+# and to SPARE, calls of `base` are not taken for damage.
+Action = IntEnum("Action", "KEEP KEEP_OR_RAISE LOWER SPARE", start=0)
 SITE = np.dtype(
     [
         ("key", "i8"),
@@ -36,12 +38,13 @@ SITE = np.dtype(
         ("below", "u1"),
     ]
 )
-Cause = IntEnum("Cause", "VARIANT INSTRUMENT DAMAGE", start=0)
-# `change` is as in damage.py, and for damage it is on the original strand.
+Cause = IntEnum("Cause", "VARIANT INSTRUMENT DAMAGE STRAND_VARIANT", start=0)
+# `change` is as in damage.py, and for the last two causes it is on the original strand.
 CANDIDATE = np.dtype(
     [("site", SITE), ("count", "i4"), ("trials", "i4"), ("change", "u1"), ("cause", "u1")]
 )
 READS_BY_DIRECTION, _READS_BY_STRAND = np.array([0b0011, 0b1100]), np.array([0b1001, 0b0110])
+_ALL_READS = 0b1111
 
 _NOISE = 5e-4  # good calls of one wrong base; few libraries have more
 _LEAST_ERRORS = 3
@@ -49,6 +52,7 @@ _LEAST_ERRORS = 3
 _POOR_BY_CHANCE, _GOOD_BY_CHANCE = 1e-2, 1e-5
 _COULD_BE_VARIANT = 0.02  # callers ask for less than 1e-5, so they report none that we lower
 _PLAIN_CALLS, _PLAIN_SHARE = 8, 0.2  # callers find such a variant at any quality
+_MOST_GOOD_ERRORS = 0.3  # of one direction; the instrument gives worse sites poor qualities
 _MOST_DAMAGE = 0.15  # of one strand at one site; more is likelier a genotype
 _DAMAGE_SPREAD = 4  # times the mean rate, for the worst sites
 
@@ -96,29 +100,57 @@ def find_candidates(alleles: Records) -> Records:
 
     row = np.flatnonzero(could_be_variant & is_faint & is_sound)
     variants = listed(Cause.VARIANT, row, support[row], witnesses[row])
-    variants["site"]["reads"] = READS_BY_DIRECTION.sum()
+    variants["site"]["reads"] = _ALL_READS
     is_clean = calls[..., 1].all(axis=1) & (4 * contradicted.sum(axis=(1, 2)) <= support)
     variants["site"]["action"] = np.where(is_clean[row], Action.KEEP_OR_RAISE, Action.KEEP)
     row, side = np.nonzero(erring)
     instrument = listed(Cause.INSTRUMENT, row, calls[row, side].sum(axis=1), depth[row, side])
     instrument["site"]["reads"] = READS_BY_DIRECTION[side]
     instrument["site"]["below"][~good_too[row, side]] = GOOD_QUALITY
-    row, strand = np.nonzero(damaged)
-    counts = alleles["molecules"][row, strand], _molecules(alleles)[row, strand]
-    damage = listed(Cause.DAMAGE, row, *counts)
-    damage["site"]["reads"] = _READS_BY_STRAND[strand]
-    damage["change"] = np.where(strand, 15 - damage["change"], damage["change"])
-    return np.concatenate([variants, instrument, damage])
+    shown, molecules = alleles["molecules"], _molecules(alleles)
+
+    def by_strand(cause: Cause, where: Mask) -> Records:
+        row, strand = np.nonzero(where)
+        rows = listed(cause, row, shown[row, strand], molecules[row, strand])
+        rows["site"]["reads"] = _READS_BY_STRAND[strand]
+        rows["change"] = np.where(strand, 15 - rows["change"], rows["change"])
+        return rows
+
+    is_open = could_be_variant & ~_is_plain(alleles)
+    spared = by_strand(Cause.STRAND_VARIANT, _stands_out(shown, molecules) & is_open[:, None])
+    spared["site"]["reads"], spared["site"]["action"] = _ALL_READS, Action.SPARE
+    return np.concatenate([variants, instrument, by_strand(Cause.DAMAGE, damaged), spared])
+
+
+def find_plain_variants(alleles: Records) -> Integers:
+    """Each is 16 times its key plus its change, since a genome has millions to hold."""
+    plain = alleles[_is_plain(alleles)]
+    return np.asarray(16 * plain["key"] + 4 * plain["reference"] + plain["base"])
+
+
+def spared_variants(plain: Integers, damage: Damage) -> Records:
+    """CANDIDATE rows for those that the damage resembles."""
+    rates = rates_by_change(damage)
+    alike = plain[(rates + rates[::-1] > 0)[plain & 15]]
+    rows = np.zeros(len(alike), CANDIDATE)
+    site = rows["site"]
+    site["key"], site["base"] = alike >> 4, alike & 3
+    site["reads"], site["action"] = _ALL_READS, Action.SPARE
+    return rows
 
 
 def choose_sites(candidates: Records, error_rate: float, noise: Floats, damage: Damage) -> Records:
     """Errors that stand out from the run's `error_rate` or that its damage explains, and variants
     that stand out from its `noise`, the rate of good calls for each change."""
     count, trials, change = (candidates[name] for name in ("count", "trials", "change"))
+    rates = rates_by_change(damage)
+    undamaged_noise = np.maximum(noise - (rates + rates[::-1]) / 2, _NOISE)
     tests = (
         error_tail(count, trials * noise[change]) < 1e-3,
         _is_rare(count, trials, max(error_rate / 3, _NOISE), 1e-5),
-        ~_is_rare(count, trials, _DAMAGE_SPREAD * rates_by_change(damage)[change], 1e-3),
+        ~_is_rare(count, trials, _DAMAGE_SPREAD * rates[change], 1e-3),
+        (rates[15 - change] > 0)
+        & _is_rare(count, trials, undamaged_noise[change], _COULD_BE_VARIANT),
     )
     return candidates.compress(np.choose(candidates["cause"], tests))
 
@@ -146,7 +178,7 @@ def _refuted_by_mates(
 
 
 def _refuted_by_direction(alleles: Records, calls: Counts, depth: Counts) -> tuple[Mask, Mask]:
-    """The same. Where amplicons meet, each direction reads other molecules, all at one cycle."""
+    """The same. Where amplicons meet, each direction reads other molecules, at a few cycles."""
     cycles = alleles["cycles"].reshape(len(alleles), 2, -1)
     varied = (cycles + np.roll(cycles, 1, axis=2)).max(axis=2) <= 0.75 * cycles.sum(axis=2)
     share = depth / np.maximum(depth.sum(axis=1, keepdims=True), 1)
@@ -160,6 +192,9 @@ def _refuted_by_direction(alleles: Records, calls: Counts, depth: Counts) -> tup
     own = alleles["calls"][..., 1] / np.maximum(alleles["depth"], 1)
     same_molecules = (own * alleles["depth"][:, ::-1]).sum(axis=2) >= 5
     good = same_molecules & lopsided(calls[..., 1], 10, _GOOD_BY_CHANCE)
+    # An amplicon's ragged end spreads a variant over some cycles, but seldom over all.
+    good &= np.sort(cycles, axis=2)[..., 4:].sum(axis=2) <= 0.9 * cycles.sum(axis=2)
+    good &= (calls[..., 1] <= _MOST_GOOD_ERRORS * depth) | (3 * calls[..., 0] >= calls[..., 1])
     mostly_poor = calls[..., 0] > calls[..., 1]
     poor = mostly_poor & lopsided(calls.sum(axis=2), 5, _POOR_BY_CHANCE)
     return poor | good, good
@@ -176,6 +211,11 @@ def _on_one_strand(alleles: Records) -> Mask:
     return np.asarray(
         (np.minimum(shown, expected) >= _LEAST_ERRORS) & (rate <= _MOST_DAMAGE) & lacks
     )
+
+
+def _is_plain(alleles: Records) -> Mask:
+    least = np.maximum(_PLAIN_CALLS, _PLAIN_SHARE * _molecules(alleles).sum(axis=1))
+    return np.asarray(alleles["molecules"].sum(axis=1) >= least)
 
 
 def _molecules(alleles: Records) -> Counts:

@@ -27,6 +27,8 @@ from miscall.recalibrate.error_sites import (
     ErrorSites,
     choose_sites,
     find_candidates,
+    find_plain_variants,
+    spared_variants,
 )
 from miscall.recalibrate.known_sites import KnownSites
 from miscall.recalibrate.minor_alleles import NO_ALLELE, Spectrum, note_witnesses
@@ -82,6 +84,7 @@ class _Sampler(Collector):
         self._waiting: list[Calls] = []
         self._expected = tally(np.empty(0, CALL), 0)
         self.candidates = [np.empty(0, CANDIDATE)]
+        self.plain_variants: list[NDArray[np.int64]] = []
 
     def add_calls(self, rows: bytearray) -> None:
         reservoir = self._shared.reservoir
@@ -112,7 +115,9 @@ class _Sampler(Collector):
         with self._shared.lock:
             self._shared.spectrum.add(np.frombuffer(cells, np.int32))
         if recurring:
-            self.candidates.append(find_candidates(np.frombuffer(recurring, ALLELE)))
+            alleles = np.frombuffer(recurring, ALLELE)
+            self.candidates.append(find_candidates(alleles))
+            self.plain_variants.append(find_plain_variants(alleles))
 
 
 def gather_evidence(
@@ -187,7 +192,8 @@ def _by_sample(
         among = np.array([owners[name] == owner for name in groups])
         error_rate = errors[among].sum() / max(calls[among].sum(), 1)
         candidates = np.concatenate([rows for sampler in own for rows in sampler.candidates])
-        found.append(choose_sites(candidates, error_rate, noise, rates))
+        spared = (spared_variants(keys, rates) for each in own for keys in each.plain_variants)
+        found.append(np.concatenate([choose_sites(candidates, error_rate, noise, rates), *spared]))
         found[-1]["site"]["sample"] = number
     rows = np.concatenate(found)
     sites = np.sort(rows["site"], order=["key", "sample", "action", "reads", "base"])
@@ -214,7 +220,7 @@ def _require_enough(sample: Sample, reads: int, skipped: dict[str, int], name: s
         reasons = ", ".join(f"{n:,} {reason}" for reason, n in skipped.items() if n)
         raise DataError(
             f"{name} has no aligned read to learn from (skipped: {reasons}); "
-            f"learn from aligned reads with --save-model, and apply that with --model{hint}"
+            f"align the reads, give them as paired FASTQ, or apply a saved --model{hint}"
         )
     right_calls = sample.totals[:2, : Verdict.UNUSABLE]
     typical = right_calls[right_calls.sum(axis=1).argmax()]  # good ones, as a rule

@@ -11,7 +11,7 @@ import numpy as np
 from miscall.formats.read_names import Tile
 from miscall.recalibrate import layout
 from miscall.recalibrate.apply import Changes
-from miscall.recalibrate.assessment import CONTEXTS, MIN_ERRORS, Assessment, Calibration
+from miscall.recalibrate.assessment import CONTEXTS, MIN_ERRORS, Assessment
 from miscall.recalibrate.error_sites import ErrorSites
 from miscall.recalibrate.model import Model, Training
 from miscall.report.findings import Findings, Metric, Plot, Table, counted
@@ -78,13 +78,13 @@ def describe_restoring(sample: str, changes: Changes) -> Findings:
 
 
 def _about_model(model: Model, training: Training, learned: bool) -> Iterator[str]:
-    before, after = training.held_out.before, training.held_out.after
+    before = training.held_out.before
     kept = [name for name, tables in model.read_groups.items() if not tables]
     if not training.reads:
         yield "There were no reads to learn from."
         return
     if len(kept) < len(model.read_groups):
-        yield from _improvement(before, after, learned)
+        yield from _improvement(training, learned)
         if kept:
             groups = len(model.read_groups)
             yield f"{len(kept):,} of {groups:,} read groups gain nothing, and are left alone."
@@ -117,7 +117,8 @@ def _about_model(model: Model, training: Training, learned: bool) -> Iterator[st
         )
 
 
-def _improvement(before: Calibration, after: Calibration, learned: bool) -> Iterator[str]:
+def _improvement(training: Training, learned: bool) -> Iterator[str]:
+    before, after = training.held_out.before, training.held_out.after
     if math.isnan(before.deviation + after.deviation):
         yield "The new qualities tell wrong base calls from right ones better than the old ones."
         return
@@ -128,11 +129,12 @@ def _improvement(before: Calibration, after: Calibration, learned: bool) -> Iter
         if abs(lean) >= _WORTH_SAYING
         else "about right"
     )
+    assumed = ", if the library errs as much as assumed" * bool(training.library_error_rate)
     result = "good" if after.deviation < _POOR_FIT else "better, but still rough"
     old = "the old ones by only" if before.deviation < after.deviation else "the old ones by"
     yield (
-        f"{whose} were {verdict} on average. The new ones are {result}: they single out wrong "
-        f"base calls better, and miss the observed error rate by {after.deviation:.1f} Phred "
+        f"{whose} were {verdict} on average{assumed}. The new ones are {result}: they single out "
+        f"wrong base calls better, and miss the observed error rate by {after.deviation:.1f} Phred "
         f"({old} {before.deviation:.1f})."
     )
     if (measured := after.calls[after.measured].sum() / after.calls.sum()) < 0.5:

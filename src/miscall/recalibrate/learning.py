@@ -22,6 +22,7 @@ _CLEAR_GAIN, _CLEAR_LOSS = 2.0, -1.0  # in standard errors
 _MIN_SAMPLED_ERRORS = 50  # with fewer, even the overall rate is uncertain by a Phred
 _ASSUMED_ERRORS = 3  # so that a few calls without an error earn nothing
 _FEW_SITES = 4000  # more have each context of four bases about 30 times, on the two strands
+_VERY_FEW_SITES = 1000  # a few amplicons, where the cycle tells which base to expect
 # A stated quality may allow for errors that mates share, so a few overlaps can't raise it far:
 # so many errors allow 3 Phred, and ten times as many allow 10.
 _ERRORS_PER_RISE = 500
@@ -68,16 +69,22 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
 
 
 def _best_fit(sample: Sample, design: Design, threads: int) -> tuple[NDArray[np.uint8], Regression]:
-    """A small target has few of all contexts. A model that sees them learns that any other is an
-    error, a true variant's too, so the held-out calls decide how many bases it may see."""
-    sites = 1 + np.count_nonzero(np.diff(sample.calls["site"]))
-    fits = [
-        _cross_validate(sample, design, n, threads)
-        for n in ((4, 2, 0) if sites < _FEW_SITES else (4,))
-    ]
+    fits = [_cross_validate(sample, design, bases, threads) for bases in _bases_to_try(sample)]
     return min(
         fits, key=lambda fit: Calibration.count(fit[0], sample.errors, sample.weights).log_loss
     )
+
+
+def _bases_to_try(sample: Sample) -> tuple[int, ...]:
+    """A model that sees the few contexts of a small target learns that any other is an error, a
+    true variant's too. Held-out sites show that, unless reads of one site can't all be known."""
+    calls = np.unique(sample.calls["site"][~sample.wrong], return_counts=True)[1]
+    sites = calls.sum() ** 2 / max(calls @ calls, 1)  # stray reads hardly change this count
+    if sites >= _FEW_SITES:
+        return (4,)
+    if sample.is_aligned:
+        return 4, 2, 0
+    return (2,) if sites >= _VERY_FEW_SITES else (0,)
 
 
 def _cross_validate(

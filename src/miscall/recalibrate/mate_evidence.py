@@ -46,9 +46,8 @@ def gather_mate_evidence(
     sample = reservoir.sample(np.arange(len(search.COUNTABLE)))
     calls = sample.calls[np.isin(sample.calls["group"], counted)]
     calls["group"] = 0
-    sample = replace(
-        _blamed(replace(sample, calls=calls), settings.seed), unseen_rate=library_error_rate
-    )
+    sample = _blamed(replace(sample, calls=calls, is_aligned=False), settings.seed)
+    sample = replace(sample, unseen_rate=library_error_rate)
     skipped = {"no_overlap": 2 * (kernel.pairs - used)}
     return Evidence(
         sample, [""], 2 * used, skipped, sample_name, library_error_rate=library_error_rate

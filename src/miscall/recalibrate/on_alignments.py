@@ -66,6 +66,9 @@ def _learn(
     reader: AlignmentReader, reference: Reference | None, request: Request
 ) -> tuple[Model, ErrorSites]:
     if not reference:
-        raise UsageError("give -r to learn from aligned reads, or --model to apply a saved model")
+        raise UsageError(
+            "give -r to learn from aligned reads, or --model to apply a saved model; "
+            "unaligned reads teach it as paired FASTQ"
+        )
     evidence = gather_evidence(reader, reference, request.settings)
     return fit_model(evidence, request.settings.threads), evidence.sites

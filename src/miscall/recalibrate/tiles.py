@@ -7,7 +7,11 @@ from miscall.recalibrate import layout
 from miscall.recalibrate.sample import Sample
 from miscall.stats._tails import log_binomial_tails
 
+Sums = NDArray[np.number]
+
 _LEAST_FOLD = 1.5  # tiles always differ a little, and that much is under 2 Phred
+_ENOUGH_TILES = 8  # among fewer, one bad tile shifts what is expected of all
+_MEDIAN_SQUARE = 0.455  # of a standard normal
 
 
 def find_bad_tiles(sample: Sample) -> tuple[int, ...]:
@@ -17,18 +21,28 @@ def find_bad_tiles(sample: Sample) -> tuple[int, ...]:
     if len(keys) < 2:
         return ()
     lanes = calls["group"].astype(np.int32) * layout.LANES + (calls["tile"] >> layout.LANE_SHIFT)
-    alike = np.unique(lanes * layout.QUALITIES + sample.stated, return_inverse=True)[1]
+    is_good = calls["stratum"] & 1  # without a reference, that depends on the mate too
+    kinds = 2 * (lanes * layout.QUALITIES + sample.stated) + is_good
+    alike = np.unique(kinds, return_inverse=True)[1]
     chance = (np.bincount(alike, wrong) / np.bincount(alike))[alike]
     tails = np.zeros(len(keys))
-    for among in (np.ones(len(calls), bool), calls["stratum"] & 1 == 1):
+    for among in (np.ones(len(calls), bool), is_good == 1):
         count, seen, expected = (np.bincount(tile, among * x) for x in (1, wrong, chance))
         worse = seen * (count - expected) >= _LEAST_FOLD * expected * (count - seen)
-        tails = np.minimum(
-            tails, worse * log_binomial_tails(seen, count, expected / np.maximum(count, 1))
-        )
+        chances = log_binomial_tails(seen, count, expected / np.maximum(count, 1))
+        tails = np.minimum(tails, worse * chances / _dispersion(count, seen, expected))
     bad = np.flatnonzero((tails < np.log(0.05 / (2 * len(keys)))) & (keys > 0))
     worst = bad[np.argsort(tails[bad], kind="stable")][: layout.PLACES - layout.LANES]
     return tuple(sorted(keys[worst].tolist()))
+
+
+def _dispersion(count: Sums, seen: Sums, expected: Sums) -> float:
+    """How much more than by chance typical tiles differ, since a poor read errs many times."""
+    variance = expected * (1 - expected / np.maximum(count, 1))
+    squares = ((seen - expected) ** 2 / np.maximum(variance, 1))[variance >= 1]
+    if len(squares) < _ENOUGH_TILES:
+        return 1.0
+    return max(float(np.median(squares)) / _MEDIAN_SQUARE, 1.0)
 
 
 def tile_cells(sample: Sample, bad_tiles: tuple[int, ...]) -> NDArray[np.uint16]:
