@@ -145,7 +145,7 @@ def test_damaged_or_newer_model(command, refusal, tool, tmp_path):
     text = model.read_text()
     model.write_text(text[: len(text) // 2])
     assert "damaged" in refusal(tool, "--model", model, tool.input)
-    model.write_text(text.replace('"format_version": 1', '"format_version": 99'))
+    model.write_text(text.replace('"format_version": ', '"format_version": 9'))
     assert "newer" in refusal(tool, "--model", model, tool.input)
 
 

@@ -55,3 +55,11 @@ def test_a_cut_pipe_leaves_no_output(command, test_data, tmp_path):
     result = command("intensity-correct", "-o", tmp_path / "out", stdin=cut, code=1)
     assert "truncated" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("tool", ["intensity-correct", "svm-basecall"])
+def test_a_few_clusters_are_not_called_a_good_run(command, test_data, tmp_path, tool):
+    lines = (test_data / "intensities/s_1_0001_int.txt").read_bytes().splitlines(True)
+    result = command(tool, "--summary", tmp_path / "summary", stdin=b"".join(lines[:5]))
+    assert "can't show whether a run is good" in result.stderr
+    assert json.loads((tmp_path / "summary").read_text())["verdict"] is None

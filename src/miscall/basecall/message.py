@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from miscall.basecall.model import Model
-from miscall.intensity.fault_report import fault_sentences
+from miscall.intensity.fault_report import CLUSTERS_TO_JUDGE, TOO_FEW_TO_JUDGE, fault_sentences
 from miscall.intensity.faults import Fault
 from miscall.report.findings import counted
 
@@ -17,7 +17,7 @@ Summary = dict[str, Any]
 
 
 def verdict(summary: Summary) -> str | None:
-    if not summary["reads"]:
+    if not summary["reads"] or summary["clusters"] < CLUSTERS_TO_JUDGE:
         return None
     grade = _grade(summary)
     return "fair" if grade == "good" and summary["faults"] else grade
@@ -70,6 +70,8 @@ def _headline(summary: Summary, model: Model) -> str:
 
 
 def _judgement(summary: Summary) -> str:
+    if not summary["verdict"]:
+        return TOO_FEW_TO_JUDGE
     text = f"That is {_grade(summary)}: a sound run has under {_GOOD:.0%} of wrong bases."
     if not summary["faults"]:
         return f"{text} No tile shows a fault."

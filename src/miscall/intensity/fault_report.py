@@ -8,6 +8,8 @@ from typing import Any
 from miscall.intensity.faults import Fault
 from miscall.report.findings import Table, counted
 
+CLUSTERS_TO_JUDGE = 100  # a fault in a tenth of fewer would look like chance
+TOO_FEW_TO_JUDGE = f"Fewer than {CLUSTERS_TO_JUDGE} clusters can't show whether a run is good."
 _NAMED = 4  # in the closing message; the report and the summary have the rest
 _TABLE_ROWS = 50  # a screenful or two
 

@@ -15,7 +15,13 @@ from miscall.formats.stored import StoredFormat
 from miscall.intensity.chemistry import Chemistry
 from miscall.intensity.correct import Recipe, TileFit
 from miscall.intensity.crosstalk import dye_angles
-from miscall.intensity.fault_report import fault_sentences, fault_summary, fault_table
+from miscall.intensity.fault_report import (
+    CLUSTERS_TO_JUDGE,
+    TOO_FEW_TO_JUDGE,
+    fault_sentences,
+    fault_summary,
+    fault_table,
+)
 from miscall.intensity.optics import corner_to_centre
 from miscall.intensity.phasing import Signal, step_shares
 from miscall.report.findings import Findings, Metric, Plot, Table, counted
@@ -70,7 +76,7 @@ def describe(
     first_reads = [tile["reads"][_first_mate(fits[0].structure)] for tile in tiles]
     faults = [fault for fit in fits for fault in fit.faults]
     skipped = Counter(reason for fit in fits for reason in fit.skipped)
-    summary = {
+    summary: dict[str, Any] = {
         "model": recipe.model,
         "read_structure": str(fits[0].structure) if fits else None,
         "tiles": len(tiles),
@@ -95,7 +101,9 @@ def describe(
         )
     if left_out:
         details.append(f"Left out {left_out:,} clusters that failed the filter.")
-    if summary["verdict"]:
+    if 0 < summary["clusters"] < CLUSTERS_TO_JUDGE:
+        summary["verdict"], details = None, [TOO_FEW_TO_JUDGE, *details]
+    elif summary["verdict"]:
         details = [
             judgement,
             _fate_of_faults(len(faults), recipe),

@@ -90,7 +90,7 @@ class Scanner:
                     "or leave out -r to measure the run's errors from FASTQ"
                 )
             if source.kind not in ("SAM", "BAM", "CRAM"):
-                raise source.wrong_kind("aligned reads (SAM, BAM or CRAM) or saved counts")
+                raise source.wrong_kind("reads (SAM, BAM, CRAM or paired FASTQ) or saved counts")
             if self.reference is None:
                 raise UsageError("reads need their reference: -r/--reference")
             with AlignmentReader(source, self.reference) as reader:
