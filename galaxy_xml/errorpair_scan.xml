@@ -125,7 +125,7 @@ errorpair-scan
             <option value="cycles">Error rate by cycle (table)</option>
             <option value="proportions">Observed and expected sites by their share of errors (table)</option>
             <option value="tiles">Error rate by lane and tile (table)</option>
-            <option value="damage">Library damage by strand, context and distance from the fragment's end (table)</option>
+            <option value="damage">Library damage by strand, context and distance from the molecule's end (table)</option>
             <option value="indels">Insertions and deletions by kind of repeat (table)</option>
             <option value="indel_sites">Sites where the reads of one direction gain or lose bases (BED)</option>
         </expand>

@@ -271,7 +271,7 @@ Cause          What happened
 ``instrument`` The sequencer misread the base. Such base calls are often poor, keep to one read direction, or are contradicted by the read's mate
 ``damage``     One strand of the DNA was chemically changed before sequencing, as by oxidation or by formalin (FFPE)
 ``slippage``   The polymerase slipped in a repeat, and added or lost a unit
-``hairpin``    The end of a fragment folded back on itself, and was copied from the wrong place
+``hairpin``    The end of a molecule folded back on itself, and was copied from the wrong place
 ``alignment``  The reads are right, but their ends are aligned wrongly, as beside an insertion or deletion
 ``primer``     The base comes from an amplicon's primer, and not from the sample
 ============== =====================================================================================

@@ -30,7 +30,7 @@ SIDE_TABLES = {
     "cycles": "error rate for each cycle",
     "proportions": "observed and expected sites by their share of errors",
     "tiles": "error rate for each lane and tile",
-    "damage": "substitutions by original strand, context and distance from the fragment's end",
+    "damage": "substitutions by original strand, context and distance from the molecule's end",
     "indels": "indels by repeat unit and length, the instrument's and the library's apart",
 }
 

@@ -22,9 +22,9 @@ DESCRIPTION = """
     INFO/SYSCALL gives the probability that a variant is real. No record is removed.
 """
 EXAMPLES = """
-    syscall-classify -r ref.fa --sites calls.vcf reads.bam > clean.vcf
+    syscall-classify -r ref.fa --sites calls.vcf reads.bam > marked.vcf
     bcftools mpileup -f ref.fa reads.bam | bcftools call -mv |
-        syscall-classify -r ref.fa --sites - reads.bam -o clean.vcf.gz
+        syscall-classify -r ref.fa --sites - reads.bam -o marked.vcf.gz
     syscall-classify -r ref.fa reads.bam --with-features -o candidates.tsv --report report.html
     syscall-classify -r ref.fa --train --save-model run.json reads.bam > candidates.vcf
     syscall-classify -r ref.fa --features paper --het het.txt --errors errors.txt reads.bam

@@ -162,3 +162,18 @@ def test_the_map_has_each_tile_in_its_place():
     counts = Counts(np.full(len(TILES), 1000), np.array([t[:2] == (2, 1211) for t in TILES]))
     grid = plots.flow_cell_map(TILES, counts).figure.axes[0].images[0].get_array()
     assert np.argwhere(grid.filled(0) == grid.max()).tolist() == [[8, 10]]
+
+
+def test_a_broad_hump_is_named_though_its_neighbours_are_bad_too():
+    rates = np.full((2, 150), 0.002)
+    rates[1, 58:70] = 0.025
+    assert places(check_cycles(drawn(rates, 10**6))) == ["read 2, cycles 59-70"]
+
+
+def test_bad_ends_are_to_be_trimmed_and_their_plot_comes_first():
+    rates = np.full((2, 150), 0.002)
+    rates[:, 149] = rates[1, 144] = rates[0, 0] = 0.3
+    diagnosis = Diagnosis([check_cycles(drawn(rates, 10**6))], 0.005)
+    assert diagnosis.next_step.endswith("--max_len1 149 --max_len2 144 --trim_front1 1")
+    drawn_plots = {"flow cell": "map", "cycle": "curve"}
+    assert plots.worst_first(drawn_plots, diagnosis.problems) == ["curve", "map"]

@@ -66,3 +66,23 @@ def test_the_layout_can_be_stated(tmp_path):
 def test_what_is_ambiguous_or_wrong_is_refused(tmp_path, text, message):
     with pytest.raises(DataError, match=message):
         sites(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Chr,Start,End,Ref,Alt\nc,70,70,A,T\nc,80,81,AC,-\nc,90,90,-,GG\n",
+        "c 70 70 A T\nc 80 81 AC -\nc 90 90 - GG\n",
+        "chrom,start,end,ref,alt\nc,69,70,A,T\nc,79,81,AC,-\nc,90,90,-,GG\n",
+        "Hugo_Symbol,Chromosome,Start_Position,End_Position,Reference_Allele,Tumor_Seq_Allele2\n"
+        "X,c,70,70,A,T\nX,c,80,81,AC,-\nX,c,90,91,-,GG\n",
+    ],
+)
+def test_alleles_beside_a_start_and_an_end_are_the_ones_judged(tmp_path, text):
+    expected = [("c", 69, "A", ["T"]), ("c", 78, "?AC", ["?"]), ("c", 89, "?", ["?GG"])]
+    assert sites(tmp_path, text) == expected
+
+
+def test_a_range_must_fit_its_allele(tmp_path):
+    with pytest.raises(DataError, match="don't span the reference allele"):
+        sites(tmp_path, "c 70 75 A T\n")

@@ -123,6 +123,11 @@ def test_a_contexts_table_shows_the_instruments_motif_and_not_the_samples(motif_
     assert scores.frequencies(ggt.counts.matrix())[0, 2] == pytest.approx(24 / 72, abs=0.002)
 
 
+@pytest.mark.parametrize(("fold", "named"), [(3, False), (5, True)])
+def test_a_context_is_a_motif_only_where_the_scan_calls_it_a_problem(motif_of, fold, named):
+    assert bool(motif_of(error_table(fold), contig=None).outstanding) == named
+
+
 def test_a_spreadsheets_contexts_table_gives_the_same_motif(motif_of):
     saved = "\ufeffMy run\r\n\r\n" + error_table(9).title().replace("\t", ";").replace("\n", "\r\n")
     assert motif_of(saved).kmers == motif_of(error_table(9)).kmers

@@ -94,9 +94,13 @@ def test_thousands_of_tiles_are_counted_each(scan_made):
         ({"error_sites": 100}, "context", "GGT"),
         ({"oxidation": 0.002}, "oxidation", "G>T on the original strand"),
         ({"deamination": 0.002}, "deamination", "C>T on the original strand"),
-        ({"ancient_deamination": 0.2}, "deamination", "C>T at fragment ends"),
-        ({"ancient_deamination": 0.2, "paired": False}, "deamination", "C>T at fragment ends"),
-        ({"hairpin_sites": 60}, "hairpin", "fragment ends"),
+        ({"ancient_deamination": 0.2}, "deamination", "C>T at the molecules' ends"),
+        (
+            {"ancient_deamination": 0.2, "paired": False},
+            "deamination",
+            "C>T at the molecules' ends",
+        ),
+        ({"hairpin_sites": 60}, "hairpin", "the molecules' ends"),
         ({"slippage": 0.05, "repeat_density": 0.005}, "slippage", "repeats of 8 bases or more"),
     ],
     ids=str,
@@ -280,7 +284,7 @@ def test_oxidation_is_as_picard_finds_it(shared, tmp_path):
 
 def test_real_runs_get_their_known_problems(shared):
     ancient = real(shared, "artefacts/ancient/reads.bam")
-    assert problems_in(ancient)[0] == ("deamination", "C>T at fragment ends")
+    assert problems_in(ancient)[0] == ("deamination", "C>T at the molecules' ends")
     ebola = real(shared, "aligned/ebola-hiseq/G5012.bam")
     assert ebola["instrument_error_rate"] == pytest.approx(2651e-6, rel=0.02)
     assert {kind for kind, _ in problems_in(ebola)} == {"cycle", "lane", "tile"}
@@ -291,7 +295,9 @@ def test_real_runs_get_their_known_problems(shared):
     assert real(shared, "aligned/sars2-miseq-quiet/MN908947.bam")["verdict"] == "good"
     last_cycle = problems_in(real(shared, "cases/last-cycle-shotgun/reads.bam"))
     assert sorted(last_cycle) == [("cycle", f"read {read}, cycle 100") for read in (1, 2)]
-    assert problems_in(real(shared, "cases/hairpin/reads.bam")) == [("hairpin", "fragment ends")]
+    assert problems_in(real(shared, "cases/hairpin/reads.bam")) == [
+        ("hairpin", "the molecules' ends")
+    ]
     noisy = {kind for kind, _ in problems_in(real(shared, "artefacts/hg002-noisy/reads.bam"))}
     assert noisy & set(KINDS[5:]) == {"hairpin", "slippage"}
 
@@ -319,7 +325,7 @@ def test_the_report_has_every_plot(faulty):
     expected = {
         "The flow cell",
         "Damage by strand",
-        "Damage at fragment ends",
+        "Damage at the molecules' ends",
         "Slippage in repeats",
     }
     assert expected < set(titles)

@@ -139,7 +139,7 @@ def test_both_tools_name_the_faults_and_say_what_to_do(command, tmp_path):
         assert "In cycle 12 of lane 1, tile 1, channel G was dead." in message
         assert "In cycles 16 to 20 of lane 1, tile 1, the gain of channel C jumped to 1" in message
         assert "went dark, as under a bubble (x " in message
-        assert "That is good" in message
+        assert "The run is fair" in message
         assert "Next, " in message
         summary = json.loads((tmp_path / "s").read_text())
         assert summary["verdict"] == "fair"

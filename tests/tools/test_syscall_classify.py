@@ -208,3 +208,35 @@ def test_a_fault_gives_one_message_and_no_output(tool, test_data, tmp_path, faul
     (tmp_path / "out").mkdir()
     result = tool(*arguments, "--errors", tmp_path / "out/errors", stdin=bad.read_bytes(), code=1)
     assert message in result.stderr and not result.stdout and not any((tmp_path / "out").iterdir())
+
+
+def test_an_annovar_table_is_judged_by_its_own_alleles(output_of, tmp_path):
+    alleles = "70 70 A T", "70 70 A G", "402 402 A -", "402 402 - TT"
+    table = "Chr Start End Ref Alt\n" + "".join(f"chr1 {allele}\n" for allele in alleles)
+    (tmp_path / "table").write_text(table)
+    assert [
+        (row[1], *row[3:5], row[6]) for row in rows(output_of("--sites", tmp_path / "table"))
+    ] == [
+        ("70", "A", "T", "."),
+        ("70", "A", "G", "PASS"),
+        ("401", "GA", "G", "."),
+        ("402", "A", "ATT", "."),
+    ]
+
+
+def test_both_filters_can_be_named_to_bcftools_without_fdr(cleaned, tmp_path):
+    (tmp_path / "marked.vcf").write_bytes(cleaned)
+    marked = 'FILTER~"SystematicError" || FILTER~"WithinNoise"'
+    kept = pysam.bcftools.view("-H", "-e", marked, str(tmp_path / "marked.vcf"))
+    assert len(kept.splitlines()) == sum(row[6] != "SystematicError" for row in rows(cleaned))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("reads", "is_damaged"),
+    [("aligned/sars2-miseq-quiet/MT007544.bam", False), ("artefacts/oxidised/reads.bam", True)],
+)
+def test_only_a_damaged_library_is_called_so(command, shared, reads, is_damaged):
+    options = "-r", (shared / reads).with_name("ref.fa"), "--min-alt-reads", 2
+    message = command("syscall-classify", *options, shared / reads).stderr
+    assert ("The library is damaged" in message) == is_damaged

@@ -60,8 +60,9 @@ def _headline(summary: Summary, model: Model) -> str:
     test = summary["held_out"]
     if test and test["error_rate"] is not None:
         return (
-            f"{start}; {test['perfect_fraction']:.1%} match the reference perfectly, and "
-            f"{test['error_rate']:.2%} of the bases in placed reads are wrong."
+            f"{start}; of {test['reads']:,} test reads, {test['perfect_fraction']:.1%} match the "
+            f"reference perfectly, and {test['error_rate']:.2%} of the bases are wrong in those "
+            "that map."
         )
     return (
         f"{start}; by their qualities, {summary['expected_error_rate']:.2%} of the bases are "
@@ -72,9 +73,12 @@ def _headline(summary: Summary, model: Model) -> str:
 def _judgement(summary: Summary) -> str:
     if not summary["verdict"]:
         return TOO_FEW_TO_JUDGE
-    text = f"That is {_grade(summary)}: a sound run has under {_GOOD:.0%} of wrong bases."
+    text = (
+        f"The run is {summary['verdict']}. In a good one, under {_GOOD:.0%} of the bases are wrong "
+        "and no tile has a fault."
+    )
     if not summary["faults"]:
-        return f"{text} No tile shows a fault."
+        return f"{text} Here, no tile shows a fault."
     faults = counted(len(summary["faults"]), "fault")
     return f"{text} Take care with {faults}; the bases in doubt have low qualities."
 
@@ -87,7 +91,7 @@ def _checks(summary: Summary) -> list[str]:
         rates = test["error_by_substitution"]
         worst = max(rates, key=lambda key: rates[key] or 0)
         found.append(
-            f"This was measured on {test['reads']:,} test reads that took no part in training; "
+            "The test reads took no part in training; "
             f"{test['mapped_fraction']:.1%} of them map to the reference."
             + (f" The commonest error is {worst[0]} read as {worst[2]}." if rates[worst] else "")
         )
@@ -110,8 +114,10 @@ def _next_step(summary: Summary, model: Model) -> str:
     paired = len(model.structure.mates) > 1
     align = f"bwa mem {'-p ' * paired}ref.fa reads.fastq | samtools sort -o reads.bam"
     if summary["verdict"] == "poor":
+        tiles = ", or --tiles without the faulty tiles" * bool(summary["faults"])
         return (
-            "Next, find the cause with: intensity-correct INPUT --report tile.html -o /dev/null. "
-            "Check --read-structure, and try --passed-only, or --tiles without the faulty tiles."
+            "Next, look for the cause with: intensity-correct INPUT --report tile.html -o /dev/null"
+            f". If it finds none, the signal is weak. Check --read-structure, and try --passed-only"
+            f"{tiles}."
         )
     return f"Next, align the reads, as in: {align}"

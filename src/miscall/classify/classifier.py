@@ -118,8 +118,8 @@ class Classifier(ExitStack):
                 else:
                     samples = [across_bases(list(islice(rows, size))) for rows in by_sample]
                     decisions.append(across_samples(samples, site, number, self._columns))
+            self.listed.complete(site)
             if site.record is None:
-                self.listed.complete(site)
                 _name_commonest(site, decisions)
             yield judge_site(site, decisions, self.judge.fdr)
 

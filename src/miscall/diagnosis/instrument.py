@@ -10,6 +10,7 @@ from miscall.diagnosis import excess
 from miscall.diagnosis.excess import LOG_ALPHA, Floats
 from miscall.diagnosis.problems import Check, Counts, Problem, percent, times
 from miscall.formats.bases import BASES
+from miscall.stats.motif_rule import is_bad_context
 
 CONTEXT_NAMES = ["".join(bases) for bases in itertools.product(BASES, repeat=3)]
 TOO_FEW = "there are too few base calls"
@@ -22,8 +23,6 @@ _READ_FOLD, _READ_EXCESS = 4, 0.003  # a sound read 2 errs up to three times as 
 _TELLING_ERRORS = 10  # expected in overlaps, or a lack of them says nothing
 _PLAIN_CYCLE_EXCESS = 0.1  # counts that couldn't show this much check nothing
 
-_CONTEXT_FOLD = 4  # two-colour instruments misread one base up to three times as often as another
-_CONTEXT_EXCESS = 0.002  # its worst sites err ten times as often, and then pass for variants
 _PLAIN_CONTEXT_EXCESS = 0.02
 
 _TRUSTED_QUALITY = 20  # callers commonly ignore the base calls below it
@@ -42,6 +41,7 @@ def check_cycles(counts: Counts, in_overlaps: Counts | None = None) -> Check:
         return Check("cycle", not_checked=TOO_FEW)
     typical = excess.median(counts.rates[covered])
     usual = np.minimum(_among_neighbours(counts), max(typical, _WORN_RATE / _CYCLE_FOLD))
+    usual = np.minimum(usual, np.maximum(_later_on(counts), typical))
     expected, tests = usual * counts.calls, int(covered.sum())
     spread = max(excess.spread(counts.errors[covered], expected[covered]), 1)
     log_p = excess.log_p(counts.errors, expected, np.maximum(counts.clumps, spread), tests)
@@ -88,6 +88,16 @@ def _among_neighbours(counts: Counts) -> Floats:
     return np.nan_to_num(np.take_along_axis(windows, middle, axis=2)[..., 0])
 
 
+def _later_on(counts: Counts) -> Floats:
+    """The rate of all cycles beyond each one's neighbours. It shows a broad hump for what it is."""
+    calls, errors = (np.cumsum(table[:, ::-1], axis=1)[:, ::-1] for table in counts[:2])
+    later = np.full(calls.shape, np.inf)
+    is_ample = calls >= _NEIGHBOURS * counts.calls.max(axis=1, keepdims=True) / 2
+    rates = np.where(is_ample, (errors + 1) / np.maximum(calls, 1), np.inf)
+    later[:, : -_NEIGHBOURS - 1] = rates[:, _NEIGHBOURS + 1 :]
+    return later
+
+
 def _stretches(cycles: np.ndarray) -> Iterator[slice]:
     """A few better cycles between bad ones don't part them."""
     for part in np.split(cycles, np.flatnonzero(np.diff(cycles) > 3) + 1):
@@ -105,10 +115,13 @@ def _cycle_problem(
     rest = max(counts.errors.sum() - errors, 1) / max(counts.calls.sum() - calls, 1)
     usual = min(rest, expected[read, cycles].sum() / calls) if rate < _CYCLE_FOLD * rest else rest
     where = f"read {read + 1}, " + (f"cycle {last}" if first == last else f"cycles {first}-{last}")
+    trimming = ""
     if last + _NEIGHBOURS > np.flatnonzero(counts.calls[read])[-1]:
         advice = f"Trim read {read + 1} to {first - 1} bases."
+        trimming = f"--max_len{read + 1} {first - 1}"
     elif first <= _NEIGHBOURS:
         advice = f"Trim read {read + 1} to start at base {last + 1}."
+        trimming = f"--trim_front{read + 1} {last}"
     else:
         advice = "Recalibrate the base qualities, and look for a fault at that point of the run."
     finding = (
@@ -120,7 +133,9 @@ def _cycle_problem(
     is_shared = bool(due >= _TELLING_ERRORS and 3 * in_overlaps.errors[cells].sum() < due)
     if is_shared:
         advice += " Mates hardly disagree there, so suspect leftover adapter or primer."
-    return Problem("cycle", where, rate, usual, added, log_p, finding, advice, (), is_shared)
+    return Problem(
+        "cycle", where, rate, usual, added, log_p, finding, advice, (), is_shared, trimming
+    )
 
 
 def check_contexts(counts: Counts) -> Check:
@@ -131,7 +146,7 @@ def check_contexts(counts: Counts) -> Check:
     usual = np.maximum(errors.sum() - errors, 1) / np.maximum(calls.sum() - calls, 1)
     clumps = np.maximum(counts.clumps, _READ_CLUMP)
     log_p, rates = excess.log_p(errors, usual * calls, clumps, tests), counts.rates
-    matters = rates >= np.maximum(_CONTEXT_FOLD * usual, usual + _CONTEXT_EXCESS)
+    matters = is_bad_context(rates, usual)
     problems = [
         Problem(
             "context",

@@ -8,15 +8,15 @@ import numpy as np
 from miscall.diagnosis import excess
 from miscall.diagnosis.excess import LOG_ALPHA
 from miscall.diagnosis.instrument import TOO_FEW
-from miscall.diagnosis.problems import Check, Counts, Problem, percent, times
+from miscall.diagnosis.problems import AT_ENDS, Check, Counts, Problem, percent, times
 
 A, C, G, T = range(4)
 
-_DAMAGE_EXCESS = 3e-4  # Picard's Q38; libraries under its Q35 are commonly held to be damaged
+DAMAGE_EXCESS = 3e-4  # Picard's Q38; libraries under its Q35 are commonly held to be damaged
 _DAMAGE_FOLD = 1.5  # over the complementary change, which a mixed sample's rare variants raise too
 _PLAIN_DAMAGE = 0.005  # counts that couldn't show this much check nothing
 _LEAST_BALANCE = 0.6  # see `check_strand_damage`
-_END_EXCESS, _END_FOLD = 0.01, 3  # authentic ancient DNA has several percent at its very end
+END_EXCESS, _END_FOLD = 0.01, 3  # authentic ancient DNA has several percent at its very end
 _END_REACHES = (1, 3)  # bases; partial treatment with UDG leaves damage in the first only
 
 _HAIRPINS_PER_READ = 1e-3  # our sheared libraries have up to half of this
@@ -75,7 +75,7 @@ def check_strand_damage(kind: str, counts: Counts, balance: float) -> Check:
     if balance < _LEAST_BALANCE:
         return Check(kind, not_checked="the library is stranded")
     rate, usual, calls, log_p = strand_damage(counts, true, wrong)
-    if log_p < LOG_ALPHA and rate >= max(_DAMAGE_FOLD * usual, usual + _DAMAGE_EXCESS):
+    if log_p < LOG_ALPHA and rate >= max(_DAMAGE_FOLD * usual, usual + DAMAGE_EXCESS):
         finding = (
             f"On each molecule's original strand, {percent(rate)} of the {change[0]} bases are "
             f"read as {change[2]}, {times(rate / usual)} as many as {opposite} explains."
@@ -107,23 +107,21 @@ def end_deamination(counts: Counts) -> Problem | None:
             usual = max((next(inner) + 1) / max(next(inner), 1), rates.max())
             clump = 2 * counts.clumps[:, 0][cells].max()
             log_p = float(excess.log_p(wrong, usual * at_end, clump, 2 * len(_END_REACHES)))
-            if log_p < LOG_ALPHA and wrong >= at_end * max(_END_FOLD * usual, usual + _END_EXCESS):
+            if log_p < LOG_ALPHA and wrong >= at_end * max(_END_FOLD * usual, usual + END_EXCESS):
                 found.append((log_p, wrong / at_end, usual, reach))
     if not found:
         return None
     log_p, rate, usual, reach = min(found)
     place = "the first base" if reach == 1 else f"the first {reach} bases"
     finding = (
-        f"In {place} from a fragment's end, {percent(rate)} of the C bases are read as T, "
+        f"In {place} from a molecule's end, {percent(rate)} of the C bases are read as T, "
         f"{times(rate / usual)} as many as other errors explain. That is the mark of ancient DNA."
     )
     ends = (slice(None), slice(-1), [C, G], [T, A])
     added = (counts.errors[ends] - usual * counts.calls[ends]).clip(0).sum()
     advice = "Trim a few bases from both ends of the reads, or filter your VCF."
     share = added / counts.calls[..., 0].sum()
-    return Problem(
-        "deamination", "C>T at fragment ends", rate, usual, share, log_p, finding, advice
-    )
+    return Problem("deamination", f"C>T at {AT_ENDS}", rate, usual, share, log_p, finding, advice)
 
 
 def check_hairpins(marked: Counts, mismatches: int, reads: int) -> Check:
@@ -133,13 +131,11 @@ def check_hairpins(marked: Counts, mismatches: int, reads: int) -> Check:
     if log_p < LOG_ALPHA and errors >= _HAIRPINS_PER_READ * reads:
         rate, usual = errors / float(marked.calls), chance / float(marked.calls)
         finding = (
-            f"Some fragment ends folded back and copied their own strand. That made {errors:,.0f} "
-            f"wrong base calls, one for every {reads / errors:,.0f} reads."
+            f"The ends of some molecules folded back and copied their own strand. That made "
+            f"{errors:,.0f} wrong base calls, one for every {reads / errors:,.0f} reads."
         )
         advice = f"{_FILTER} Enzymatic fragmentation is the usual cause."
-        problem = Problem(
-            "hairpin", "fragment ends", rate, usual, rate - usual, log_p, finding, advice
-        )
+        problem = Problem("hairpin", AT_ENDS, rate, usual, rate - usual, log_p, finding, advice)
         return Check("hairpin", [problem])
     if not mismatches or not excess.could_show(chance, 10 * _HAIRPINS_PER_READ * reads, 2, 1):
         return Check("hairpin", not_checked=f"{TOO_FEW} with a good quality")

@@ -13,6 +13,7 @@ from miscall.report.figures import BLUE, GREEN, GREY, ORANGE, RED, new_figure
 from miscall.report.findings import Plot
 
 LEAST_READS = 100  # over repeats of one length; a rate from fewer is noise
+_TELLING_INDELS = 5  # fewer can lie in one repeat by chance
 _CHANGES = ((G, T), (C, T), (A, G), (T, G), (A, T), (G, C))
 
 
@@ -24,7 +25,7 @@ def by_strand(counts: Counts) -> Plot:
     axes.bar(at + 0.2, [rates[3 - a, 3 - b] for a, b in _CHANGES], 0.4, color=GREY)
     names = [f"{BASES[a]}>{BASES[b]}\n{BASES[3 - a]}>{BASES[3 - b]}" for a, b in _CHANGES]
     axes.set_xticks(at, names)
-    axes.set(ylabel="of the true base's calls", xlabel="upper change in red, lower one in grey")
+    axes.set(ylabel="of the true base's calls", xlabel="upper change in orange, lower one in grey")
     axes.yaxis.set_major_formatter(AS_PERCENT)
     caption = (
         "Changes on each molecule's original strand, in base calls of quality 20 or more. In a "
@@ -50,16 +51,17 @@ def by_end(counts: Counts) -> Plot:
     panels[0].yaxis.set_major_formatter(AS_PERCENT)
     panels[-1].legend()
     caption = (
-        "Each read starts at one end of its fragment. In ancient DNA, C>T is common there and "
+        "Each read starts at one end of its molecule. In ancient DNA, C>T is common there and "
         "fades inward. The grey lines are the other ten changes."
     )
-    return Plot("Damage at fragment ends", caption, figure)
+    return Plot("Damage at the molecules' ends", caption, figure)
 
 
 def slippage(counts: Counts) -> Plot:
     """`counts` are by the lengths of the unit and the repeat."""
     figure, axes = new_axes()
-    shown = counts.calls[1:] >= LEAST_READS
+    is_one_repeat = (2 * counts.clumps > counts.errors) & (counts.errors >= _TELLING_INDELS)
+    shown = ((counts.calls >= LEAST_READS) & ~is_one_repeat)[1:]
     for unit, colour in enumerate((RED, BLUE, GREEN, ORANGE), 1):
         if len(lengths := np.flatnonzero(shown[unit - 1])):
             rates = counts.rates[unit, lengths]
@@ -74,7 +76,8 @@ def slippage(counts: Counts) -> Plot:
     axes.legend()
     caption = (
         "PCR gains and loses units in repeats, such as AAAAA (unit of 1) or CACACA (unit of 2). "
-        "Repeats where the sample has an indel of its own are left out. "
+        "Repeats where the sample has an indel of its own are left out, and so are points that "
+        "rest on one repeat. "
         f"The check looks at repeats of {LONG_REPEAT} bases or more."
     )
     return Plot("Slippage in repeats", caption, figure)

@@ -1,6 +1,6 @@
 """The diagnosis in pictures. They are narrow, so that a phone shows their text at a fair size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib import colormaps
@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from miscall.diagnosis import excess
 from miscall.diagnosis.flow_cell import place_of
 from miscall.diagnosis.instrument import CONTEXT_NAMES
-from miscall.diagnosis.problems import Counts
+from miscall.diagnosis.problems import Counts, Problem
 from miscall.formats.bases import BASES
 from miscall.formats.read_names import Tile
 from miscall.report.figures import BLUE, GREY, RED, new_figure
@@ -27,6 +27,12 @@ _LEAST_RED = 0.003  # a lower rate is no trouble, however clean the rest of the 
 def new_axes(height: float = 2.6) -> tuple[Figure, Axes]:
     figure = new_figure(WIDTH, height)
     return figure, figure.subplots()
+
+
+def worst_first(drawn: Mapping[str, Plot], problems: Sequence[Problem]) -> list[Plot]:
+    """`drawn` are by `Problem.view`. The verdict's picture shows the first."""
+    order = dict.fromkeys([*(problem.view for problem in problems), *drawn])
+    return [drawn[view] for view in order if view in drawn]
 
 
 def _steady_rates(counts: Counts) -> excess.Floats:
@@ -118,5 +124,6 @@ def by_quality(counts: Counts) -> Plot:
     caption = (
         "Points below the line are base calls that are worse than they claim, and larger points "
         "hold more of them. A triangle has so few errors that its quality is at least that high."
+        " The check leaves out the errors that a bad cycle or tile explains."
     )
     return Plot("Base qualities", caption, figure)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 INSTRUMENT_KINDS = ("cycle", "tile", "lane", "context", "qualities")
 LIBRARY_KINDS = ("oxidation", "deamination", "hairpin", "slippage")
 KINDS = INSTRUMENT_KINDS + LIBRARY_KINDS
+AT_ENDS = "the molecules' ends"
 # A library's errors have good qualities; callers ignore some three in four of the instrument's.
 _LIBRARY_WEIGHT = 4
 
@@ -49,6 +50,7 @@ class Problem:
     advice: str
     tiles: Sequence[str] = ()  # all of a bad patch
     is_in_both_mates: bool = False  # then a bad cycle is the library's
+    trimming: str = ""  # the option of fastp that cures it
 
     @property
     def fold(self) -> float:
@@ -61,6 +63,13 @@ class Problem:
     @property
     def source(self) -> str:
         return "library" if self.kind in LIBRARY_KINDS or self.is_in_both_mates else "instrument"
+
+    @property
+    def view(self) -> str:
+        """Names the plot that shows it."""
+        if self.kind in ("oxidation", "deamination"):
+            return "ends" if AT_ENDS in self.where else "strands"
+        return "flow cell" if self.kind in ("tile", "lane") else self.kind
 
     @property
     def title(self) -> str:

@@ -15,6 +15,7 @@ _RECALIBRATE = (
 )
 _CLASSIFY = "mark the false variants: syscall-classify -r ref.fa --sites calls.vcf reads.bam"
 _ALIGN = "align the reads, and check the library too: errorpair-scan -r ref.fa reads.bam"
+_TRIM = "cut the bad cycles off the reads: fastp -i R1.fq.gz -I R2.fq.gz -o 1.fq.gz -O 2.fq.gz "
 _PLURALS = {kind: f"{kind}s" for kind in ("cycle", "tile", "lane", "context", "hairpin")}
 
 
@@ -65,10 +66,8 @@ class Diagnosis:
             opening = {
                 "noisy": "The run is poor throughout",
                 "unknown": "There is too little here to say whether the run is good",
-                "good": f"The run looks good in the {checked} of {len(KINDS)} checks "
-                "that could be made"
-                if self.not_checked
-                else f"The run looks good in all {len(KINDS)} checks",
+                "good": f"The run looks good in all {checked} checks"
+                + " that could be made" * bool(self.not_checked),
             }[self.verdict]
         remark = ", which is high" if self._is_noisy else ""
         if self.instrument_error_rate is None and self.mismatch_rate is not None:
@@ -84,6 +83,11 @@ class Diagnosis:
     @property
     def next_step(self) -> str:
         """With a command that runs as it stands, once the files have their real names."""
+        if any(worst.trimming for worst in self.problems[:1]):
+            # Of two cuts at one end, the deeper comes last, and stays.
+            cuts = (problem.trimming.split() for problem in self.problems if problem.trimming)
+            ordered = sorted(cuts, key=lambda cut: int(cut[1]) * (-1 if "max" in cut[0] else 1))
+            return _TRIM + " ".join(" ".join(cut) for cut in sorted(dict(ordered).items()))
         if not self.is_aligned:
             return _ALIGN
         by_qualities = self.verdict == "noisy" or any(
@@ -100,11 +104,12 @@ class Diagnosis:
             yield problem.finding + f" {problem.advice}" * (problem.advice not in advised)
             advised.add(problem.advice)
         if untold := self.problems[_TOLD_PROBLEMS:]:
-            yield f"The report and the summary list {counted(len(untold), 'more problem')}."
+            yield f"The report's table of problems lists {len(untold):,} more."
         if self.library_error_rate:
             yield (
                 f"The library's own errors, which both mates show, are at most "
-                f"{percent(self.library_error_rate)} of those bases, rare variants included."
+                f"{percent(self.library_error_rate)} of the bases where mates overlap, rare "
+                "variants included."
             )
         by_reason: dict[str, list[str]] = {}
         for kind, reason in self.not_checked.items():

@@ -10,9 +10,9 @@ FAILED_DEFINITION = (
     f'##FILTER=<ID={FAILED_FILTER},Description="The variant caller marked this row as failed">'
 )
 # The first that a table has. VarScan's pileup2snp gives a genotype under "cons" beside the allele.
-_ALT_COLUMNS = ("alt", "varallele", "var", "alt_allele", "cons")
-_REF_COLUMNS = ("ref", "ref_allele")
-_ALLELE = r"[-+]?[ACGTN]+|\*"
+_ALT_COLUMNS = ("alt", "varallele", "var", "alt_allele", "tumor_seq_allele2", "cons")
+_REF_COLUMNS = ("ref", "ref_allele", "reference_allele")
+_ALLELE = r"[-+]?[ACGTN]+|\*|-"
 _ALLELES = re.compile(rf"({_ALLELE})([,/]({_ALLELE}))*")
 _TWO_BASES = {"M": "A/C", "R": "A/G", "W": "A/T", "S": "C/G", "Y": "C/T", "K": "G/T"}
 _PASSED = ("true", "t", "1", "yes", "pass", MISSING, "")
@@ -27,7 +27,7 @@ def stated_alleles(row: Row) -> tuple[str, list[str] | None]:
         rest = [_unguarded(field) for field in row.fields[2:] if field]
         if len(rest) == 5 and all(len(field) == 1 and field.isalpha() for field in rest):
             return rest[2], None  # SysCall's list: the reference from -2 to +2
-        if len(rest) < 2 or rest[0].strip("ACGTN") or not _ALLELES.fullmatch(rest[1]):
+        if len(rest) < 2 or rest[0].strip("ACGTN-") or not _ALLELES.fullmatch(rest[1]):
             return "", None
         ref, alts = rest[:2]
     ref = "" if ref in (None, MISSING) else str(ref)

@@ -40,14 +40,19 @@ def _error_site(bed: BedRow) -> ErrorSite:
     name = _NAME.fullmatch("".join(row.fields[3:4]).upper())
     rate_text = row.get("rate")
     if rate_text is None:
-        raise row.error("found no `rate` column; keep the header line of errorpair-scan's BED")
+        raise row.error(
+            "found no `rate` column; give errorpair-scan's BED with its header line, and not "
+            "in --format bed6"
+        )
     if not name or bed.strand == "." or bed.end != bed.start + 1:
         raise row.error("expected a single base, with a name such as GGT>G and a strand")
     try:
         rate = float(rate_text.replace(",", "."))
-        samples = int(row.get("samples") or 1)
+        samples = int((row.get("samples") or "1").removesuffix(".0"))
     except ValueError:
-        raise row.error("the rate and the count of samples must be numbers") from None
+        raise row.error(
+            "the rate and the count of samples must be numbers, the second a whole one"
+        ) from None
     if not 0 <= rate <= 1:
         raise row.error(f"the rate must be from 0 to 1, not {rate_text}")
     reverse = bed.strand == "-"

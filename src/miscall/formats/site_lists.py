@@ -1,7 +1,8 @@
 """Sites from a BED file or a table of positions, such as iVar's, VarScan's or SysCall's.
 
-How positions count follows from the layout, never from the data: a start and an end are BED and
-count from 0, and a lone position counts from 1, as for samtools and bcftools.
+How positions count follows from the layout, never from the reads: a start and an end are BED and
+count from 0, and a lone position counts from 1, as for samtools and bcftools. Where a start and an
+end come with alleles, as from ANNOVAR or in a MAF, the length of REF shows how they count.
 """
 
 import re
@@ -20,6 +21,7 @@ EXPECTED = "sites as VCF, BCF, BED or a table of positions"
 _CURE = "say --sites-format positions if they count from 1, or positions0 if from 0"
 _LOCUS = re.compile(r"(\S+):(\d[\d,]*)")
 _POSITION_NAMES = ("pos", "position")
+BASE_BEFORE = "?"  # leads the alleles of an indel whose row lacks it, until the reference tells
 
 
 @dataclass(slots=True)
@@ -48,11 +50,15 @@ def read_site_list(source: Source, layout: str | None = None) -> tuple[str, Iter
                         f"this row has an end, as in BED, but the first has none; {_CURE}"
                     )
                 if layout == "bed":
-                    yield from _interval(row)
+                    yield from [site] if (site := _allele_range(row)) else _interval(row)
                 else:
                     yield _position(row, first_base=int(layout == "positions"))
 
-    return layout, sites()
+    site = _allele_range(first) if layout == "bed" else None
+    counts_from_1 = (
+        site and site.ref[0] != BASE_BEFORE and site.position < first.whole_number(1, "start")
+    )
+    return "ranges" if counts_from_1 else layout, sites()
 
 
 def _split_locus(row: Row) -> Row:
@@ -94,13 +100,34 @@ def _interval(row: Row) -> Iterator[Site]:
     return (Site(bed.contig, position, "", [], row.line) for position in range(bed.start, bed.end))
 
 
+def _allele_range(row: Row) -> Site | None:
+    """None if the row states no alleles. A "-" is the missing side of an indel."""
+    if len(row.fields) < 5:
+        return None
+    fields, header = ([*cells[:2], *cells[3:]] for cells in (row.fields, row.header))
+    without_end = replace(row, fields=fields, header=header)
+    ref, alts = stated_alleles(without_end)
+    if not ref or not alts:
+        return None
+    start, end = row.whole_number(1, "start"), row.whole_number(2, "end")
+    first_base = 1 if ref == "-" else end - start + 1 == len(ref)
+    if not first_base and end - start != len(ref):
+        raise row.error(f"the start and end don't span the reference allele, {ref[:20]}")
+    if "-" in (ref, *alts):
+        start -= ref != "-"
+        ref, *alts = (BASE_BEFORE + allele.strip("-") for allele in (ref, *alts))
+    return _site(without_end, start - first_base, ref, alts)
+
+
 def _position(row: Row, first_base: int) -> Site:
-    position = row.whole_number(1, "position") - first_base
+    return _site(row, row.whole_number(1, "position") - first_base, *stated_alleles(row))
+
+
+def _site(row: Row, position: int, ref: str, alts: list[str] | None) -> Site:
     if position < 0:
         raise row.error("a lone position counts from 1; for 0, say --sites-format positions0")
     if position >= MAX_POSITION:
         raise row.error(f"the position is past the limit of {MAX_POSITION:,}")
-    ref, alts = stated_alleles(row)
     site = Site(row.fields[0], position, ref, alts or [], row.line)
     # A record keeps the caller's verdict, and keeps a row without a variant from being given one.
     if ref and alts is not None and ((failed := has_failed(row)) or not alts):

@@ -20,7 +20,7 @@ _TRACK = re.compile(r"\s*\"?(track|browser)\b(?![\w.-])", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*\"?#")
 _CONTIG_NAMES = (r"chr(om(osome)?)?|contig|seq_?(names?|id)|scaffold", "region")  # the best first
 _FIRST_CONTIG_NAME = re.compile(r"chr.*|contig.*|seq.*|scaffold|ref(erence)?(_?name)?")
-_START_NAME, _END_NAME = r"(chrom_?)?start\b.*|begin", r"(chrom_?)?(end|stop)\b.*"
+_START_NAME, _END_NAME = r"(chrom_?)?start([\W_].*)?|begin", r"(chrom_?)?(end|stop)([\W_].*)?"
 _POSITION_NAME = r"pos(ition)?(?![a-z]).*"
 
 Role = Enum("Role", "ROW HEADER OTHER")

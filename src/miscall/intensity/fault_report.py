@@ -25,7 +25,7 @@ def fault_sentences(faults: Sequence[Fault]) -> list[str]:
         tiles += f" and {counted(len(others), 'other tile')}" * bool(others)
         sentences.append(f"In {_cycles(worst)} of {tiles}, {_what(worst)}{_where(worst)}.")
     if len(shared) > _NAMED:
-        sentences.append(f"The report and the summary list all {len(faults):,} faults.")
+        sentences.append(f"The report's table of faults lists all {len(faults):,}.")
     return sentences
 
 
@@ -45,6 +45,11 @@ def fault_table(faults: Sequence[Fault]) -> Table:
     ]
     title = "Faults" if len(faults) <= _TABLE_ROWS else "The first faults (--summary has all)"
     return Table(title, ["Lane:tile", "Cycle", "What happened", "Place"], rows)
+
+
+def spoilt_share(faults: Sequence[Fault], tiles: int, cycles: int) -> float:
+    """Roughly, of all base calls."""
+    return sum(map(_harm, faults)) / max(tiles * cycles, 1)
 
 
 def _harm(fault: Fault) -> float:

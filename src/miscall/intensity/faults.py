@@ -106,6 +106,8 @@ def name_faults(
     least = np.log(_NOISY + 10 / np.sqrt(tile.clusters))
     noise = _lasting_changes(light.noise.clip(_QUIET), ~np.isnan(light.noise), least)
     noise[[cycle - read.start for cycle in named]] = 0
+    if noise.any():  # a step up from a cycle that was quiet by chance is none
+        noise *= light.noise > np.exp(least) * np.nanquantile(light.noise, 0.25)
     for cycles in _runs(noise > 0):
         found.append(fault("noisy", cycles, factor=float(np.exp(noise[cycles].max()))))
     return sorted(_join_channels(found), key=lambda fault: fault.first_cycle)

@@ -21,6 +21,7 @@ from miscall.intensity.fault_report import (
     fault_sentences,
     fault_summary,
     fault_table,
+    spoilt_share,
 )
 from miscall.intensity.optics import corner_to_centre
 from miscall.intensity.phasing import Signal, step_shares
@@ -38,6 +39,7 @@ _RATES = {
 # Below the second limits the last bases are mostly lost in the blur or the noise.
 _GOOD_IN_STEP, _FAIR_IN_STEP = 0.5, 0.3
 _GOOD_SIGNAL, _FAIR_SIGNAL = 0.35, 0.15
+_MUCH_SPOILT = 0.15  # of the base calls; half are then wrong, which svm-basecall calls poor
 _TABLE_ROWS = 50  # a screenful or two
 _SHOWN_CLUSTERS = 2000  # more points would hide each other
 
@@ -89,10 +91,14 @@ def describe(
         "faults": fault_summary(faults),
     }
     grade, judgement = _judge(summary, fits)
-    summary["verdict"] = "fair" if grade == "good" and faults else grade
+    if grade and faults:
+        spoilt = spoilt_share(faults, len(tiles), fits[0].structure.cycles)
+        grade = "poor" if grade == "poor" or spoilt > _MUCH_SPOILT else "fair"
+    summary["verdict"] = grade
     details = [
-        f"Skipped {reason} ({count:,} of {len(tiles):,} tiles)."
+        f"The correction for {step} was skipped in {counted(count, 'tile')} with {why}."
         for reason, count in skipped.items()
+        for step, why in [reason.split(": ", 1)]
     ]
     if summary["corner_before"] is not None and summary["corner_after"] is not None:
         before, after = summary["corner_before"], summary["corner_after"]
@@ -105,8 +111,8 @@ def describe(
         summary["verdict"], details = None, [TOO_FEW_TO_JUDGE, *details]
     elif summary["verdict"]:
         details = [
+            f"The run is {grade}. {_fate_of_faults(len(faults), recipe)}",
             judgement,
-            _fate_of_faults(len(faults), recipe),
             *fault_sentences(faults),
             *details,
             _next_step(summary, recipe),
@@ -194,8 +200,8 @@ def _judge(summary: dict[str, Any], fits: Sequence[TileFit]) -> tuple[str | None
     grade = "fair" if in_step < _GOOD_IN_STEP or left < _GOOD_SIGNAL else "good"
     grade = "poor" if in_step < _FAIR_IN_STEP or left < _FAIR_SIGNAL else grade
     text = (
-        f"That is {grade}: at the end of the read {in_step:.0%} of a cluster's strands are in step "
-        f"(over {_GOOD_IN_STEP:.0%} is good)"
+        f"The chemistry is {grade}: at the end of the read {in_step:.0%} of a cluster's "
+        f"strands are in step (over {_GOOD_IN_STEP:.0%} is good)"
     )
     if summary["decay"] is not None:
         text += f" and {left:.0%} of the signal is left (over {_GOOD_SIGNAL:.0%} is good)"

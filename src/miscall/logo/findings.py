@@ -12,6 +12,7 @@ from miscall.report.findings import Findings, Metric, Plot, Table, counted
 from miscall.stats.motif_rule import LEAST_MOTIF_SITES
 
 _LISTED_KMERS = 10  # the rest are in the table of --kmers
+_MUCH = 4  # times as many as expected, as errorpair-scan asks of a context
 _REPORT_FLANK = 7  # 15 letters abreast can still be read on a phone
 _BACKGROUNDS = {
     "contexts": "the contexts that the scan tested",
@@ -59,13 +60,24 @@ def _headline(motif: Motif) -> str:
         )
     if motif.sites < LEAST_MOTIF_SITES:
         return f"{count}; that is too few to show a motif."
+    if lesser := _lesser_motif(motif):
+        return (
+            f"{count}; {lesser.sites:,} are at the last base of {lesser.kmer}, {lesser.fold:,.1f} "
+            "times as many as expected, but most share no motif."
+        )
     if motif.enriched:
         return f"{count}; no one motif stands out."
     return f"{count}; no {motif.counts.kmers.ndim}-mer ends there more often than by chance."
 
 
+def _lesser_motif(motif: Motif) -> Kmer | None:
+    """A k-mer that is much enriched, though at too few of the sites to sum them up."""
+    strong = (k for k in motif.enriched if k.sites >= LEAST_MOTIF_SITES and k.fold >= _MUCH)
+    return None if motif.of_errors else next(strong, None)
+
+
 def _advice(motif: Motif) -> str:
-    if top := motif.outstanding:
+    if top := motif.outstanding or _lesser_motif(motif):
         errs = "The run errs" if motif.of_errors else "If these are error sites, the run errs"
         return (
             f"{errs} most after certain bases, which is bad for variant calling: such errors "
@@ -80,7 +92,7 @@ def _advice(motif: Motif) -> str:
             else "This is neither good nor bad news; scan more reads whose mates overlap."
         )
     if motif.of_errors:
-        return "That is good: the errors spread over all contexts, so no motif needs your care."
+        return "That is good: no context errs so much more than the others that it needs your care."
     return (
         "That is good, in that no one sequence explains the sites. If they are error sites they "
         "can still look like variants, so mark them in your VCF with syscall-classify."

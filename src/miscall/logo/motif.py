@@ -19,7 +19,7 @@ from miscall.logo.background import (
 from miscall.logo.context_table import CONTEXT_LENGTH, is_context_table, read_context_table
 from miscall.logo.counts import WindowCounts, count_errors, count_windows
 from miscall.logo.windows import BedRowCounts, bed_windows, fasta_windows
-from miscall.stats.motif_rule import LEAST_MOTIF_SHARE, SIGNIFICANCE, is_motif
+from miscall.stats.motif_rule import LEAST_MOTIF_SITES, SIGNIFICANCE, is_bad_context, is_motif
 
 DEFAULT_FLANK = 5  # known error motifs have three or four bases; the rest shows the background
 
@@ -40,6 +40,7 @@ class Motif:
     counts: WindowCounts
     background: Background
     bed_rows: BedRowCounts
+    calls: int = 0  # all base calls, right or wrong, of a contexts table
 
     @property
     def of_errors(self) -> bool:
@@ -63,11 +64,14 @@ class Motif:
     @property
     def outstanding(self) -> scores.Kmer | None:
         """The most enriched k-mer that is common and strong enough to be called a motif."""
-        share = 0 if self.of_errors else LEAST_MOTIF_SHARE
-        strong = (
-            k for k in self.kmers if is_motif(k.sites, self.sites, k.fold, k.p_adjusted, share)
-        )
-        return next(strong, None)
+        return next(filter(self._is_strong, self.enriched), None)
+
+    def _is_strong(self, kmer: scores.Kmer) -> bool:
+        if not self.of_errors:
+            return is_motif(kmer.sites, self.sites, kmer.fold, kmer.p_adjusted)
+        calls = self.calls * kmer.expected / self.sites
+        usual = max(self.sites - kmer.sites, 1) / max(self.calls - calls, 1)
+        return kmer.sites >= LEAST_MOTIF_SITES and bool(is_bad_context(kmer.sites / calls, usual))
 
     def panels(
         self, kind: str, *, by_base: bool = False, corrected: bool = True
@@ -135,7 +139,7 @@ def _motif_of_errors(table: Source, kmer_length: int) -> Motif:
     if (errors > calls).any():
         raise DataError(f"{table.name} has a context with more errors than base calls")
     counts = count_errors(errors, calls, kmer_length)
-    return Motif(counts, base_calls_background(calls), BedRowCounts())
+    return Motif(counts, base_calls_background(calls), BedRowCounts(), int(calls.sum()))
 
 
 def _count(

@@ -201,11 +201,12 @@ def _bad_tiles(model: Model) -> list[str]:
 
 
 def _rewritten(figures: dict[str, Any]) -> str:
+    records = counted(figures["records"], "record")
     if not figures["calls"]:
-        return f"Wrote {figures['records']:,} records, with no qualities to change."
+        return f"Wrote {records}, with no qualities to change."
     return (
         f"Changed {figures['calls_changed'] / figures['calls']:.0%} of the "
-        f"{figures['calls']:,} base qualities in {figures['records']:,} records; the "
+        f"{figures['calls']:,} base qualities in {records}; the "
         f"mean goes from {figures['mean_quality_before']:.1f} "
         f"to {figures['mean_quality_after']:.1f}."
     )
@@ -213,22 +214,22 @@ def _rewritten(figures: dict[str, Any]) -> str:
 
 def _exceptions(changes: Changes, model: Model) -> Iterator[str]:
     remarks = {
-        "base calls were lowered at error sites": changes.calls_lowered_at_sites,
-        "base calls have a stated quality that the model never saw, and keep it": (
+        "Base calls lowered at error sites": changes.calls_lowered_at_sites,
+        "Base calls that keep their quality, since the model never saw it": (
             model.qualities
             and np.delete(changes.calls, [*range(layout.UNUSABLE + 1), *model.qualities], 0).sum()
         ),
-        "records were recalibrated before; this run started from their old qualities": (
+        "Records that were recalibrated before, so that this run started from old qualities": (
             changes.records_recalibrated_before
         ),
-        "records are of read groups that the model never saw, and got its shared part": (
+        "Records of read groups that the model never saw, which got its shared part": (
             changes.records_of_unknown_read_groups
         ),
-        f"records go beyond the model's {model.cycles:,} cycles, and got its last ones' mean": (
+        f"Records beyond the model's {model.cycles:,} cycles, which got its last ones' mean": (
             changes.records_longer_than_model
         ),
     }
-    yield from (f"{count:,} {remark}." for remark, count in remarks.items() if count)
+    yield from (f"{remark}: {count:,}." for remark, count in remarks.items() if count)
 
 
 def _applied(changes: Changes) -> dict[str, Any]:

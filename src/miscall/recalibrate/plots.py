@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from numpy.typing import NDArray
 
 from miscall.recalibrate.assessment import CONTEXTS, MIN_ERRORS, Assessment, Floats
@@ -90,6 +91,7 @@ def _rates(axes: Axes, places: NDArray[np.intp], profile: Floats, style: str) ->
 def _label(axes: Axes) -> None:
     axes.set_yscale("log")
     axes.figure.supylabel("wrong base calls (%)", size="medium")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.yaxis.set_minor_formatter("")
     axes.yaxis.set_major_formatter("{x:g}")
     axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)

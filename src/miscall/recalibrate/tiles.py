@@ -10,7 +10,7 @@ from miscall.stats._tails import log_binomial_tails
 Sums = NDArray[np.number]
 
 _LEAST_FOLD = 1.5  # tiles always differ a little, and that much is under 2 Phred
-_ENOUGH_TILES = 8  # among fewer, one bad tile shifts what is expected of all
+_ENOUGH_TILES = 8  # fewer show no scatter
 _MEDIAN_SQUARE = 0.455  # of a standard normal
 
 
@@ -39,10 +39,12 @@ def find_bad_tiles(sample: Sample) -> tuple[int, ...]:
 def _dispersion(count: Sums, seen: Sums, expected: Sums) -> float:
     """How much more than by chance typical tiles differ, since a poor read errs many times."""
     variance = expected * (1 - expected / np.maximum(count, 1))
-    squares = ((seen - expected) ** 2 / np.maximum(variance, 1))[variance >= 1]
-    if len(squares) < _ENOUGH_TILES:
+    scores = ((seen - expected) / np.sqrt(np.maximum(variance, 1)))[variance >= 1]
+    if len(scores) < _ENOUGH_TILES:
         return 1.0
-    return max(float(np.median(squares)) / _MEDIAN_SQUARE, 1.0)
+    squares = (scores - np.median(scores)) ** 2
+    caution = 1 + 2.33 / np.sqrt(len(squares))  # one standard error of that median
+    return max(float(caution * np.median(squares)) / _MEDIAN_SQUARE, 1.0)
 
 
 def tile_cells(sample: Sample, bad_tiles: tuple[int, ...]) -> NDArray[np.uint16]:

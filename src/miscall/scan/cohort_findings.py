@@ -122,7 +122,7 @@ def panel_findings(panel: Panel, min_samples: int, groups: Mapping[str, Findings
         ],
     )
     headline = (
-        f"A panel of {counted(by_samples.total(), 'error site')} from "
+        f"A panel of {counted(by_samples.total(), 'systematic error')} from "
         f"{counted(len(groups), 'sample')}; {shared:,} show in more than one"
     )
     if not any(findings.summary["sites_tested"] for findings in groups.values()):

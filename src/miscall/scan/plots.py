@@ -22,27 +22,31 @@ _LONGEST_NAME = 20
 def of_sample(scan: Scan, tables: RunTables) -> Iterator[Plot]:
     if not tables.cycles.errors.any():
         return
-    among = " From overlapping mates only." if tables.by_overlaps else ""
-    if len(tables.tiles[0]) > 1:
-        yield plots.flow_cell_map(*tables.tiles)
-    yield plots.by_cycle(tables.cycles)
-    if tables.contexts.calls.any():
-        plot = plots.by_context(tables.contexts)
-        yield replace(plot, caption=plot.caption + among)
-    if tables.qualities.calls.any():
-        plot = plots.by_quality(tables.qualities)
-        others = " The library's errors and rare variants count here too."
-        yield replace(plot, caption=plot.caption + (among or others))
-    if "oxidation" not in tables.diagnosis.not_checked:
-        yield library_plots.by_strand(tables.strands)
-    if tables.ends.calls.any():
-        yield library_plots.by_end(tables.ends)
-    if (tables.slippage[0][1:] >= library_plots.LEAST_READS).any():
-        yield library_plots.slippage(Counts(*tables.slippage))
+    yield from plots.worst_first(dict(_of_checks(tables)), tables.diagnosis.problems)
     side_tables = SideTables(scan)
     yield by_substitution(list(side_tables.substitutions()))
     if proportions := list(side_tables.proportions()):
         yield by_proportion(proportions)
+
+
+def _of_checks(tables: RunTables) -> Iterator[tuple[str, Plot]]:
+    among = " From overlapping mates only." if tables.by_overlaps else ""
+    if len(tables.tiles[0]) > 1:
+        yield "flow cell", plots.flow_cell_map(*tables.tiles)
+    yield "cycle", plots.by_cycle(tables.cycles)
+    if tables.contexts.calls.any():
+        plot = plots.by_context(tables.contexts)
+        yield "context", replace(plot, caption=plot.caption + among)
+    if tables.qualities.calls.any():
+        plot = plots.by_quality(tables.qualities)
+        others = " The library's errors and rare variants count here too."
+        yield "qualities", replace(plot, caption=plot.caption + (among or others))
+    if "oxidation" not in tables.diagnosis.not_checked:
+        yield "strands", library_plots.by_strand(tables.strands)
+    if tables.ends.calls.any():
+        yield "ends", library_plots.by_end(tables.ends)
+    if (tables.slippage[0][1:] >= library_plots.LEAST_READS).any():
+        yield "slippage", library_plots.slippage(Counts(*tables.slippage))
 
 
 def by_substitution(rows: Sequence[SubstitutionRow]) -> Plot:
@@ -68,7 +72,7 @@ def by_proportion(rows: Sequence[ProportionRow]) -> Plot:
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_major_formatter(AS_PERCENT)
     axes.legend()
-    caption = "Random errors would give the grey bars. Red bars further right are error sites."
+    caption = "Random errors would give the grey bars. Orange bars further right are error sites."
     return Plot("Sites by their share of errors", caption, figure)
 
 

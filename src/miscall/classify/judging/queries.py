@@ -11,7 +11,8 @@ from miscall.classify.judging.tallies import COMMONEST, INDEL
 from miscall.classify.pileup import Reads
 from miscall.classify.sites import Sites
 from miscall.errors import DataError
-from miscall.formats.site_lists import Site
+from miscall.formats import vcf
+from miscall.formats.site_lists import BASE_BEFORE, Site
 
 MAX_QUERIES = 20_000_000
 NOT_JUDGED = -1
@@ -69,6 +70,14 @@ class QueryList:
 
     def complete(self, site: Site) -> None:
         """Give a site of a plain list its reference base."""
+        if site.ref.startswith(BASE_BEFORE):
+            base = self._reference(site, 1)
+            site.ref, *site.alts = (base + allele[1:] for allele in (site.ref, *site.alts))
+            if site.record:
+                site.record.fields[vcf.REF], site.record.fields[vcf.ALT] = (
+                    site.ref,
+                    ",".join(site.alts),
+                )
         if not site.ref and site.record is None:
             base = self._reference(site, 1)
             site.ref = base if base in CODES else "N"

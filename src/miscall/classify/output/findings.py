@@ -21,7 +21,7 @@ _CAUSES = {
     "instrument": "misread by the instrument",
     "damage": "from damaged DNA",
     "slippage": "from slippage in a repeat",
-    "hairpin": "from fragments that folded back on themselves",
+    "hairpin": "from molecules that folded back on themselves",
     "alignment": "from read ends that were aligned wrongly",
     "primer": "from primers",
 }
@@ -38,6 +38,7 @@ _REASONS = {
 }
 _COUNTING = {
     "bed": "The sites were read as BED, which counts from 0.",
+    "ranges": "The sites were read with a start and an end that count from 1.",
     "positions": "The sites were read as positions that count from 1.",
     "positions0": "The sites were read as positions that count from 0.",
 }
@@ -86,7 +87,11 @@ def _headline(classifier: Classifier, statistics: RunStatistics) -> str:
         return f"No {noun}s to judge."
     if not sites["filtered"] and not sites["real"]:
         return f"Nothing could be decided at {total}, so none is filtered."
-    verb = "is a systematic error" if sites["filtered"] == 1 else "are systematic errors"
+    verb = (
+        "is a systematic error"
+        if 1 in (sites["filtered"], sites.total())
+        else "are systematic errors"
+    )
     real = f"{sites['real']:,} {'looks' if sites['real'] == 1 else 'look'} real"
     undecided = f", and {sites['undecided']:,} can't be decided" if sites["undecided"] else ""
     return f"{sites['filtered']:,} of {total} {verb}; {real}{undecided}."
@@ -97,10 +102,12 @@ def _advice(classifier: Classifier, statistics: RunStatistics) -> Iterator[str]:
     judged, noisy = sites.total() - sites["not_judged"], statistics.verdicts[Verdict.WITHIN_NOISE]
     if not sites["filtered"] and not sites["real"] and not noisy:
         return
-    if sites["filtered"] + noisy <= _MUCH * judged:
-        yield "The list is in good shape: errors and noise explain little or none of it."
-    else:
+    if sites["filtered"] + noisy > _MUCH * judged:
         yield "The list needs cleaning before you use it."
+    elif sites["undecided"] > sites["real"]:
+        yield "These reads can't decide most of the list, so confirm what matters to you elsewhere."
+    else:
+        yield "The list is in good shape, so you can go on: errors and noise explain little of it."
     if sites["filtered"]:
         yield (
             f"Errors are marked, not removed. To drop them, leave out the VCF records whose FILTER "
@@ -124,12 +131,12 @@ def _alleles_in_words(statistics: RunStatistics) -> Iterator[str]:
     for motif, count in statistics.motifs.most_common(1):
         if count >= max(statistics.motifs.total() / 5, _FEWEST_FOR_A_PATTERN):
             yield (
-                f"In {count:,} of its {statistics.motifs.total():,} wrong bases, the instrument "
-                f"reads {motif[:3]} as {motif[:2]}{motif[-1]}."
+                f"In {count:,} of the {statistics.motifs.total():,} substitutions that the "
+                f"instrument made, it reads {motif[:3]} as {motif[:2]}{motif[-1]}."
             )
     for change, count in statistics.damage.most_common(1):
         if count >= max(statistics.damage.total() / 2, _FEWEST_FOR_A_PATTERN):
-            yield f"Of the {statistics.damage.total():,} damaged bases, {count:,} are {change}."
+            yield f"Of the {statistics.damage.total():,} damaged alleles, {count:,} are {change}."
     reasons = [
         f"{n:,} {text}" for reason, text in _REASONS.items() if (n := statistics.verdicts[reason])
     ]

@@ -40,9 +40,10 @@ def vcf_writer(
 ) -> Callable[[JudgedSite], None]:
     feature_set, fdr = classifier.judge.model.feature_set, classifier.judge.fdr
     definitions, keys, names = list(_DEFINITIONS), _KEYS, evidence_names(feature_set)
-    if fdr is not None:
-        meaning = f"The run's noise would often give such reads: SYSCALL_FDR is above {fdr:g}"
-        definitions.append(f'##FILTER=<ID={NOISE_FILTER},Description="{meaning}">')
+    # Always declared, since bcftools refuses an expression that names an undeclared filter.
+    limit = "--fdr" if fdr is None else f"{fdr:g}"
+    meaning = f"The run's noise would often give such reads: SYSCALL_FDR is above {limit}"
+    definitions.append(f'##FILTER=<ID={NOISE_FILTER},Description="{meaning}">')
     if with_features:
         meaning = f"The evidence on each ALT. Format: {'|'.join(names)}"
         definitions.append(
@@ -76,7 +77,7 @@ def _new_header(classifier: Classifier) -> vcf.VcfHeader:
     reference = classifier.reads.reference
     contigs = filter(reference.__contains__, classifier.listed.contigs)
     header = vcf.VcfHeader.for_contigs((name, reference.length(name)) for name in contigs)
-    is_table = classifier.sites.lines and classifier.sites.layout != "bed"
+    is_table = classifier.sites.lines is not None
     return replace(header, meta=f"{header.meta}{FAILED_DEFINITION}\n") if is_table else header
 
 

@@ -1,13 +1,14 @@
 """Say what was learned of each sample's run."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from miscall.classify.judging.tallies import INSIDE
 from miscall.classify.profile.run import Profile
+from miscall.diagnosis.library import DAMAGE_EXCESS, END_EXCESS
 from miscall.formats.bases import BASES
 from miscall.report.findings import Metric, Table
 
@@ -73,20 +74,25 @@ def _sentences(summary: Mapping[str, Any]) -> list[str]:
             f"noise once {transitions} of the reads show it (transitions), {transversions} "
             f"(transversions) or {indels} (indels outside repeats)."
         )
-    if rates := summary["damage_rates"]:
-        change = max(rates, key=lambda change: (rates[change]["inside"], rates[change]["at_ends"]))
-        inside, at_ends = rates[change].values()
-        place = f"{_percent(at_ends)} at their ends"
-        if inside:
-            place = f"{_percent(inside)} inside them" + (
-                f" and {place}" if at_ends > 2 * inside else ""
-            )
-        sentences.append(
-            f"The library's fragments are damaged, most by {change}. Its rate is {place}."
-        )
+    sentences.extend(_damage_in_words(summary["damage_rates"]))
     if summary["base_calls"] < _FEW_CALLS:
         sentences.append("There were few reads to learn the noise from, so usual rates filled in.")
     return sentences
+
+
+def _damage_in_words(rates: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
+    """Every library has a little, so this names only what errorpair-scan calls a problem."""
+    for key, least, where in (
+        ("inside", DAMAGE_EXCESS, "on each molecule's original strand"),
+        ("at_ends", END_EXCESS, "at the ends of its molecules"),
+    ):
+        rate, change = max(((its[key], name) for name, its in rates.items()), default=(0, ""))
+        if rate >= least:
+            yield (
+                f"The library is damaged: {where}, {_percent(rate)} of the {change[0]} bases "
+                f"became {change[2]}. The verdicts allow for that."
+            )
+            return
 
 
 def _percent(share: float) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from miscall.diagnosis.problems import percent
+from miscall.diagnosis.verdict import Diagnosis
 from miscall.overlaps.counting import LEAST_CALL_PAIRS, LEAST_OVERLAPPING_SHARE, OverlapCounts
 from miscall.overlaps.measure import Measurement
 from miscall.overlaps.search import LONGEST_READ, Verdict
@@ -39,7 +40,7 @@ def describe(measurement: Measurement, sample: str) -> Findings:
         diagnosis.summary() | _summary(measurement),
         [*diagnosis.metrics(), overlapping],
         diagnosis.tables(),
-        partial(_plots, counts),
+        partial(_plots, counts, diagnosis),
     )
 
 
@@ -86,7 +87,7 @@ def _overlaps_in_words(measurement: Measurement) -> str:
         return (
             f"{overlapping}, in {counts.call_pairs:,} pairs of base calls. A rate needs "
             f"{LEAST_CALL_PAIRS:,} of those, from at least {LEAST_OVERLAPPING_SHARE:.1%} of the "
-            "read pairs. Mates overlap only where the fragment is shorter than both reads together."
+            "read pairs. Mates overlap only where the molecule is shorter than both reads together."
         )
     first, second = map(percent, _rates_by_read(counts))
     return (
@@ -125,7 +126,7 @@ def _remarks(measurement: Measurement) -> Iterator[str]:
         yield "The first pairs of a file usually come from a few tiles; other tiles may differ."
 
 
-def _plots(counts: OverlapCounts) -> Iterable[Plot]:
+def _plots(counts: OverlapCounts, diagnosis: Diagnosis) -> Iterable[Plot]:
     from miscall.scan.unaligned.plots import all_plots
 
-    return () if counts.error_rate is None else all_plots(counts)
+    return () if counts.error_rate is None else all_plots(counts, diagnosis)

@@ -6,26 +6,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.diagnosis import plots
+from miscall.diagnosis.verdict import Diagnosis
 from miscall.overlaps.counting import OverlapCounts
 from miscall.report.figures import BLUE
 from miscall.report.findings import Plot
 from miscall.scan.unaligned.checks import InstrumentTables
 
 
-def all_plots(counts: OverlapCounts) -> Iterator[Plot]:
+def all_plots(counts: OverlapCounts, diagnosis: Diagnosis) -> Iterator[Plot]:
     tables = InstrumentTables.of(counts)
+    drawn = {}
     if len(counts.tiles) > 1:
-        yield plots.flow_cell_map(counts.tiles, tables.by_tile)
-    yield plots.by_cycle(tables.by_cycle)
+        drawn["flow cell"] = plots.flow_cell_map(counts.tiles, tables.by_tile)
+    drawn["cycle"] = plots.by_cycle(tables.by_cycle)
     if tables.by_context.calls.any():
-        yield plots.by_context(tables.by_context)
-    yield plots.by_quality(tables.by_quality)
+        drawn["context"] = plots.by_context(tables.by_context)
+    drawn["qualities"] = plots.by_quality(tables.by_quality)
+    yield from plots.worst_first(drawn, diagnosis.problems)
     yield _by_fragment(counts.fragments)
 
 
 def _by_fragment(pairs: NDArray[np.int64]) -> Plot:
     figure, axes = plots.new_axes(2.2)
     axes.stairs(pairs, np.arange(len(pairs) + 1) - 0.5, fill=True, color=BLUE)
-    axes.set(xlabel="length of the fragment, in bases", ylabel="read pairs")
-    caption = "Only these pairs were measured. The mates of longer fragments don't overlap."
-    return Plot("The fragments whose mates overlap", caption, figure)
+    axes.set(xlabel="length of the molecule, in bases", ylabel="read pairs")
+    caption = "Only these pairs were measured. The mates of longer molecules don't overlap."
+    return Plot("The molecules whose mates overlap", caption, figure)
