@@ -101,7 +101,7 @@ def _plots(summaries: Summaries) -> Iterator[Plot]:
 
     for key, source in _RATES.items():
         if rates := _rates(summaries, key):
-            title, caption = f"The {source}'s errors by sample", "Red samples stand out."
+            title, caption = f"The {source}'s errors by sample", "Orange samples stand out."
             yield by_sample(title, rates, list(_folds(rates)), "of the bases in overlaps", caption)
     sites = {group: summary["sites_significant"] for group, summary in summaries.items()}
     caption = "Deeper samples reveal more sites."
