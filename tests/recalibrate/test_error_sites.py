@@ -142,6 +142,19 @@ def test_a_variant_that_looks_like_the_damage_keeps_its_good_calls(tmp_path, fra
     assert after[damaged, 3].sum() < 0.1 * before[damaged, 3].sum()
 
 
+def test_shallow_variants_are_not_lowered_with_the_damage(tmp_path):
+    variants = {"variant_density": 0.02, "allele_fractions": (0.25, 0.5)}
+    run = simulate_reads(ReadSettings(depth=25, deamination=0.015, **variants), tmp_path)
+    qual_recalibrate(run.bam, run.reference, output=tmp_path / "new.bam", compression_level=0)
+    files = [Reads(bam, run.reference) for bam in (run.bam, tmp_path / "new.bam")]
+    before, after = (reads.counts(20).sum(axis=2)[:, 3] for reads in files)
+    sites = np.flatnonzero(files[0].reference == ord("C"))
+    true = np.intersect1d(sites, run.variants.position[run.variants.alt == 3])
+    true, damaged = true[before[true] >= 5], np.setdiff1d(sites, true)
+    assert np.mean(after[true] >= 0.8 * before[true]) >= 0.95 and len(true) > 100
+    assert after[damaged].sum() < 0.15 * before[damaged].sum()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [benchmark.DEEP[n] for n in (0, 1, 3, 9)])
 def test_real_runs_with_planted_variants(shared, tmp_path, name):

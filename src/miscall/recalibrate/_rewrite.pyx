@@ -28,7 +28,7 @@ cdef enum:
     UNALIGNED = 4  # as in damage.py
 
 cdef enum:  # as error_sites.Action
-    KEEP, KEEP_OR_RAISE, LOWER, SPARE
+    SPARE, KEEP, KEEP_OR_RAISE, LOWER
 
 cdef packed struct Site:  # as error_sites.SITE
     int64_t key
@@ -280,12 +280,10 @@ cdef class Rewriter:
                 if site.reads >> bit & 1 and (site.sample < 0 or site.sample == treatment.sample):
                     offset, cap = run.offset + site.key - start, self.caps[index]
                     cycle = read.length - 1 - offset if reverse else offset
-                    if site.action == SPARE:
-                        if treatment.damage >= 0 and base_at(read, offset) == site.base:
-                            self.expected.data[cycle] = self.buffer.calls.base[cycle]
-                        continue
+                    if site.action == SPARE and treatment.damage >= 0 and base_at(read, offset) == site.base:
+                        self.expected.data[cycle] = self.buffer.calls.base[cycle]
                     if site.action != LOWER:
-                        fresh[cycle] = max(fresh[cycle] * (site.action != KEEP), stated[cycle])
+                        fresh[cycle] = max(fresh[cycle] * (site.action == KEEP_OR_RAISE), stated[cycle])
                         continue
                     if base_at(read, offset) == site.base and stated[cycle] < site.below:
                         cap = UNUSABLE

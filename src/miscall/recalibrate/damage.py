@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.formats.bases import BASES
-from miscall.pileup.terms import Floats, Mask
+from miscall.pileup.terms import Floats, Integers, Mask
 from miscall.recalibrate import layout
 from miscall.recalibrate._collect import STRAND_UNIT, Collector
 from miscall.recalibrate.assessment import ERROR_RATES
+from miscall.recalibrate.minor_alleles import log_count_chances
 from miscall.recalibrate.sample import Calls
 
 # For a substitution such as "G>T": the share of the original strand's G that became T.
@@ -23,6 +24,8 @@ CHANGES = [f"{old}>{new}" for old in BASES for new in BASES]
 UNALIGNED = 4  # in place of the reference's base
 _CLEAR = 2.5  # standard errors, in each mate; chance does that in one library of 2,000
 _LEAST_RATE = 2e-4  # less is lost among a library's other errors
+_USUAL_NOISE = 2e-4  # good calls of one wrong base, on a strand without damage
+_VARIANT_ODDS = 20  # few damaged sites reach these, and callers report few variants that don't
 
 
 def measure_damage(walkers: Sequence[Collector]) -> Damage:
@@ -49,6 +52,28 @@ def damage_chances(calls: Calls, among: Mask, damage: Damage) -> Floats:
     counts = np.bincount(change[among], minlength=16)
     shares = (1 - counts[::-1] / np.maximum(counts, 1)).clip(0) * (rates_by_change(damage) > 0)
     return np.asarray(shares[change] * among)
+
+
+def beats_damage(
+    count: Integers, trials: Integers, change: Integers, noise: Floats, rates: Floats
+) -> Mask:
+    """Whether a variant explains the counts far better than damage on one strand does.
+
+    `count` and `trials` are molecules by original strand; `noise` and `rates` are by change.
+    """
+    on_strands = np.column_stack((rates[change], rates[15 - change]))
+    undamaged = np.maximum(noise[change] - on_strands.mean(axis=1), _USUAL_NOISE)
+
+    def fit(fractions: Floats) -> Floats:
+        means = trials * (fractions[:, None] + on_strands)
+        return np.asarray(log_count_chances(count, means).sum(axis=1))
+
+    # Its fraction is that of both strands, or that of the undamaged one.
+    by_variant = (
+        fit((count * used).sum(axis=1) / np.maximum((trials * used).sum(axis=1), 1))
+        for used in (True, on_strands == 0)
+    )
+    return np.asarray(np.maximum(*by_variant) - fit(undamaged) > np.log(_VARIANT_ODDS))
 
 
 def damaged_qualities(damage: Damage) -> NDArray[np.uint8]:

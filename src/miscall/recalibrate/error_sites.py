@@ -3,7 +3,7 @@
 Base calls are lowered only where other reads refute them: their mates, the other direction, or the
 other original strand. Whatever could be a true variant is left as it is, and the model
 may not lower the calls at a faint one, which a caller would then miss. Nor is a variant lowered
-for looking like the library's damage, if it is plain or the undamaged strand has it too.
+for looking like the library's damage, unless the damage explains its reads nearly as well.
 """
 
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from miscall.pileup.terms import GOOD_QUALITY, Floats, Integers, Mask, Records
 from miscall.recalibrate import layout
-from miscall.recalibrate.damage import Damage, rates_by_change
+from miscall.recalibrate.damage import Damage, beats_damage, rates_by_change
 from miscall.recalibrate.minor_alleles import error_tail
 from miscall.stats._tails import log_binomial_tails
 
@@ -25,8 +25,8 @@ ANY_SAMPLE = -1
 # `reads` has a bit for each of forward read 1, forward read 2, reverse read 1 and reverse read 2.
 # To LOWER, their calls of `base` with a stated quality under `below` become unusable, and none of
 # their calls keeps a quality above that of `rate`. At a variant, the stated qualities stay or rise,
-# and to SPARE, calls of `base` are not taken for damage.
-Action = IntEnum("Action", "KEEP KEEP_OR_RAISE LOWER SPARE", start=0)
+# and to SPARE, they stay even where `base` looks like damage. A site's rows apply in this order.
+Action = IntEnum("Action", "SPARE KEEP KEEP_OR_RAISE LOWER", start=0)
 SITE = np.dtype(
     [
         ("key", "i8"),
@@ -38,10 +38,11 @@ SITE = np.dtype(
         ("below", "u1"),
     ]
 )
-Cause = IntEnum("Cause", "VARIANT INSTRUMENT DAMAGE STRAND_VARIANT", start=0)
-# `change` is as in damage.py, and for the last two causes it is on the original strand.
+Cause = IntEnum("Cause", "VARIANT INSTRUMENT DAMAGE VARIANT_OR_DAMAGE", start=0)
+# `change` is as in damage.py, and for damage it is on the original strand. The last cause has the
+# top strand's counts, and then the bottom strand's.
 CANDIDATE = np.dtype(
-    [("site", SITE), ("count", "i4"), ("trials", "i4"), ("change", "u1"), ("cause", "u1")]
+    [("site", SITE), ("count", "i4", 2), ("trials", "i4", 2), ("change", "u1"), ("cause", "u1")]
 )
 READS_BY_DIRECTION, _READS_BY_STRAND = np.array([0b0011, 0b1100]), np.array([0b1001, 0b0110])
 _ALL_READS = 0b1111
@@ -91,7 +92,7 @@ def find_candidates(alleles: Records) -> Records:
 
     def listed(cause: Cause, row: Indices, count: Counts, trials: Counts) -> Records:
         rows, chosen = np.zeros(len(row), CANDIDATE), alleles[row]
-        rows["count"], rows["trials"], rows["cause"] = count, trials, cause
+        rows["count"][:, 0], rows["trials"][:, 0], rows["cause"] = count, trials, cause
         rows["change"] = 4 * chosen["reference"] + chosen["base"]
         site = rows["site"]
         site["key"], site["base"], site["below"] = chosen["key"], chosen["base"], layout.QUALITIES
@@ -108,18 +109,15 @@ def find_candidates(alleles: Records) -> Records:
     instrument["site"]["reads"] = READS_BY_DIRECTION[side]
     instrument["site"]["below"][~good_too[row, side]] = GOOD_QUALITY
     shown, molecules = alleles["molecules"], _molecules(alleles)
-
-    def by_strand(cause: Cause, where: Mask) -> Records:
-        row, strand = np.nonzero(where)
-        rows = listed(cause, row, shown[row, strand], molecules[row, strand])
-        rows["site"]["reads"] = _READS_BY_STRAND[strand]
-        rows["change"] = np.where(strand, 15 - rows["change"], rows["change"])
-        return rows
-
-    is_open = could_be_variant & ~_is_plain(alleles)
-    spared = by_strand(Cause.STRAND_VARIANT, _stands_out(shown, molecules) & is_open[:, None])
-    spared["site"]["reads"], spared["site"]["action"] = _ALL_READS, Action.SPARE
-    return np.concatenate([variants, instrument, by_strand(Cause.DAMAGE, damaged), spared])
+    row, strand = np.nonzero(damaged)
+    damage = listed(Cause.DAMAGE, row, shown[row, strand], molecules[row, strand])
+    damage["site"]["reads"] = _READS_BY_STRAND[strand]
+    damage["change"] = np.where(strand, 15 - damage["change"], damage["change"])
+    row = np.flatnonzero(could_be_variant & is_sound & ~_is_plain(alleles))
+    either = listed(Cause.VARIANT_OR_DAMAGE, row, support[row], witnesses[row])
+    either["count"], either["trials"] = shown[row], molecules[row]
+    either["site"]["reads"], either["site"]["action"] = _ALL_READS, Action.SPARE
+    return np.concatenate([variants, instrument, damage, either])
 
 
 def find_plain_variants(alleles: Records) -> Integers:
@@ -142,17 +140,22 @@ def spared_variants(plain: Integers, damage: Damage) -> Records:
 def choose_sites(candidates: Records, error_rate: float, noise: Floats, damage: Damage) -> Records:
     """Errors that stand out from the run's `error_rate` or that its damage explains, and variants
     that stand out from its `noise`, the rate of good calls for each change."""
-    count, trials, change = (candidates[name] for name in ("count", "trials", "change"))
-    rates = rates_by_change(damage)
-    undamaged_noise = np.maximum(noise - (rates + rates[::-1]) / 2, _NOISE)
+    count, trials = candidates["count"][:, 0], candidates["trials"][:, 0]
+    change, cause, rates = candidates["change"], candidates["cause"], rates_by_change(damage)
+    is_spared = (cause == Cause.VARIANT_OR_DAMAGE) & (rates + rates[::-1] > 0)[change]
+    alike = candidates[is_spared]
+    is_spared[is_spared] = beats_damage(
+        alike["count"], alike["trials"], alike["change"], noise, rates
+    )
+    keys = candidates["site"]["key"]
     tests = (
         error_tail(count, trials * noise[change]) < 1e-3,
         _is_rare(count, trials, max(error_rate / 3, _NOISE), 1e-5),
-        ~_is_rare(count, trials, _DAMAGE_SPREAD * rates[change], 1e-3),
-        (rates[15 - change] > 0)
-        & _is_rare(count, trials, undamaged_noise[change], _COULD_BE_VARIANT),
+        ~_is_rare(count, trials, _DAMAGE_SPREAD * rates[change], 1e-3)
+        & ~np.isin(keys, keys[is_spared]),
+        is_spared,
     )
-    return candidates.compress(np.choose(candidates["cause"], tests))
+    return candidates.compress(np.choose(cause, tests))
 
 
 def _looks_sound(calls: Counts, depth: Counts) -> Mask:

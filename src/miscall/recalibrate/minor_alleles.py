@@ -117,6 +117,12 @@ def error_tail(counts: NDArray[np.integer], means: Floats) -> Floats:
     return np.asarray(ratio**counts * (1 + counts * (1 - ratio)))
 
 
+def log_count_chances(counts: NDArray[np.integer], means: Floats) -> Floats:
+    """Of exactly these counts, likewise."""
+    ratio = np.maximum(means / (_ERROR_SHAPE + means), 1e-30)
+    return np.asarray(np.log1p(counts) + counts * np.log(ratio) + 2 * np.log1p(-ratio))
+
+
 def _posterior(
     counts: Floats, depths: Floats, rates: Floats, fractions: Floats, shares: Floats
 ) -> Floats:
