@@ -104,6 +104,42 @@ def amplicon_overlap(out: Situation, rng: Generator, tailed: bool) -> None:
     out.finish(contigs, out.shown(truth))
 
 
+def amplicon_dropout(out: Situation, rng: Generator, tagmented: bool) -> None:
+    """One of two amplicons lacks the allele, or nearly. They have ragged ends, or are cut up."""
+    genome, whole, amplicon = _amplicons(101, 400, rng)
+    left, right = rng.integers(0, 8, (2, len(amplicon)))
+    if tagmented:
+        length = rng.integers(150, 300, len(amplicon))
+        left = rng.integers(10, whole.length - length - 10)
+        right = whole.length - length - left
+    molecules = Molecules.cut(genome, whole.start + left, whole.length - left - right, rng)
+    truth = []
+    for number in range(100):
+        first = whole.start[amplicon == number + 1][0] + _PRIMER
+        end = (whole.start + whole.length)[amplicon == number][0] - _PRIMER
+        for site in rng.choice(np.arange(first, end, 6), 3, replace=False):
+            base = other_base(genome[site], rng)
+            by_pool = rng.permutation(rng.choice([(0.5, 0), (0.3, 0.02)]))
+            molecules.give(site, base, by_pool[amplicon % 2], rng)
+            truth.append(Truth(snv(genome, site, base), True))
+    contigs = _align(out, genome, molecules.fastq(150, rng))
+    out.finish(contigs, out.shown(truth))
+
+
+def damaged_and_recalibrated(out: Situation, rng: Generator) -> None:
+    """C>T variants at 25× among 1.5% of such damage, with the old qualities discarded."""
+    genome, sites = _spaced(2 * VARIANTS, 150, rng)
+    genome[sites] = 1
+    molecules = Molecules.shotgun(genome, 25, 100, rng)
+    is_exposed = molecules.bases == 1 + molecules.from_bottom[:, None]
+    molecules.bases[is_exposed & (rng.random(is_exposed.shape) < 0.015)] ^= 2
+    for site in sites:
+        molecules.give(site, 3, rng.choice([0.25, 0.5]), rng)
+    contigs = _align(out, genome, molecules.fastq(100, rng))
+    out.recalibrate(keep_original=False)
+    out.finish(contigs, out.shown(Truth(snv(genome, site, 3), True) for site in sites))
+
+
 def _amplicon_sites(
     molecules: Molecules, amplicon: np.ndarray, offsets: tuple[int, ...], rng: Generator
 ) -> np.ndarray:
@@ -240,16 +276,21 @@ def duplicates(out: Situation, rng: Generator) -> None:
     out.finish(contigs, out.shown(truth, 4), HETEROZYGOUS)
 
 
-def rna_editing(out: Situation, rng: Generator) -> None:
-    """Stranded single reads. A fifth come from antisense transcripts, which aren't edited there."""
+def rna_editing(out: Situation, rng: Generator, with_deep_locus: bool = False) -> None:
+    """Stranded single reads. A fifth come from antisense transcripts, which aren't edited there.
+
+    The deep locus has most of the reads, and both strands alike.
+    """
     genes, span, cycles = 60, 1000, 100
     genome = random_bases(genes * span, rng)
     on_minus = rng.random(genes) < 0.5
     depth = rng.lognormal(np.log(45), 0.7, genes)
+    if with_deep_locus:
+        depth[0] = 2 * depth.sum()
     gene = np.repeat(np.arange(genes), (depth * 8).astype(int))
     start = gene * span + rng.integers(0, span - 2 * cycles, len(gene))
     molecules = Molecules.cut(genome, start, np.full(len(gene), cycles), rng)
-    sense = rng.random(len(gene)) < 0.8
+    sense = rng.random(len(gene)) < np.where(with_deep_locus & (gene == 0), 0.5, 0.8)
     molecules.from_bottom = on_minus[gene] ^ sense  # dUTP: a read is its transcript's complement
     truth = []
     for number, minus in enumerate(on_minus):

@@ -78,3 +78,20 @@ def test_few_reads_never_make_a_heterozygous_indel_slippage(judge):
 def test_a_minor_indel_does_not_set_the_slip_rate_of_its_own_repeat(judge):
     reads = [read(n, 120 + n % 70, 200, lost=int(n % 26 < 2)) for n in range(500)]
     assert judge(reads, (200, "CA", "C"))[0][0] == "real"
+
+
+def test_minor_indels_in_many_repeats_do_not_excuse_each_other(tmp_path):
+    genome = "".join(
+        random_bases(147, n) + "GTC" + "A" * 7 + "G" + random_bases(142, ~n) for n in range(20)
+    )
+    reads = []
+    for site in range(150, len(genome), 300):
+        for n in range(300):
+            start, lost = site - 20 - n % 50, int(n % 50 < 3)
+            bases = (genome[start:site] + genome[site + lost :])[:100]
+            cigar = f"{site - start}M1D{100 - site + start}M" if lost else None
+            reads.append(Read(f"r{site}.{n}", start, bases, n // 50 % 2 * 16, cigar))
+    bam = write_bam(tmp_path / "reads.bam", {"chr1": genome}, reads)
+    sites = [("chr1", site, "CA", "C") for site in range(150, len(genome), 300)]
+    found = miscall.syscall_classify(bam, write_fasta(tmp_path / "ref.fa", {"chr1": genome}), sites)
+    assert "error" not in {allele.verdict for allele in found.alleles}

@@ -38,12 +38,13 @@ def scores(built):
     "name",
     [
         *("beside-30", "beside-60", "beside-breakpoint", "beside.na12878"),
-        *("amplicons", "amplicons.quiet"),
+        *("amplicons", "amplicons-ragged", "amplicons.quiet"),
         *("error-site", "error-site.ga2"),
         *("recalibrated", "recalibrated.iseq", "recalibrated-no-oq", "recalibrated-no-oq.iseq"),
+        "recalibrated-damage",
         *("baq", "baq.na12878"),
         *("duplicates", "duplicates.na12878"),
-        *("editing", "editing.hcc1395"),
+        *("editing", "editing-deep-locus", "editing.hcc1395"),
         *("cohort", "cohort.ga2"),
     ],
 )
@@ -60,6 +61,11 @@ def test_errors_in_one_direction_are_still_filtered(scores, name):
     snvs = scores(name)["SNVs"]
     assert snvs.errors.causes()["instrument"] >= 0.9 * len(snvs.errors) > 0
     assert snvs.variants.share("error") <= 0.01
+
+
+def test_few_variants_are_lost_where_a_tagmented_amplicon_drops_out(scores):
+    """Without the primers, some look just like errors of one direction."""
+    assert scores("amplicons-tagmented")["SNVs"].variants.share("error") <= 0.04
 
 
 def test_read_ends_in_an_intron_are_filtered_and_splice_site_variants_kept(scores):

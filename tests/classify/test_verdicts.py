@@ -127,3 +127,12 @@ def test_a_low_threshold_does_not_make_one_direction_real(scene):
     scene.pile(300, (10, 20), (0, 0), quality=15)
     assert verdict(scene.row()) == "error"
     assert scene.row("--threshold", 1e-9)["verdict"] == "undecided"
+
+
+def test_listed_primers_say_that_the_directions_may_read_other_amplicons(scene, tmp_path):
+    scene.pile(300, (100, 200), (0, 200))
+    (tmp_path / "primers.bed").write_text(
+        "chr1\t1000\t1024\ta_LEFT\t1\t+\nchr1\t1300\t1324\ta_RIGHT\t1\t-\n"
+    )
+    assert scene.row()["verdict"] == "error"
+    assert scene.row("--primers", tmp_path / "primers.bed")["verdict"] != "error"

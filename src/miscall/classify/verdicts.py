@@ -14,6 +14,7 @@ from miscall.classify.judging.likelihoods import (
     logistic,
 )
 from miscall.classify.judging.panel import Panel
+from miscall.classify.judging.tallies import LOWERED_QUALITY
 from miscall.classify.model import PAPER, Model
 from miscall.classify.profile.run import REAL_ODDS, Profile
 from miscall.classify.profile.slippage import is_in_repeat
@@ -134,7 +135,8 @@ class Judge:
         verdict[is_one_way & ((odds >= 0) | stands)] = Verdict.ONE_DIRECTION
         verdict[stands & evidence["may_be_primer"]] = Verdict.POSSIBLE_PRIMER
         verdict[stands & (noise_odds > math.log(REAL_ODDS))] = Verdict.WITHIN_NOISE
-        is_good = (evidence["quality"] >= GOOD_QUALITY) & is_uncontested
+        least = np.where(evidence["is_recalibrated"], LOWERED_QUALITY, GOOD_QUALITY)
+        is_good = (evidence["quality"] >= least) & is_uncontested
         is_good &= judged["cause"] <= _SLIPPAGE  # the others leave a mark that one read can bear
         verdict[(count == 1) & (is_good | stands)] = Verdict.SINGLE_CALL
 

@@ -56,6 +56,7 @@ cdef class Observer(Walker):
         call.molecule, call.follows_mate = cursor.event.molecule, cursor.event.follows_mate
         call.reverse, call.strand = cursor.event.reverse, cursor.event.reverse ^ cursor.event.second_read
         call.start, call.marks = self.first_cycle & (START_SLOTS - 1), RECALIBRATED * cursor.read.record[BIN]
+        call.marks |= HAS_PRIMERS * self.has_primers
         call.mate_base, call.copies = NO_MATE, 1
         return 0
 

@@ -8,12 +8,14 @@ cdef enum:
     PLACES = 13
     FRAGMENT_BANDS = 7
     START_SLOTS = 32
+    STRETCH = 8  # cycles; START_SLOTS of them span a read
 
 cdef enum:  # Call.marks
     HAIRPIN = 1
     RECALIBRATED = 2  # the instrument's own qualities are lost
     IN_PRIMER_REACH = 4  # of either end of the fragment
     BESIDE_BREAK = 8  # the read has a long clip or gap close by
+    HAS_PRIMERS = 16  # the user has listed them
 
 cdef struct Query:
     int64_t key  # of the site, or of the base before an indel
@@ -59,6 +61,7 @@ cdef struct Tally:
     int32_t molecules[2][FRAGMENT_BANDS]  # by original strand
     int32_t sound[4][2][FRAGMENT_BANDS]  # molecules that `is_sound` accepts
     int32_t starts[2][START_SLOTS]
+    int32_t stretches[2][START_SLOTS]  # calls by their stretch of cycles
     int32_t hairpins[4]  # sound molecules with that mark
     int32_t in_primer_reach[4]
     int32_t last_cycles[4]
@@ -68,6 +71,8 @@ cdef struct Tally:
     int32_t primed[4]  # calls under a listed primer, which count nowhere else
     int32_t across_gap[4]  # reads with a gap nearby that would show the base if laid straight
     int32_t in_clip[4]  # and clipped reads that would
+    int32_t read_stretches  # the lengths of the reads, in stretches
+    int32_t has_primers
     int32_t recalibrated
     int32_t has_reads
 

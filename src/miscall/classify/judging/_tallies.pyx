@@ -19,8 +19,9 @@ TALLY = np.dtype([
     *[(name, "i4", shape) for name, shape in dict(
         query=(), context=5, unit=(), repeat=(), pairs=(4, 4), witnessed=(4, 4), confirmed=4, good=(4, 2),
         refuted=(4, 2), molecules=(2, FRAGMENT_BANDS), sound=(4, 2, FRAGMENT_BANDS), starts=(2, START_SLOTS),
-        hairpins=4, in_primer_reach=4, last_cycles=4, beside_break=4, confident=4, confident_quality=4,
-        primed=4, across_gap=4, in_clip=4, recalibrated=(), has_reads=(),
+        stretches=(2, START_SLOTS), hairpins=4, in_primer_reach=4, last_cycles=4, beside_break=4, confident=4,
+        confident_quality=4, primed=4, across_gap=4, in_clip=4, read_stretches=(), has_primers=(),
+        recalibrated=(), has_reads=(),
     ).items()],
 ])
 assert TALLY.itemsize == sizeof(Tally)
@@ -28,7 +29,7 @@ assert TALLY.itemsize == sizeof(Tally)
 cdef int MIDDLE = tallies.MIDDLE, QUALITY_CAP = tallies.QUALITY_CAP, LAST_CYCLES = tallies.LAST_CYCLES
 cdef int PRIMER_LENGTH = tallies.PRIMER_LENGTH, MATE_QUALITY = tallies.MATE_QUALITY
 cdef int GOOD_QUALITY = terms.GOOD_QUALITY, WHOLE_MOLECULE = tallies.WHOLE_MOLECULE
-cdef int CONFIDENT_QUALITY = terms.CONFIDENT_QUALITY
+cdef int CONFIDENT_QUALITY = terms.CONFIDENT_QUALITY, LOWERED_QUALITY = tallies.LOWERED_QUALITY
 cdef int[256] STATED = [*range(NO_QUALITY), CONFIDENT_QUALITY]
 cdef int64_t[256] TRUST = tallies.TRUST.tolist()
 cdef int[256] END_BAND = np.searchsorted(tallies.END_DISTANCES, range(256), "right").tolist()
@@ -36,9 +37,10 @@ cdef int[256] END_BAND = np.searchsorted(tallies.END_DISTANCES, range(256), "rig
 
 cdef bint is_sound(const Call* call) noexcept nogil:
     """Whether this call stands for a molecule that carries its base, whatever the instrument did."""
+    cdef int least = LOWERED_QUALITY if call.marks & RECALIBRATED else GOOD_QUALITY
     if call.mate_base == call.base:
-        return not call.hidden and max(call.quality, call.mate_quality) >= GOOD_QUALITY
-    return call.quality >= GOOD_QUALITY and not is_contradicted(call)
+        return not call.hidden and max(call.quality, call.mate_quality) >= least
+    return call.quality >= least and not is_contradicted(call)
 
 
 cdef inline bint is_contradicted(const Call* call) noexcept nogil:
@@ -53,6 +55,9 @@ cdef void add_call(Tally* tally, const Call* call) noexcept nogil:
         return
     add_to_sums(&tally.every_read, call)
     tally.starts[call.reverse][call.start] += 1
+    tally.stretches[call.reverse][(call.right if call.reverse else call.left) // STRETCH] += 1
+    tally.read_stretches += (call.left + call.right) // STRETCH + 1
+    tally.has_primers |= call.marks & HAS_PRIMERS != 0
     tally.recalibrated += call.marks & RECALIBRATED != 0
     tally.in_primer_reach[base] += call.marks & IN_PRIMER_REACH != 0
     tally.last_cycles[base] += (call.left if call.reverse else call.right) < LAST_CYCLES

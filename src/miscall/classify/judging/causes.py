@@ -74,7 +74,10 @@ def recurring(evidence: Records, profile: Profile) -> Floats:
     share = evidence["depth"][site, way].clip(1) / evidence["depth"].sum(axis=1).clip(1)
     fit = -calls[site, way] * np.log(share) + calls[site, 1 - way] * math.log(0.03)
     applies = (
-        (odds > 0) & evidence["is_two_way"] & ~evidence["is_amplicon"] & (evidence["length"] == 0)
+        (odds > 0)
+        & evidence["is_two_way"]
+        & ~evidence["may_be_amplicon"]
+        & (evidence["length"] == 0)
     )
     prior = np.log(odds.clip(1e-9, _RECURRING))
     return np.where(applies & (not profile.is_stranded), prior + fit, NONE)

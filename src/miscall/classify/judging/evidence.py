@@ -21,6 +21,7 @@ EVIDENCE = np.dtype(
         ("is_reverse", "?"),  # the direction with the larger share of the allele
         ("is_two_way", "?"),  # both directions could show it
         ("is_amplicon", "?"),
+        ("may_be_amplicon", "?"),  # also a tagmented one
         ("is_recalibrated", "?"),
         ("may_be_primer", "?"),  # it shows only where a primer could have brought it in
         ("context", "u1", (3,)),  # -2 to 0, as that direction reads it
@@ -52,7 +53,7 @@ EVIDENCE = np.dtype(
         ("primed", "i4", (2,)),  # calls under listed primers: likewise
     ]
 )
-_TRACE = 0.005  # of one direction's good wrong calls, in the other direction
+_TRACE = 0.002  # of one direction's good wrong calls, in the other direction
 _GOOD_AMONG_POOR = 0.1  # where a direction has poor wrong calls, some are stated as good
 
 
@@ -95,9 +96,13 @@ def _add_marks(evidence: Records, tallies: Records, sums: Records, allele: Integ
     ).sum(axis=1)
     evidence["pairs"] = tallies["pairs"].sum(axis=(1, 2))
     evidence["independence"] = share = features.independence(tallies, allele)
-    evidence["is_amplicon"] = features.is_amplicon(tallies)
+    evidence["is_amplicon"] = features.is_amplicon(tallies, allele)
     evidence["is_recalibrated"] = features.is_recalibrated(tallies)
-    evidence["may_be_primer"] = evidence["is_amplicon"] & _keeps_to_fragment_ends(tallies, allele)
+    is_cut_up = features.ends_with_its_molecules(tallies, allele)
+    evidence["may_be_amplicon"] = evidence["is_amplicon"] | is_cut_up
+    evidence["may_be_primer"] = evidence["may_be_amplicon"] & _keeps_to_fragment_ends(
+        tallies, allele
+    )
     # Where one direction alone could show the allele, its good calls are all that can speak for it.
     spared = evidence["is_reverse"] ^ evidence["is_two_way"]
     evidence["spared"] = _spared_direction(tallies, allele, spared)

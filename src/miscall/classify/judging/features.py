@@ -4,7 +4,7 @@ import numpy as np
 
 from miscall.classify.judging import likelihoods as hypotheses
 from miscall.classify.judging.likelihoods import log_odds
-from miscall.classify.judging.tallies import FULL_TRUST, WHOLE_MOLECULE
+from miscall.classify.judging.tallies import END_DISTANCES, FULL_TRUST, MOST_COPIES, WHOLE_MOLECULE
 from miscall.pileup.terms import Floats, Integers, Mask, Records
 
 NAMES = ("one_sided", "two_sided", "quality_drop", "poor_calls", "read_end", "single_call")
@@ -23,7 +23,11 @@ _UNEVEN_LIMIT = 1.5  # too little to filter an allele by itself
 _QUALITY_RANGE = 24  # between an instrument's good calls and its poor ones
 _MOST = 0.8
 _PRIMER_READS = 6  # fewer often start together by chance
+# With ten bases or more beyond it, a base is seldom misaligned.
+_ANCHORED_PLACES = np.r_[[d > 10 for d in END_DISTANCES * 2], True]
+_OUTERMOST_PLACES = [0, len(END_DISTANCES)]
 _STACKED = 0.25  # the chance that two reads start together: 1/32 in a shotgun library
+_RAGGED_FOLD = 2.5  # the same for a stretch of cycles, over that in a shotgun library
 _RECALIBRATED_DROP = 10  # a recalibration may put so many Phred between two bases at one site
 
 
@@ -41,7 +45,8 @@ def measure(tallies: Records, sums: Records, allele: Integers) -> Floats:
     reads = tallies["every_read"]["calls"][site, allele].sum(axis=1)
     # An amplicon's ends hold other molecules than its neighbour's middle. But it also puts a bad
     # last cycle on one site.
-    is_uneven = is_amplicon(tallies) & (tallies["last_cycles"][site, allele] < _MOST * reads)
+    is_uneven = is_amplicon(tallies, allele) | ends_with_its_molecules(tallies, allele)
+    is_uneven &= tallies["last_cycles"][site, allele] < _MOST * reads
     # Beside a breakpoint the aligner loses many carriers, and clips the allele off others.
     is_uneven |= tallies["beside_break"][site, allele] >= reads / 2
     is_clipped_off = tallies["in_clip"][site, allele] > reads / 10
@@ -108,14 +113,42 @@ def independence(tallies: Records, allele: Integers) -> Floats:
     return np.where(reads, molecules / np.maximum(reads, 1), 1)
 
 
-def is_amplicon(tallies: Records) -> Mask:
-    """Whether the reads of a direction start in a few stacks."""
-    starts = tallies["starts"].astype(float)
-    depth = starts.sum(axis=2)
-    together = (starts * (starts - 1)).sum(axis=2)
-    result: Mask = ((depth >= _PRIMER_READS) & (together >= _STACKED * depth * (depth - 1))).any(
-        axis=1
-    )
+def is_amplicon(tallies: Records, allele: Integers) -> Mask:
+    """Whether primers are listed, or the reads of a direction start in a few stacks.
+
+    Spacers and ragged ends spread a stack over some bases, which takes more reads to see. A
+    transcript's start looks the same, so an allele in the reads' outermost bases gains nothing.
+    """
+    depth = tallies["starts"].sum(axis=2)
+
+    def stacked(field: str, least: Floats | float) -> Mask:
+        counts = tallies[field].astype(float)
+        together = (counts * (counts - 1)).sum(axis=2) / np.maximum(depth * (depth - 1.0), 1)
+        return np.asarray(((depth >= _PRIMER_READS) & (together >= least)).any(axis=1))
+
+    in_shotgun = depth.sum(axis=1) / np.maximum(tallies["read_stretches"], 1)
+    least = _RAGGED_FOLD * in_shotgun[:, None] + MOST_COPIES / np.maximum(depth, 1)
+    places = tallies["every_read"]["places"][np.arange(len(tallies)), allele]
+    is_outermost = places[:, _OUTERMOST_PLACES].sum(axis=1) > _MOST * places.sum(axis=1)
+    is_ragged = stacked("stretches", least) & ~is_outermost
+    result: Mask = stacked("starts", _STACKED) | is_ragged | (tallies["has_primers"] > 0)
+    return result
+
+
+def ends_with_its_molecules(tallies: Records, allele: Integers) -> Mask:
+    """Whether the allele's molecules mostly end nearby, as those of one tagmented amplicon do.
+
+    A missed gap shows as often in reads whose molecules go on, and seldom far from a read's end.
+    """
+    site = np.arange(len(tallies))
+    places = tallies["every_read"]["places"][site, allele]
+    reads = places.sum(axis=1)
+    near, calls = tallies["in_primer_reach"], tallies["every_read"]["calls"].sum(axis=(1, 2))
+    usual = (near.sum(axis=1) - near[site, allele] + 1) / (calls - reads + 2)
+    by_chance = reads * usual + 2.5 * np.sqrt(reads * usual * (1 - usual))
+    is_near = near[site, allele] >= np.maximum(_MOST * reads, by_chance)
+    is_anchored = places[:, _ANCHORED_PLACES].sum(axis=1) >= reads / 6
+    result: Mask = is_near & is_anchored & (reads >= _PRIMER_READS)
     return result
 
 

@@ -10,6 +10,7 @@ COMMONEST, INDEL = N, N + 1
 
 QUALITY_CAP = 40  # higher qualities tell nothing more, and only some instruments state them
 MATE_QUALITY = 10  # a call below this neither confirms nor contradicts its mate
+LOWERED_QUALITY = 7  # a recalibration may take good calls that look like damage down to this
 LAST_CYCLES = 2  # the next cycle can't correct the last one's phasing, so it is often far worse
 
 # A call's place in its read: near the left end, near the right end, or in the middle.

@@ -102,8 +102,10 @@ def _advice(classifier: Classifier, statistics: RunStatistics) -> Iterator[str]:
     judged, noisy = sites.total() - sites["not_judged"], statistics.verdicts[Verdict.WITHIN_NOISE]
     if not sites["filtered"] and not sites["real"] and not noisy:
         return
-    if sites["filtered"] + noisy > _MUCH * judged:
+    if sites["filtered"] > _MUCH * judged:
         yield "The list needs cleaning before you use it."
+    elif sites["filtered"] + noisy > _MUCH * judged:
+        yield "Use the list with care: part of it can't be told from the run's noise."
     elif sites["undecided"] > sites["real"]:
         yield "These reads can't decide most of the list, so confirm what matters to you elsewhere."
     else:

@@ -12,8 +12,9 @@ from miscall.classify.profile.substitutions import IS_TRANSITION, SubstitutionRa
 from miscall.pileup.terms import Integers
 
 REAL_ODDS = 0.25  # of noise against a variant, up to which an allele is real
-# The squared imbalance of the strands: 0.36 where a fifth of the reads are antisense.
-_STRANDED_IMBALANCE = 0.15
+# The squared imbalance of the strands: 0.36 where a fifth of the reads are antisense, 0.04 at 40%.
+_STRANDED_IMBALANCE = 0.05
+_TELLING_DEPTH = 30  # a deeper stretch weighs no more, so that one locus can't speak for the run
 _STRETCH = 256  # shorter than most transcripts, and about the bases that one molecule adds to it
 
 
@@ -29,12 +30,13 @@ class Profile:
     def learn(cls, observed: Observations, bases: Integers) -> Self:
         by_strand = observed.depths.sum(axis=1).reshape(-1, _STRETCH, 2).sum(axis=1, dtype=float)
         calls = by_strand.sum(axis=1)
-        excess = (np.diff(by_strand)[:, 0] ** 2 / calls.clip(1) - _STRETCH)[calls > 0].sum()
+        imbalance = (np.diff(by_strand)[:, 0] ** 2 / calls.clip(1) - _STRETCH) / calls.clip(1)
+        weights = np.minimum(calls, _TELLING_DEPTH * _STRETCH)
         sites = np.bincount(observed.depths.sum(axis=(1, 2)), minlength=1)
         return cls(
             SubstitutionRates.learn(observed, bases),
             IndelRates.learn(observed, bases),
-            bool(excess > _STRANDED_IMBALANCE * calls.sum()),
+            bool(imbalance @ weights > _STRANDED_IMBALANCE * weights.sum()),
             int(calls.sum()),
             float(np.searchsorted(np.cumsum(sites * np.arange(len(sites))), calls.sum() / 2)),
         )

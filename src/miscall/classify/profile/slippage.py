@@ -101,8 +101,10 @@ def _learn_repeats(seen: Indels, bases: Integers, depths: Floats) -> tuple[Float
     cells = (*_classes(seen.unit, seen.repeat), _kinds(seen.length, seen.unit))
     depth = depths[seen.row].clip(1)
     shown, own = seen.molecules * weights[seen.row] / depth, weights[seen.row]
-    is_noise = seen.molecules <= np.maximum(_HIGHEST_SHARE * depth, 1)
-    for _ in range(_ROUNDS):
+    could_be_noise = seen.molecules <= np.maximum(_HIGHEST_SHARE * depth, 1)
+    # The rates grow from the usual ones, or variants in several repeats would excuse each other.
+    is_noise = could_be_noise & (shown <= _OUTLIER_MOLECULES + _OUTLIER_FOLD * usual[cells] * own)
+    for _ in range(2 * _ROUNDS):
         counts = np.zeros(usual.shape)
         np.add.at(counts, cells, shown * is_noise)
         calls = every_call.copy()
@@ -122,7 +124,7 @@ def _learn_repeats(seen: Indels, bases: Integers, depths: Floats) -> tuple[Float
         others /= (calls[cells] - its_calls).clip(0) + _PRIOR_MOLECULES / _usual_rates(
             their_fold, cells
         )
-        is_noise &= shown <= _OUTLIER_MOLECULES + _OUTLIER_FOLD * others * own
+        is_noise = could_be_noise & (shown <= _OUTLIER_MOLECULES + _OUTLIER_FOLD * others * own)
     is_empty = (depths[rows] > 0)[:, None] & ~np.isin(
         4 * rows[:, None] + np.arange(4), 4 * seen.row + cells[2]
     )

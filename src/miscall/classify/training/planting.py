@@ -41,7 +41,7 @@ def direction_error(plain: Examples, rng: np.random.Generator) -> Examples:
     # In amplicons, such a site can't be told from a variant that one of them lacks.
     tallies = planted.tallies()
     is_two_way = has_both_directions(tallies["every_read"], planted.sites["allele"])
-    return planted.select(is_two_way & ~is_amplicon(tallies))
+    return planted.select(is_two_way & ~is_amplicon(tallies, planted.sites["allele"]))
 
 
 def read_end_error(plain: Examples, rng: np.random.Generator) -> Examples:
