@@ -1,10 +1,8 @@
 """Correct whole tiles, each with parameters estimated from that tile."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +15,11 @@ from miscall.intensity.crosstalk import dye_matrix
 from miscall.intensity.faults import Fault
 from miscall.intensity.inspection import Inspection
 from miscall.intensity.phasing import Rates, Signal, across_cycles, sharpen_matrices
+from miscall.threads import side_by_side
 
 _FEWEST_BASES_FOR_DYES = 40  # ten for each dye
 _MEASURED = 255
 _REPAIR_CHUNKS = 3  # repairs make many small NumPy calls, so they take more clusters at a time
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -107,22 +104,6 @@ def correct_tiles(
 ) -> Iterator[tuple[Tile, Tile, TileFit]]:
     """Each raw tile with its correction, in order."""
     return side_by_side(lambda tile: (tile, *correct_tile(tile, recipe)), tiles, threads)
-
-
-def side_by_side(
-    work: Callable[[Tile], Result], tiles: Iterable[Tile], threads: int
-) -> Iterator[Result]:
-    """Like `map`, with a tile in work for each thread."""
-    if threads == 1:
-        yield from map(work, tiles)
-        return
-    pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for tile in tiles:
-            pending.append(pool.submit(work, tile))
-            if len(pending) == threads:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
 
 
 def _correct_read(

@@ -15,8 +15,9 @@ from miscall.formats.outputs import Outputs, output_format, staged
 from miscall.formats.streams import StrPath
 from miscall.intensity import findings
 from miscall.intensity import inputs as shared
-from miscall.intensity.correct import Recipe, TileFit, correct_tile, side_by_side
+from miscall.intensity.correct import Recipe, TileFit, correct_tile
 from miscall.report.findings import Findings
+from miscall.threads import side_by_side
 
 
 @dataclass(frozen=True)

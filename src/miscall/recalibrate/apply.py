@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import cycle
+from operator import call
 from typing import IO
 
 import numpy as np
@@ -9,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from miscall.alignments import AlignmentReader
 from miscall.alignments._window import ReferenceWindow
-from miscall.alignments.chunks import read_ahead
 from miscall.errors import DataError, UsageError
 from miscall.formats import fastq
 from miscall.formats.error_sites import ErrorSite
@@ -27,10 +29,12 @@ from miscall.recalibrate.bins import UNBINNED, Binning
 from miscall.recalibrate.error_sites import ANY_SAMPLE, READS_BY_DIRECTION, SITE, Action, ErrorSites
 from miscall.recalibrate.model import Lookup, Model
 from miscall.stats.phred import phred
+from miscall.threads import side_by_side
 
 # Shares of the calls that would have to change their quality to match the model's own data.
 _LIKE_THE_OUTPUT, _UNLIKE_THE_INPUT = 0.25, 0.15
 _ENOUGH_CALLS = 5000  # chance then moves those shares by less than 0.05
+_MOST_REWRITERS = 4  # one thread can read for no more
 
 
 def locate_sites(sites: Iterable[ErrorSite], reader: AlignmentReader) -> ErrorSites:
@@ -88,31 +92,39 @@ class Recalibrator:
         """
         history.require_way_back(reader.header, reader.name)
         unmarked = history.has_unmarked_changes(reader.header)
-        window = ReferenceWindow(reference, reader.header, reader.name) if reference else None
-        sites, lookup = sites or ErrorSites(), self.model.lookup()
-        rewriter = self._rewriter(lookup, sites, window)
+        sites, lookup = _in_order(sites or ErrorSites()), self.model.lookup()
+        windows = (
+            ReferenceWindow(reference, reader.header, reader.name) if reference else None
+            for _ in range(min(threads, _MOST_REWRITERS))
+        )
+        rewriters = [self._rewriter(lookup, sites, window) for window in windows]
         # Sites and bins can't compound, so without a model they add to an earlier run.
         undo = outcome is State.ORIGINAL or bool(self.model.read_groups)
-        steps = unmarked, undo, outcome is State.KEPT, outcome is State.ORIGINAL
+        steps = reader.name, unmarked, undo, outcome is State.KEPT, outcome is State.ORIGINAL
 
-        def rewritten() -> Iterator[bytearray]:
+        def jobs() -> Iterator[Callable[[], bytearray]]:
             numbers: dict[str, int] = {}
             groups, treatments = ReadGroups(numbers), np.zeros((0, 4), np.int32)
-            chunks = reader.chunks()
-            for chunk in read_ahead(chunks) if threads > 1 and reader.is_file else chunks:
+            for chunk, rewriter in zip(reader.chunks(), cycle(rewriters)):
                 records = groups.list_records(chunk)
                 if len(numbers) > len(treatments):
                     new = [_treatment(g, lookup, sites) for g in list(numbers)[len(treatments) :]]
                     treatments = np.concatenate([treatments, np.array(new, np.int32)])
-                yield rewriter.rewrite_records(chunk, records, treatments, reader.name, *steps)
+                yield partial(rewriter.rewrite_records, chunk, records, treatments, *steps)
 
-        write(rewritten())
-        if outcome is State.ORIGINAL and rewriter.records and not rewriter.restored:
+        # A rewriter's turn comes again only after its last job has ended.
+        write(side_by_side(call, jobs(), len(rewriters)))
+        changes = self._changes(*rewriters)
+        if (
+            outcome is State.ORIGINAL
+            and changes.records
+            and not changes.records_recalibrated_before
+        ):
             raise DataError(
                 f"{reader.name} has nothing to restore: no record shows a change by "
                 f"{history.PROGRAM}"
             )
-        return self._changes(rewriter)
+        return changes
 
     def fastq(
         self,
@@ -177,20 +189,26 @@ class Recalibrator:
     def _rewriter(
         self, lookup: Lookup, sites: ErrorSites, window: ReferenceWindow | None = None
     ) -> Rewriter:
-        rows = sites.rows[np.argsort(sites.rows["key"], kind="stable")]
-        scale, caps = to_phred(self.quality_scale), _caps(rows, self.binning)
-        return Rewriter(lookup, scale, self.binning, rows, caps, window)
+        scale, caps = to_phred(self.quality_scale), _caps(sites.rows, self.binning)
+        return Rewriter(lookup, scale, self.binning, sites.rows, caps, window)
 
-    def _changes(self, done: Rewriter) -> Changes:
+    def _changes(self, *done: Rewriter) -> Changes:
+        def total(count: str) -> int:
+            return sum(getattr(rewriter, count) for rewriter in done)
+
         return Changes(
-            records=done.records,
-            records_without_qualities=done.without_qualities,
-            records_recalibrated_before=done.restored,
-            records_of_unknown_read_groups=done.unknown_group if self.model.read_groups else 0,
-            records_longer_than_model=done.longer,
-            calls_lowered_at_sites=done.lowered,
-            calls=done.changes,
+            records=total("records"),
+            records_without_qualities=total("without_qualities"),
+            records_recalibrated_before=total("restored"),
+            records_of_unknown_read_groups=total("unknown_group") if self.model.read_groups else 0,
+            records_longer_than_model=total("longer"),
+            calls_lowered_at_sites=total("lowered"),
+            calls=np.sum([rewriter.changes for rewriter in done], axis=0),
         )
+
+
+def _in_order(sites: ErrorSites) -> ErrorSites:
+    return replace(sites, rows=sites.rows[np.argsort(sites.rows["key"], kind="stable")])
 
 
 def _treatment(group: str, lookup: Lookup, sites: ErrorSites) -> tuple[int, ...]:
