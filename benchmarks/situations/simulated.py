@@ -1,5 +1,7 @@
 """Situations made from nothing, and aligned by bwa unless they need a spliced aligner."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.random import Generator
 
@@ -87,19 +89,24 @@ def _amplicons(count: int, pairs: int, rng: Generator) -> tuple[np.ndarray, Mole
     return genome, Molecules.cut(genome, starts[amplicon], lengths[amplicon], rng), amplicon
 
 
+def _overlap_sites(molecules: Molecules, amplicon: np.ndarray, rng: Generator) -> Iterator[int]:
+    """Three wherever two amplicons overlap, between their primers."""
+    for left in range(amplicon.max()):
+        first = molecules.start[amplicon == left + 1][0] + _PRIMER
+        end = (molecules.start + molecules.length)[amplicon == left][0] - _PRIMER
+        yield from rng.choice(np.arange(first, end, 6), 3, replace=False)
+
+
 def amplicon_overlap(out: Situation, rng: Generator, tailed: bool) -> None:
     """Each direction reads another amplicon, at another fraction. Tailed primers fix read 1's."""
     genome, molecules, amplicon = _amplicons(101, 170, rng)
     molecules.from_bottom &= not tailed
     truth = []
-    for left in range(100):
-        first = molecules.start[amplicon == left + 1][0] + _PRIMER
-        end = (molecules.start + molecules.length)[amplicon == left][0] - _PRIMER
-        for site in rng.choice(np.arange(first, end, 6), 3, replace=False):
-            fractions = UNEQUAL_FRACTIONS[rng.integers(len(UNEQUAL_FRACTIONS))]
-            base, by_pool = other_base(genome[site], rng), rng.permutation(fractions)
-            molecules.give(site, base, by_pool[amplicon % 2], rng)
-            truth.append(Truth(snv(genome, site, base), True, "{:.0%}, {:.0%}".format(*fractions)))
+    for site in _overlap_sites(molecules, amplicon, rng):
+        fractions = UNEQUAL_FRACTIONS[rng.integers(len(UNEQUAL_FRACTIONS))]
+        base, by_pool = other_base(genome[site], rng), rng.permutation(fractions)
+        molecules.give(site, base, by_pool[amplicon % 2], rng)
+        truth.append(Truth(snv(genome, site, base), True, "{:.0%}, {:.0%}".format(*fractions)))
     contigs = _align(out, genome, molecules.fastq(150, rng))
     out.finish(contigs, out.shown(truth))
 
@@ -114,14 +121,11 @@ def amplicon_dropout(out: Situation, rng: Generator, tagmented: bool) -> None:
         right = whole.length - length - left
     molecules = Molecules.cut(genome, whole.start + left, whole.length - left - right, rng)
     truth = []
-    for number in range(100):
-        first = whole.start[amplicon == number + 1][0] + _PRIMER
-        end = (whole.start + whole.length)[amplicon == number][0] - _PRIMER
-        for site in rng.choice(np.arange(first, end, 6), 3, replace=False):
-            base = other_base(genome[site], rng)
-            by_pool = rng.permutation(rng.choice([(0.5, 0), (0.3, 0.02)]))
-            molecules.give(site, base, by_pool[amplicon % 2], rng)
-            truth.append(Truth(snv(genome, site, base), True))
+    for site in _overlap_sites(whole, amplicon, rng):
+        base = other_base(genome[site], rng)
+        by_pool = rng.permutation(rng.choice([(0.5, 0), (0.3, 0.02)]))
+        molecules.give(site, base, by_pool[amplicon % 2], rng)
+        truth.append(Truth(snv(genome, site, base), True))
     contigs = _align(out, genome, molecules.fastq(150, rng))
     out.finish(contigs, out.shown(truth))
 

@@ -115,13 +115,13 @@ def _cycle_problem(
     rest = max(counts.errors.sum() - errors, 1) / max(counts.calls.sum() - calls, 1)
     usual = min(rest, expected[read, cycles].sum() / calls) if rate < _CYCLE_FOLD * rest else rest
     where = f"read {read + 1}, " + (f"cycle {last}" if first == last else f"cycles {first}-{last}")
-    trimming = ""
+    trimming = None
     if last + _NEIGHBOURS > np.flatnonzero(counts.calls[read])[-1]:
         advice = f"Trim read {read + 1} to {first - 1} bases."
-        trimming = f"--max_len{read + 1} {first - 1}"
+        trimming = f"--max_len{read + 1}", first - 1
     elif first <= _NEIGHBOURS:
         advice = f"Trim read {read + 1} to start at base {last + 1}."
-        trimming = f"--trim_front{read + 1} {last}"
+        trimming = f"--trim_front{read + 1}", last
     else:
         advice = "Recalibrate the base qualities, and look for a fault at that point of the run."
     finding = (

@@ -9,14 +9,14 @@ from miscall.diagnosis import excess
 from miscall.diagnosis.excess import LOG_ALPHA
 from miscall.diagnosis.instrument import TOO_FEW
 from miscall.diagnosis.problems import AT_ENDS, Check, Counts, Problem, percent, times
+from miscall.stats.damage_rule import DAMAGE_EXCESS, END_EXCESS
 
 A, C, G, T = range(4)
 
-DAMAGE_EXCESS = 3e-4  # Picard's Q38; libraries under its Q35 are commonly held to be damaged
 _DAMAGE_FOLD = 1.5  # over the complementary change, which a mixed sample's rare variants raise too
 _PLAIN_DAMAGE = 0.005  # counts that couldn't show this much check nothing
 _LEAST_BALANCE = 0.6  # see `check_strand_damage`
-END_EXCESS, _END_FOLD = 0.01, 3  # authentic ancient DNA has several percent at its very end
+_END_FOLD = 3  # over the inner bases, and over any other change at the end
 _END_REACHES = (1, 3)  # bases; partial treatment with UDG leaves damage in the first only
 
 _HAIRPINS_PER_READ = 1e-3  # our sheared libraries have up to half of this

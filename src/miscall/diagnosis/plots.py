@@ -1,6 +1,6 @@
 """The diagnosis in pictures. They are narrow, so that a phone shows their text at a fair size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from matplotlib import colormaps
@@ -17,6 +17,8 @@ from miscall.formats.read_names import Tile
 from miscall.report.figures import BLUE, GREY, RED, new_figure
 from miscall.report.findings import Plot
 
+Drawing = Callable[[], Plot]
+
 WIDTH = 4.4  # inches
 AS_PERCENT = FuncFormatter(lambda rate, _: f"{100 * rate:.3g}%")
 _LEAST_CALLS = 100  # a rate from fewer is noise, and would set the plot's scale
@@ -29,10 +31,10 @@ def new_axes(height: float = 2.6) -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
-def worst_first(drawn: Mapping[str, Plot], problems: Sequence[Problem]) -> list[Plot]:
-    """`drawn` are by `Problem.view`. The verdict's picture shows the first."""
-    order = dict.fromkeys([*(problem.view for problem in problems), *drawn])
-    return [drawn[view] for view in order if view in drawn]
+def worst_first(views: Mapping[str, Drawing], problems: Sequence[Problem]) -> list[Drawing]:
+    """`views` are by `Problem.view`. The verdict's picture draws only the first."""
+    order = dict.fromkeys([*(problem.view for problem in problems), *views])
+    return [views[view] for view in order if view in views]
 
 
 def _steady_rates(counts: Counts) -> excess.Floats:

@@ -50,7 +50,7 @@ class Problem:
     advice: str
     tiles: Sequence[str] = ()  # all of a bad patch
     is_in_both_mates: bool = False  # then a bad cycle is the library's
-    trimming: str = ""  # the option of fastp that cures it
+    trimming: tuple[str, int] | None = None  # the option of fastp that cures it, and its value
 
     @property
     def fold(self) -> float:

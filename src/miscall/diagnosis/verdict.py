@@ -84,10 +84,7 @@ class Diagnosis:
     def next_step(self) -> str:
         """With a command that runs as it stands, once the files have their real names."""
         if any(worst.trimming for worst in self.problems[:1]):
-            # Of two cuts at one end, the deeper comes last, and stays.
-            cuts = (problem.trimming.split() for problem in self.problems if problem.trimming)
-            ordered = sorted(cuts, key=lambda cut: int(cut[1]) * (-1 if "max" in cut[0] else 1))
-            return _TRIM + " ".join(" ".join(cut) for cut in sorted(dict(ordered).items()))
+            return _TRIM + _deepest_cuts(self.problems)
         if not self.is_aligned:
             return _ALIGN
         by_qualities = self.verdict == "noisy" or any(
@@ -190,3 +187,11 @@ class Diagnosis:
                 [(_PLURALS.get(kind, kind), results.get(kind, "no problem")) for kind in KINDS],
             ),
         ]
+
+
+def _deepest_cuts(problems: Sequence[Problem]) -> str:
+    cuts: dict[str, int] = {}
+    for option, bases in (problem.trimming for problem in problems if problem.trimming):
+        deeper = min if option.startswith("--max_len") else max
+        cuts[option] = deeper(bases, cuts.get(option, bases))
+    return " ".join(f"{option} {bases}" for option, bases in sorted(cuts.items()))

@@ -9,10 +9,9 @@ from miscall.logo.motif import LogoPanel, Motif
 from miscall.logo.plots import draw_logos
 from miscall.logo.scores import Kmer
 from miscall.report.findings import Findings, Metric, Plot, Table, counted
-from miscall.stats.motif_rule import LEAST_MOTIF_SITES
+from miscall.stats.motif_rule import CONTEXT_FOLD, LEAST_MOTIF_SITES
 
 _LISTED_KMERS = 10  # the rest are in the table of --kmers
-_MUCH = 4  # times as many as expected, as errorpair-scan asks of a context
 _REPORT_FLANK = 7  # 15 letters abreast can still be read on a phone
 _BACKGROUNDS = {
     "contexts": "the contexts that the scan tested",
@@ -72,7 +71,7 @@ def _headline(motif: Motif) -> str:
 
 def _lesser_motif(motif: Motif) -> Kmer | None:
     """A k-mer that is much enriched, though at too few of the sites to sum them up."""
-    strong = (k for k in motif.enriched if k.sites >= LEAST_MOTIF_SITES and k.fold >= _MUCH)
+    strong = (k for k in motif.enriched if k.sites >= LEAST_MOTIF_SITES and k.fold >= CONTEXT_FOLD)
     return None if motif.of_errors else next(strong, None)
 
 

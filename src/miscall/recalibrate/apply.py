@@ -92,12 +92,12 @@ class Recalibrator:
         """
         history.require_way_back(reader.header, reader.name)
         unmarked = history.has_unmarked_changes(reader.header)
-        sites, lookup = _in_order(sites or ErrorSites()), self.model.lookup()
+        sites, lookup = sites or ErrorSites(), self.model.lookup()
         windows = (
             ReferenceWindow(reference, reader.header, reader.name) if reference else None
             for _ in range(min(threads, _MOST_REWRITERS))
         )
-        rewriters = [self._rewriter(lookup, sites, window) for window in windows]
+        rewriters = self._rewriters(lookup, sites, windows)
         # Sites and bins can't compound, so without a model they add to an earlier run.
         undo = outcome is State.ORIGINAL or bool(self.model.read_groups)
         steps = reader.name, unmarked, undo, outcome is State.KEPT, outcome is State.ORIGINAL
@@ -144,7 +144,7 @@ class Recalibrator:
             known = ", ".join(map(repr, list(self.model.read_groups)[:5])) or "none"
             raise UsageError(f"the model has no read group {read_group!r}; it has {known}")
         lookup = self.model.lookup()
-        rewriter = self._rewriter(lookup, ErrorSites())
+        (rewriter,) = self._rewriters(lookup, ErrorSites(), [None])
 
         def write(batch: fastq.Batch, mates: list[int], output: IO[bytes]) -> None:
             marks = (
@@ -186,11 +186,12 @@ class Recalibrator:
         to_input = distance(held_out.before.calls)
         return to_output < _LIKE_THE_OUTPUT and to_input > to_output + _UNLIKE_THE_INPUT
 
-    def _rewriter(
-        self, lookup: Lookup, sites: ErrorSites, window: ReferenceWindow | None = None
-    ) -> Rewriter:
-        scale, caps = to_phred(self.quality_scale), _caps(sites.rows, self.binning)
-        return Rewriter(lookup, scale, self.binning, sites.rows, caps, window)
+    def _rewriters(
+        self, lookup: Lookup, sites: ErrorSites, windows: Iterable[ReferenceWindow | None]
+    ) -> list[Rewriter]:
+        rows = sites.rows[np.argsort(sites.rows["key"], kind="stable")]
+        scale, caps = to_phred(self.quality_scale), _caps(rows, self.binning)
+        return [Rewriter(lookup, scale, self.binning, rows, caps, window) for window in windows]
 
     def _changes(self, *done: Rewriter) -> Changes:
         def total(count: str) -> int:
@@ -205,10 +206,6 @@ class Recalibrator:
             calls_lowered_at_sites=total("lowered"),
             calls=np.sum([rewriter.changes for rewriter in done], axis=0),
         )
-
-
-def _in_order(sites: ErrorSites) -> ErrorSites:
-    return replace(sites, rows=sites.rows[np.argsort(sites.rows["key"], kind="stable")])
 
 
 def _treatment(group: str, lookup: Lookup, sites: ErrorSites) -> tuple[int, ...]:

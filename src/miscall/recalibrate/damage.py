@@ -45,6 +45,12 @@ def rates_by_change(damage: Damage) -> Floats:
     return np.array([damage.get(change, 0.0) for change in CHANGES])
 
 
+def resembles_damage(damage: Damage) -> Mask:
+    """For each change of the top strand: whether damage to either strand gives it."""
+    rates = rates_by_change(damage)
+    return np.asarray(rates + rates[::-1] > 0)
+
+
 def damage_chances(calls: Calls, among: Mask, damage: Damage) -> Floats:
     """For each call, the chance that it is a good one that shows this damage."""
     change = np.where(calls["strand"], 15 - calls["change"], calls["change"])

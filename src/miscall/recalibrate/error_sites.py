@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from miscall.pileup.terms import GOOD_QUALITY, Floats, Integers, Mask, Records
 from miscall.recalibrate import layout
-from miscall.recalibrate.damage import Damage, beats_damage, rates_by_change
+from miscall.recalibrate.damage import Damage, beats_damage, rates_by_change, resembles_damage
 from miscall.recalibrate.minor_alleles import error_tail
 from miscall.stats._tails import log_binomial_tails
 
@@ -128,8 +128,7 @@ def find_plain_variants(alleles: Records) -> Integers:
 
 def spared_variants(plain: Integers, damage: Damage) -> Records:
     """CANDIDATE rows for those that the damage resembles."""
-    rates = rates_by_change(damage)
-    alike = plain[(rates + rates[::-1] > 0)[plain & 15]]
+    alike = plain[resembles_damage(damage)[plain & 15]]
     rows = np.zeros(len(alike), CANDIDATE)
     site = rows["site"]
     site["key"], site["base"] = alike >> 4, alike & 3
@@ -142,7 +141,7 @@ def choose_sites(candidates: Records, error_rate: float, noise: Floats, damage: 
     that stand out from its `noise`, the rate of good calls for each change."""
     count, trials = candidates["count"][:, 0], candidates["trials"][:, 0]
     change, cause, rates = candidates["change"], candidates["cause"], rates_by_change(damage)
-    is_spared = (cause == Cause.VARIANT_OR_DAMAGE) & (rates + rates[::-1] > 0)[change]
+    is_spared = (cause == Cause.VARIANT_OR_DAMAGE) & resembles_damage(damage)[change]
     alike = candidates[is_spared]
     is_spared[is_spared] = beats_damage(
         alike["count"], alike["trials"], alike["change"], noise, rates

@@ -44,10 +44,12 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
     if sample.wrong.sum() < _MIN_SAMPLED_ERRORS:
         return Model(dict.fromkeys(groups), training=training(sample.stated))
     bad_tiles = find_bad_tiles(sample)
-    held_out, regression = _best_fit(sample, Design(sample, len(groups), bad_tiles), threads)
+    is_aligned = evidence.library_error_rate is None
+    design, choices = Design(sample, len(groups), bad_tiles), _bases_to_try(sample, is_aligned)
+    held_out, regression = _best_fit(sample, design, choices, threads)
     ceiling = _ceiling(sample, held_out)
     most_rise = layout.QUALITIES
-    if evidence.library_error_rate is not None:
+    if not is_aligned:
         most_rise = int(10 * np.log10(1 + sample.weights @ sample.wrong / _ERRORS_PER_RISE))
     held_out = np.minimum(held_out, (sample.stated + most_rise).clip(max=ceiling).astype(np.uint8))
     helps_all, helps = _where_it_helps(sample, held_out, len(groups))
@@ -68,21 +70,23 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
     )
 
 
-def _best_fit(sample: Sample, design: Design, threads: int) -> tuple[NDArray[np.uint8], Regression]:
-    fits = [_cross_validate(sample, design, bases, threads) for bases in _bases_to_try(sample)]
+def _best_fit(
+    sample: Sample, design: Design, choices: tuple[int, ...], threads: int
+) -> tuple[NDArray[np.uint8], Regression]:
+    fits = [_cross_validate(sample, design, bases, threads) for bases in choices]
     return min(
         fits, key=lambda fit: Calibration.count(fit[0], sample.errors, sample.weights).log_loss
     )
 
 
-def _bases_to_try(sample: Sample) -> tuple[int, ...]:
+def _bases_to_try(sample: Sample, is_aligned: bool) -> tuple[int, ...]:
     """A model that sees the few contexts of a small target learns that any other is an error, a
     true variant's too. Held-out sites show that, unless reads of one site can't all be known."""
     calls = np.unique(sample.calls["site"][~sample.wrong], return_counts=True)[1]
     sites = calls.sum() ** 2 / max(calls @ calls, 1)  # stray reads hardly change this count
     if sites >= _FEW_SITES:
         return (4,)
-    if sample.is_aligned:
+    if is_aligned:
         return 4, 2, 0
     return (2,) if sites >= _VERY_FEW_SITES else (0,)
 

@@ -46,7 +46,7 @@ def gather_mate_evidence(
     sample = reservoir.sample(np.arange(len(search.COUNTABLE)))
     calls = sample.calls[np.isin(sample.calls["group"], counted)]
     calls["group"] = 0
-    sample = _blamed(replace(sample, calls=calls, is_aligned=False), settings.seed)
+    sample = _blamed(replace(sample, calls=calls), settings.seed)
     sample = replace(sample, unseen_rate=library_error_rate)
     skipped = {"no_overlap": 2 * (kernel.pairs - used)}
     return Evidence(

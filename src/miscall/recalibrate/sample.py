@@ -45,7 +45,6 @@ class Sample:
     levels: NDArray[np.uint8]  # a stratum holds one call in 2 ** level
     totals: NDArray[np.int64]  # estimated calls in the input, by stratum and verdict
     unseen_rate: float = 0.0  # of errors that the right calls are assumed to hide
-    is_aligned: bool = True  # otherwise a site is only known by its flanks
 
     def without(self, rows: NDArray[np.bool_], verdict: Verdict) -> "Sample":
         """These calls get that verdict after all. This sample is used up."""

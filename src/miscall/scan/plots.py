@@ -22,31 +22,34 @@ _LONGEST_NAME = 20
 def of_sample(scan: Scan, tables: RunTables) -> Iterator[Plot]:
     if not tables.cycles.errors.any():
         return
-    yield from plots.worst_first(dict(_of_checks(tables)), tables.diagnosis.problems)
+    for draw in plots.worst_first(dict(_of_checks(tables)), tables.diagnosis.problems):
+        yield draw()
     side_tables = SideTables(scan)
     yield by_substitution(list(side_tables.substitutions()))
     if proportions := list(side_tables.proportions()):
         yield by_proportion(proportions)
 
 
-def _of_checks(tables: RunTables) -> Iterator[tuple[str, Plot]]:
+def _of_checks(tables: RunTables) -> Iterator[tuple[str, plots.Drawing]]:
     among = " From overlapping mates only." if tables.by_overlaps else ""
     if len(tables.tiles[0]) > 1:
-        yield "flow cell", plots.flow_cell_map(*tables.tiles)
-    yield "cycle", plots.by_cycle(tables.cycles)
+        yield "flow cell", lambda: plots.flow_cell_map(*tables.tiles)
+    yield "cycle", lambda: plots.by_cycle(tables.cycles)
     if tables.contexts.calls.any():
-        plot = plots.by_context(tables.contexts)
-        yield "context", replace(plot, caption=plot.caption + among)
+        yield "context", lambda: _with_remark(plots.by_context(tables.contexts), among)
     if tables.qualities.calls.any():
-        plot = plots.by_quality(tables.qualities)
-        others = " The library's errors and rare variants count here too."
-        yield "qualities", replace(plot, caption=plot.caption + (among or others))
+        remark = among or " The library's errors and rare variants count here too."
+        yield "qualities", lambda: _with_remark(plots.by_quality(tables.qualities), remark)
     if "oxidation" not in tables.diagnosis.not_checked:
-        yield "strands", library_plots.by_strand(tables.strands)
+        yield "strands", lambda: library_plots.by_strand(tables.strands)
     if tables.ends.calls.any():
-        yield "ends", library_plots.by_end(tables.ends)
+        yield "ends", lambda: library_plots.by_end(tables.ends)
     if (tables.slippage[0][1:] >= library_plots.LEAST_READS).any():
-        yield "slippage", library_plots.slippage(Counts(*tables.slippage))
+        yield "slippage", lambda: library_plots.slippage(Counts(*tables.slippage))
+
+
+def _with_remark(plot: Plot, remark: str) -> Plot:
+    return replace(plot, caption=plot.caption + remark)
 
 
 def by_substitution(rows: Sequence[SubstitutionRow]) -> Plot:

@@ -7,7 +7,7 @@ SIGNIFICANCE = 0.05  # after correcting for the number of k-mers
 LEAST_MOTIF_SITES = 5  # three sites that agree can be significant, and be copies of one repeat
 _LEAST_MOTIF_SHARE = 0.2  # of the sites; a rarer k-mer is no summary of the run
 _LEAST_MOTIF_FOLD = 2  # among many sites every small excess is significant
-_CONTEXT_FOLD = 4  # two-colour instruments misread one base up to three times as often as another
+CONTEXT_FOLD = 4  # two-colour instruments misread one base up to three times as often as another
 _CONTEXT_EXCESS = 0.002  # its worst sites err ten times as often, and then pass for variants
 
 
@@ -19,5 +19,5 @@ def is_motif(sites: int, total: int, fold: float, p_adjusted: float) -> bool:
 
 def is_bad_context(rate: ArrayLike, usual: ArrayLike) -> NDArray[np.bool_]:
     """Whether its error rate is so far above that of the other contexts that it matters."""
-    least = np.maximum(np.multiply(usual, _CONTEXT_FOLD), np.add(usual, _CONTEXT_EXCESS))
+    least = np.maximum(np.multiply(usual, CONTEXT_FOLD), np.add(usual, _CONTEXT_EXCESS))
     return np.asarray(np.greater_equal(rate, least))

@@ -8,9 +8,9 @@ import numpy as np
 
 from miscall.classify.judging.tallies import INSIDE
 from miscall.classify.profile.run import Profile
-from miscall.diagnosis.library import DAMAGE_EXCESS, END_EXCESS
 from miscall.formats.bases import BASES
 from miscall.report.findings import Metric, Table
+from miscall.stats.damage_rule import DAMAGE_EXCESS, END_EXCESS
 
 _KINDS = ("transitions", "transversions", "indels")
 _COLUMNS = ("Sample", "Typical depth", "Transitions", "Transversions", "Indels outside repeats")

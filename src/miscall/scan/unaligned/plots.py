@@ -15,14 +15,15 @@ from miscall.scan.unaligned.checks import InstrumentTables
 
 def all_plots(counts: OverlapCounts, diagnosis: Diagnosis) -> Iterator[Plot]:
     tables = InstrumentTables.of(counts)
-    drawn = {}
+    views: dict[str, plots.Drawing] = {}
     if len(counts.tiles) > 1:
-        drawn["flow cell"] = plots.flow_cell_map(counts.tiles, tables.by_tile)
-    drawn["cycle"] = plots.by_cycle(tables.by_cycle)
+        views["flow cell"] = lambda: plots.flow_cell_map(counts.tiles, tables.by_tile)
+    views["cycle"] = lambda: plots.by_cycle(tables.by_cycle)
     if tables.by_context.calls.any():
-        drawn["context"] = plots.by_context(tables.by_context)
-    drawn["qualities"] = plots.by_quality(tables.by_quality)
-    yield from plots.worst_first(drawn, diagnosis.problems)
+        views["context"] = lambda: plots.by_context(tables.by_context)
+    views["qualities"] = lambda: plots.by_quality(tables.by_quality)
+    for draw in plots.worst_first(views, diagnosis.problems):
+        yield draw()
     yield _by_fragment(counts.fragments)
 
 
