@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.classify.scenes import POOR, vcf_text
@@ -82,7 +84,22 @@ def test_samples_that_do_not_match_are_refused(scene, capsys, options):
 def test_another_samples_run_keeps_the_earlier_result(scene):
     first = scene.error(300, sample="a").run(sites=vcf_text(["300 T G 0/1 0/0"], ["a", "b"]))
     scene.pile(300, (0, 9), (0, 9), sample="b")
-    assert FILTERED + "\t" in first and scene.run("--sample", "b", sites=first) == first
+    summary = scene.folder / "summary"
+    assert FILTERED + "\t" in first
+    assert scene.run("--sample", "b", "--summary", summary, sites=first) == first
+    assert json.loads(summary.read_text())["sites_filtered"] == 1
+
+
+def test_a_run_that_cannot_decide_removes_the_old_marks_of_its_own_sample(scene):
+    sites = vcf_text(["300 T G 0/1 0/0"], ["a", "b"])
+    first = scene.error(300, sample="a").run("--with-features", sites=sites)
+    scene.reads.clear()
+    second = scene.pile(300, (0, 9), (0, 9), sample="a").run(sites=first)
+    assert first.splitlines()[-1].split("\t")[6] == FILTERED
+    assert second.splitlines()[-1].split("\t")[6:8] == [
+        "PASS",
+        "SYSCALL_UNDECIDED;SYSCALL_REASON=no_alt_calls",
+    ]
 
 
 def test_a_new_verdict_replaces_the_old_one(scene):

@@ -56,6 +56,16 @@ def test_running_twice_changes_nothing(output_of, test_data, tmp_path, options):
         assert all(set(r.info) <= declared and 0 <= r.info["SYSCALL"][0] <= 1 for r in records)
 
 
+def test_a_second_run_gives_what_a_first_would(output_of, test_data, tmp_path):
+    calls = test_data / "calls.vcf"
+    output_of("--sites", calls, "--fdr", 1e-9, "--with-features", name="first")
+    options = "--threshold", 1e-6, "--summary", tmp_path / "summary"
+    second = rows(output_of("--sites", tmp_path / "first", *options))
+    filtered = json.loads((tmp_path / "summary").read_text())["sites_filtered"]
+    assert filtered == sum(row[6] == "SystematicError" for row in second)
+    assert second == rows(output_of("--sites", calls, *options))
+
+
 def test_pipes_formats_and_threads_give_the_same(tool, cleaned, output_of, test_data, tmp_path):
     bam, calls = test_data / "reads.bam", test_data / "calls.vcf"
     assert tool("--sites", calls, stdin=bam.read_bytes()).stdout == cleaned

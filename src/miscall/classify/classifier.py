@@ -49,17 +49,17 @@ class Classifier(ExitStack):
         is_paper = judge.model.feature_set is PAPER
         self.reads, self.sites, self.judge = replace(reads, as_stated=is_paper), sites, judge
         self.listed = QueryList(reads, sites, with_indels=not is_paper)
-        self._columns = columns or [0]
-        shape = len(self.listed.queries), len(self._columns)
+        self.columns = columns or [0]
+        shape = len(self.listed.queries), len(self.columns)
         with ExitStack() as stack:
             self._evidence = stack.enter_context(RowsFile(EVIDENCE, *shape))
             self._judged = stack.enter_context(RowsFile(JUDGEMENT, *shape))
             self.profiles = self._read_the_reads(with_profiles=not is_paper)
-            self._discoveries = [self._judge_sample(s) for s in range(len(self._columns))]
+            self._discoveries = [self._judge_sample(s) for s in range(len(self.columns))]
             self.push(stack.pop_all())
 
     def __iter__(self) -> Iterator[JudgedSite]:
-        by_rows = max(_ROWS_PER_BATCH // len(self._columns), 64)
+        by_rows = max(_ROWS_PER_BATCH // len(self.columns), 64)
         size = min(by_rows, _FIELDS_PER_BATCH // (len(self.sites.samples) + 1)) + 1
         sites, alleles, queries = self.sites.read(), 0, 0
         while batch := list(islice(sites, size)):
@@ -72,9 +72,9 @@ class Classifier(ExitStack):
     def _read_the_reads(self, *, with_profiles: bool) -> list[Profile]:
         queries, sums = self.listed.queries, [(0, 0)]
         header, reference = self.reads.reader.header, self.reads.reference
-        windows = choose_windows(header, reference, queries["key"], len(self._columns))
+        windows = choose_windows(header, reference, queries["key"], len(self.columns))
         is_wanted = with_profiles and len(queries)
-        observed = [Observations(windows if is_wanted else windows[:0]) for _ in self._columns]
+        observed = [Observations(windows if is_wanted else windows[:0]) for _ in self.columns]
 
         def store(sample: int, tallies: Records) -> None:
             evidence = weigh(tallies, queries[tallies["query"]], self.judge.model.feature_set)
@@ -106,7 +106,7 @@ class Classifier(ExitStack):
     def _judge_batch(
         self, sites: list[Site], counts: list[int], sizes: Iterator[int], indexes: Integers
     ) -> Iterator[JudgedSite]:
-        by_sample = [self._decisions(sample, indexes) for sample in range(len(self._columns))]
+        by_sample = [self._decisions(sample, indexes) for sample in range(len(self.columns))]
         is_alone = len(self.sites.samples) <= 1
         for site, count in zip(sites, counts, strict=True):
             decisions: list[Decision | None] = []
@@ -117,7 +117,7 @@ class Classifier(ExitStack):
                     decisions.append(next(by_sample[0]))
                 else:
                     samples = [across_bases(list(islice(rows, size))) for rows in by_sample]
-                    decisions.append(across_samples(samples, site, number, self._columns))
+                    decisions.append(across_samples(samples, site, number, self.columns))
             self.listed.complete(site)
             if site.record is None:
                 _name_commonest(site, decisions)

@@ -105,9 +105,9 @@ def syscall_classify(
         statistics, alleles = RunStatistics(), list[JudgedAllele]()
         writers = open_writers(files, classifier, output, format, with_features, het, errors)
         for judged in classifier:
-            statistics.add(judged)
             for write in writers:
                 write(judged)
+            statistics.add(judged)  # after the VCF's writer, which may keep an earlier verdict
             if not output:
                 alleles += judged_alleles(judged)
         if save_model:

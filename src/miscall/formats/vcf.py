@@ -80,6 +80,9 @@ class VcfRecord:
         kept = [item for item in earlier if item.partition("=")[0] not in keys]
         self.fields[INFO] = ";".join([*(kept if kept != [MISSING] else ()), *items]) or MISSING
 
+    def has_filter(self, name: str) -> bool:
+        return name in self.fields[FILTER].split(";")
+
     def set_filter(self, name: str, has_failed: bool) -> None:
         """Add or remove one filter, and leave the others."""
         filters = self.fields[FILTER].split(";")

@@ -1,6 +1,6 @@
 """Mark the records of a VCF, or make records for sites that came without."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TextIO
 
@@ -32,14 +32,14 @@ _DEFINITIONS = (
     '##INFO=<ID=SYSCALL_FDR,Number=A,Type=Float,Description="The false discovery rate at which the '
     'variant would stand">',
 )
-_KEYS = frozenset(f"SYSCALL{key}" for key in ("", "_UNDECIDED", "_REASON", "_CAUSE", "_FDR"))
+_KEYS = {f"SYSCALL{key}" for key in ("", "_UNDECIDED", "_REASON", "_CAUSE", "_FDR", "_FEATURES")}
 
 
 def vcf_writer(
     stream: TextIO, classifier: Classifier, with_features: bool
 ) -> Callable[[JudgedSite], None]:
     feature_set, fdr = classifier.judge.model.feature_set, classifier.judge.fdr
-    definitions, keys, names = list(_DEFINITIONS), _KEYS, evidence_names(feature_set)
+    definitions, names = list(_DEFINITIONS), evidence_names(feature_set)
     # Always declared, since bcftools refuses an expression that names an undeclared filter.
     limit = "--fdr" if fdr is None else f"{fdr:g}"
     meaning = f"The run's noise would often give such reads: SYSCALL_FDR is above {limit}"
@@ -49,25 +49,24 @@ def vcf_writer(
         definitions.append(
             f'##INFO=<ID=SYSCALL_FEATURES,Number=A,Type=String,Description="{meaning}">'
         )
-        keys |= {"SYSCALL_FEATURES"}
     (classifier.sites.vcf_header or _new_header(classifier)).write(stream, definitions)
 
     def write(judged: JudgedSite) -> None:
         record = judged.site.record or _new_record(judged)
-        # A run that can't decide, as with another sample's reads, leaves an earlier result alone.
-        is_decided = judged.outcome in ("filtered", "real")
-        if is_decided or (judged.outcome == "undecided" and not _was_decided(record)):
+        if judged.outcome == "undecided" and _is_anothers_verdict(record, classifier.columns):
+            # The summary counts what the file says.
+            judged.outcome = "filtered" if record.has_filter(FILTER) else "real"
+            judged.is_within_noise = record.has_filter(NOISE_FILTER)
+        else:
             items = _info_items(judged)
-            if with_features and judged.site.alts:
+            if with_features and judged.site.alts and judged.outcome != "not_judged":
                 rows = (
                     evidence_texts(d, feature_set, MISSING, len(names)) for d in judged.decisions
                 )
                 items.append("SYSCALL_FEATURES=" + ",".join(map("|".join, rows)))
-            record.replace_info(keys, items)
-            if is_decided:
-                record.set_filter(FILTER, judged.outcome == "filtered")
-            if is_decided or fdr is not None:
-                record.set_filter(NOISE_FILTER, judged.is_within_noise)
+            record.replace_info(_KEYS, items)
+            record.set_filter(FILTER, judged.outcome == "filtered")
+            record.set_filter(NOISE_FILTER, judged.is_within_noise)
         stream.write(str(record))
 
     return write
@@ -88,8 +87,14 @@ def _new_record(judged: JudgedSite) -> vcf.VcfRecord:
     return vcf.VcfRecord(fields, site.line)
 
 
-def _was_decided(record: vcf.VcfRecord) -> bool:
-    return record.has_info("SYSCALL") and not record.has_info("SYSCALL_UNDECIDED")
+def _is_anothers_verdict(record: vcf.VcfRecord, with_reads: Sequence[int]) -> bool:
+    """Whether an earlier run decided the record, perhaps by a sample that this run lacks."""
+    if not record.has_info("SYSCALL") or record.has_info("SYSCALL_UNDECIDED"):
+        return False
+    samples = range(len(record.fields) - vcf.FIRST_SAMPLE)
+    alleles = range(1, record.fields[vcf.ALT].count(",") + 2)
+    carriers = [s for s in samples if any(record.carries(s, allele) for allele in alleles)]
+    return not set(carriers or samples) <= set(with_reads)
 
 
 def _info_items(judged: JudgedSite) -> list[str]:
