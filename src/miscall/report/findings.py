@@ -23,6 +23,21 @@ class Table:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
+    caption: str = ""
+    searchable: bool = False  # it is then searched, sorted and paged in the browser
+
+
+class Instruction(str):
+    """A detail that ends in a command. The page sets the command as code."""
+
+    words: str
+    command: str
+
+    @classmethod
+    def of(cls, words: str, command: str) -> Instruction:
+        text = cls(f"{words} {command}")
+        text.words, text.command = words, command
+        return text
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,15 @@ from jinja2 import Environment, PackageLoader
 
 from miscall import __version__
 from miscall.report.figures import save_figure
-from miscall.report.findings import Findings, Plot
+from miscall.report.findings import Findings, Plot, Table
+
+_PAGE_ROWS = 50  # of a searchable table
 
 
 def render(program: str, sample: str, findings: Findings) -> str:
     environment = Environment(loader=PackageLoader("miscall.report", "."), autoescape=True)
-    environment.filters.update(png=_encoded_png, cell=_cell)
+    environment.filters.update(png=_encoded_png, cell=_cell, texts=_texts)
+    environment.globals.update(page_rows=_PAGE_ROWS)
     return environment.get_template("page.html").render(
         program=program, version=__version__, sample=sample, findings=findings
     )
@@ -25,7 +28,13 @@ def _encoded_png(plot: Plot) -> str:
     return base64.b64encode(image.getvalue()).decode()
 
 
+def _texts(table: Table) -> list[list[str]]:
+    return [[_cell(value) for value in row] for row in table.rows]
+
+
 def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, Integral):
         return f"{value:,}"
     if isinstance(value, Real):
