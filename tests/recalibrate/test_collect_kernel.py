@@ -32,7 +32,7 @@ def collect(folder, levels):
 
     with open_reference(folder / "ref.fa") as ref, open_alignments(folder / "odd.bam") as reader:
         Pileup(reader, ref, ReadFilter(min_baseq=1)).walk(
-            lambda part: Lister(part, to_phred("phred33"), np.array(levels, np.uint8), False, None)
+            lambda part: Lister(part, to_phred("phred33"), np.array(levels, np.uint8), None)
         )
     return (
         np.concatenate(calls),

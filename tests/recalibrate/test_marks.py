@@ -11,7 +11,7 @@ from miscall.recalibrate import Model, Recalibrator
 from tests.recalibrate import twins
 from tests.recalibrate.twins import rewrite
 
-V1 = Path(__file__).parents[1] / "stored" / "v1"
+V1, V2 = (Path(__file__).parents[1] / "stored" / name for name in ("v1", "v2"))
 CHANGE, KEEP = Recalibrator(twins.random_model(0)), Recalibrator(Model({}))
 
 
@@ -31,9 +31,9 @@ def sam(path, records):
 @pytest.mark.parametrize(
     ("tags", "added"),
     [
-        (["yq:i:3"], ["OQ:Z:5?:D", "ym:Z:miscall:OQ"]),
-        (["yq:Z:IIII"], ["OQ:Z:5?:D", "ym:Z:miscall:OQ"]),
-        (["OQ:Z:IIII", "yq:Z:JJJJ", "ym:Z:x"], ["yr:Z:5?:D", "yn:Z:miscall:yr"]),
+        (["yq:i:3"], ["OQ:Z:5?:D", "ym:Z:miscall:OQ-"]),
+        (["yq:Z:IIII"], ["OQ:Z:5?:D", "ym:Z:miscall:OQ-"]),
+        (["OQ:Z:IIII", "yq:Z:JJJJ", "ym:Z:x"], ["yr:Z:5?:D", "yn:Z:miscall:yr-"]),
     ],
 )
 def test_tags_of_other_programs_are_not_ours(tmp_path, tags, added):
@@ -76,3 +76,44 @@ def test_merges_with_files_of_the_first_release(tmp_path):
     pysam.sort("-o", str(tmp_path / "theirs.bam"), str(V1 / "few-with-oq.bam"))
     with pytest.raises(DataError, match="run on each part"):
         merged(tmp_path / "theirs.bam")
+
+
+def test_a_file_of_the_first_release_that_lost_its_tags_is_not_recalibrated_twice(tmp_path):
+    (tmp_path / "bare").write_text(pysam.view("-h", "-x", "OQ", str(V1 / "recalibrated.bam")))
+    with pytest.raises(DataError, match="old qualities are gone"):
+        rewrite(CHANGE, tmp_path / "bare", tmp_path / "new")
+
+
+def reset(path, target, *options):
+    pysam.samtools.reset(*options, "-o", str(target), str(path), catch_stdout=False)
+    return target
+
+
+@pytest.mark.parametrize("reads", ["few.bam", "few-with-oq.bam"])
+@pytest.mark.parametrize(("run", "outcome"), [(KEEP, State.ORIGINAL), (CHANGE, State.KEPT)])
+def test_reads_that_were_turned_round_get_their_own_old_qualities(tmp_path, reads, run, outcome):
+    assert any(read.is_reverse for read in rewrite(CHANGE, V1 / reads, tmp_path / "new"))
+    turned = reset(tmp_path / "new", tmp_path / "turned.bam", "--no-PG")
+    expected = reset(V1 / reads, tmp_path / "expected.bam")
+    expected = rewrite(run, expected, tmp_path / "1") if run is CHANGE else records_of(expected)
+    assert lines(rewrite(run, turned, tmp_path / "2", outcome)) == lines(expected)
+
+
+def records_of(path):
+    return list(pysam.AlignmentFile(str(path), check_sq=False).fetch(until_eof=True))
+
+
+@pytest.mark.parametrize("old", ["5?:D", "D:?5", "5?:5", "5??5"])
+def test_old_qualities_that_were_turned_with_their_read_stay_so(tmp_path, old):
+    (read,) = rewrite(CHANGE, sam(tmp_path / "in", [record("r")[:-4] + old]), tmp_path / "1")
+    read.is_reverse, read.query_qualities = True, read.query_qualities[::-1]
+    read.set_tag("OQ", old[::-1])
+    (back,) = rewrite(KEEP, sam(tmp_path / "both", lines([read])), tmp_path / "2", State.ORIGINAL)
+    assert back.query_qualities_str == old[::-1]
+
+
+@pytest.mark.parametrize("release", [V1, V2], ids=["v1", "v2"])
+def test_a_reset_file_of_an_earlier_release_is_refused(tmp_path, release):
+    turned = reset(release / "recalibrated.bam", tmp_path / "turned.bam")
+    with pytest.raises(DataError, match="before the reset"):
+        rewrite(KEEP, turned, tmp_path / "back", State.ORIGINAL)

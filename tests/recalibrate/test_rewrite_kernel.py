@@ -37,7 +37,8 @@ def test_kernel_matches_its_twin_on_odd_reads(tmp_path, seed, pairs, longest):
             old = pysam.qualities_to_qualitystring(read.query_qualities)
             kept = "yq" if read.has_tag("OQ") else "OQ"
             read.set_tag(kept, old)
-            read.set_tag("ym", f"miscall:{kept}")
+            by_cycle = list(read.get_forward_qualities())
+            read.set_tag("ym", f"miscall:{kept}{'+' if by_cycle >= by_cycle[::-1] else '-'}")
             read.query_qualities = [8] if new == [9] else new
         assert result.to_string() == read.to_string()
 

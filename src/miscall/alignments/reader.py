@@ -18,6 +18,7 @@ from miscall.alignments.chunks import read_chunks
 from miscall.alignments.first_reads import FirstRead, primary_reads
 from miscall.alignments.header import Header, read_header
 from miscall.alignments.htslib import Samtools, samtools
+from miscall.alignments.old_releases import migration
 from miscall.alignments.regions import CONTIG_SHIFT, END_KEY, EVERYTHING, POSITION_MASK, Ranges
 from miscall.alignments.seek import WORTH_A_SEEK, IndexedBam
 from miscall.errors import DataError
@@ -56,7 +57,8 @@ class AlignmentReader(ExitStack):
         with ExitStack() as stack:
             self.header, stream = stack.enter_context(self._decoded(source))
             self.push(stack.pop_all())
-        self._unread = [read_chunks(stream, self.header, self.name)]
+        self._migrate = migration(self.header)
+        self._unread = [self._records(stream)]
 
     @cached_property
     def first_reads(self) -> list[FirstRead]:
@@ -76,7 +78,7 @@ class AlignmentReader(ExitStack):
         if self._source.file is None:
             raise ValueError("a pipe can be read only once; open it as rewindable")
         with open_input(self._source.file) as source, self._decoded(source) as (_, stream):
-            yield from read_chunks(stream, self.header, self.name)
+            yield from self._records(stream)
 
     def sorted_chunks(self, ranges: Ranges | None = None) -> Iterator[bytearray]:
         """Records in coordinate order, through a temporary sort if the header claims none.
@@ -88,7 +90,7 @@ class AlignmentReader(ExitStack):
         if ranges is None or np.array_equal(ranges, EVERYTHING) or not self._index_path:
             return self.chunks()
         return (
-            self._indexed_bam.chunks(ranges)
+            map(self._migrate, self._indexed_bam.chunks(ranges))
             if self._source.kind == "BAM"
             else self._fetch_cram(ranges)
         )
@@ -103,6 +105,9 @@ class AlignmentReader(ExitStack):
         ):
             return [0, END_KEY]
         return self._indexed_bam.index.boundaries(ranges, parts)
+
+    def _records(self, stream: io.BufferedReader) -> Iterator[bytearray]:
+        return map(self._migrate, read_chunks(stream, self.header, self.name))
 
     @contextmanager
     def _decoded(self, source: Source) -> Iterator[tuple[Header, io.BufferedReader]]:
@@ -132,7 +137,7 @@ class AlignmentReader(ExitStack):
         arguments = ["-u", "-m", _SORT_MEMORY, "-T", "run", "-"]
         with samtools("sort", arguments, f"can't sort {self.name} in TMPDIR") as child:
             child.feed(write)
-            yield from read_chunks(self._output_of(child)[1], self.header, self.name)
+            yield from self._records(self._output_of(child)[1])
 
     @cached_property
     def _index_path(self) -> str | None:
@@ -159,7 +164,7 @@ class AlignmentReader(ExitStack):
             queries = [["-M", "-L", bed.name, *files]] if len(ranges) else []
             for query in queries + [[*files, "*"]] * (END_KEY in ranges[-1:]):
                 with self._view(query) as child:
-                    yield from read_chunks(self._output_of(child)[1], self.header, self.name)
+                    yield from self._records(self._output_of(child)[1])
 
 
 def _copy_sam(source: Source, pipe: IO[bytes]) -> None:

@@ -18,6 +18,5 @@ class Collector(Walker):
         part: Part,
         to_phred: bytes,
         levels: NDArray[np.uint8],
-        unmarked: bool,
         controls: NDArray[np.uint8] | None,
     ) -> None: ...

@@ -9,11 +9,11 @@ from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, relea
 from miscall.alignments.record cimport BASE_N, USED, Read, skip_reason
 from miscall.pileup._held cimport Held
 from miscall.pileup._walker cimport WITNESS_ONLY, Cursor, Walker
-from miscall.pileup.old_qualities cimport KEPT, UNTOUCHED, OldQualities, find_old_qualities, put_back
+from miscall.pileup.old_qualities cimport KEPT, UNTOUCHED, OldQualities, find_old_qualities, has_qualities, put_back
 from miscall.pileup.rows cimport SUBSTITUTION, Event, Site
 from miscall.recalibrate._covariates cimport OFFSET, UNUSABLE, CallBuffer, find_cells
 from miscall.recalibrate.rows cimport *
-from miscall.recalibrate.tags cimport has_qualities, no_way_back, off_scale
+from miscall.recalibrate.tags cimport no_way_back, off_scale
 
 import numpy as np
 
@@ -53,7 +53,6 @@ cdef class Collector(Walker):
     cdef CallBuffer buffer
     cdef const Held* loaded
     cdef const uint8_t[::1] levels, to_phred, controls
-    cdef bint unmarked
     cdef Buffer calls, witnesses, alleles, recurring, spectrum
     cdef uint8_t[MAX_READ_GROUPS] has_group
     cdef int64_t[:, ::1] site_counts, exposures
@@ -63,10 +62,9 @@ cdef class Collector(Walker):
     # its square; and what a rate of 1 would give.
     cdef readonly object excess, exposure
 
-    def __init__(self, part, to_phred, levels, unmarked, controls):
+    def __init__(self, part, to_phred, levels, controls):
         super().__init__(part, [terms.Kind.SUBSTITUTION, terms.Kind.CALL], 1, keeps_every_base=True)
         self.to_phred, self.levels, self.controls = to_phred, levels, controls
-        self.unmarked = unmarked
         self.buffer = CallBuffer(to_phred, part.pileup.new_window())
         self.site_counts = self.sites_by_depth = np.zeros((4, STEPS), np.int64)
         self.excesses = self.excess = np.zeros((4, 2, 4, 2), np.int64)
@@ -94,7 +92,7 @@ cdef class Collector(Walker):
             return NOT_CONTROL
         if not has_qualities(read):
             return WITNESS_ONLY
-        cdef OldQualities old = find_old_qualities(read, self.unmarked)
+        cdef OldQualities old = find_old_qualities(read)
         if old.past == KEPT:
             put_back(read, old.tag)
         elif old.past != UNTOUCHED:

@@ -35,7 +35,6 @@ class Rewriter:
         records: NDArray[np.int32],
         treatments: NDArray[np.int32],
         source_name: str,
-        unmarked: bool,
         undo: bool,
         keep_old: bool,
         restore_only: bool,

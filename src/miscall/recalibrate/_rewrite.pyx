@@ -3,7 +3,7 @@
 cimport cython
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memchr, memcpy, memmove, strlen
+from libc.string cimport memchr, memcpy
 
 from miscall.alignments._buffer cimport Buffer, extend, release
 from miscall.alignments._window cimport ReferenceWindow
@@ -11,18 +11,20 @@ from miscall.alignments.record cimport (
     READ2, REVERSE, UNMAPPED, Read, Run, base_at, find_tag, first_run, genome_key, next_run, parse,
 )
 from miscall.formats.read_names cimport LANE_SHIFT, tile_key
-from miscall.pileup.old_qualities cimport KEPT, UNTOUCHED, OldQualities, find_old_qualities, put_back
+from miscall.pileup.old_qualities cimport (
+    KEPT, UNTOUCHED, OldQualities, append_mark, append_tag, find_free_name, find_old_qualities,
+    has_qualities, put_back, remove_tag,
+)
 from miscall.recalibrate._covariates cimport (
     NOT_A_BASE, OFFSET, QUALITIES, TABLES, UNUSABLE, CallBuffer, Calls, find_cells,
 )
-from miscall.recalibrate.tags cimport has_qualities, name_of, no_way_back, off_scale
+from miscall.recalibrate.tags cimport name_of, no_way_back, off_scale
 
 import numpy as np
 
 from miscall.errors import DataError
 
 cdef enum:
-    TAG_OVERHEAD = 4  # a text tag's name, type and closing NUL
     READS_AS_MISSING = 9  # "*" in SAM, if it is a read's only quality
     LANES = 10  # as in layout.py
     UNALIGNED = 4  # as in damage.py
@@ -98,7 +100,7 @@ cdef class Rewriter:
         self.records += len(fields)
 
     def rewrite_records(self, uint8_t[::1] chunk, const int32_t[:, ::1] records,
-                        const int32_t[:, ::1] treatments, source_name, bint unmarked,
+                        const int32_t[:, ::1] treatments, source_name,
                         bint undo, bint keep_old, bint restore_only):
         """A new chunk. `records` are rows of offset and read group, each of which has a Treatment.
 
@@ -115,7 +117,7 @@ cdef class Rewriter:
                 memcpy(out + given, read.record, read.size)
                 parse(out + given, &read)
                 if has_qualities(&read):
-                    self.mind_old_qualities(&read, unmarked, undo, keep_old, not restore_only)
+                    self.mind_old_qualities(&read, undo, keep_old, not restore_only)
                     if not restore_only:
                         self.recalibrate(&read, <const Treatment*>&treatments[records[index, 1], 0])
                 else:
@@ -128,50 +130,31 @@ cdef class Rewriter:
     cdef int refuse(self, problem) except -1:
         raise DataError(f"{self.source_name}: {problem}")
 
-    cdef int mind_old_qualities(self, Read* read, bint unmarked, bint undo,
-                                bint keep_old, bint marks) except -1 nogil:
-        cdef OldQualities old = find_old_qualities(read, unmarked)
-        cdef char[16] value = b"miscall:none\0\0\0\0"
+    cdef int mind_old_qualities(self, Read* read, bint undo, bint keep_old, bint marks) except -1 nogil:
+        cdef OldQualities old = find_old_qualities(read)
         cdef char[2] name
+        cdef bint has_room = True
         if old.past == KEPT:
             if undo:
                 put_back(read, old.tag)
             self.restored += undo
-            if keep_old and old.mark:
-                return 0
             memcpy(name, old.tag, 2)
-            # The later one goes first, so that the other stays in its place.
-            if old.mark > old.tag:
-                remove_tag(read, old.mark)
+            remove_tag(read, old.mark)
             if not keep_old:
-                remove_tag(read, old.tag)
-            if old.mark and old.mark < old.tag:
-                remove_tag(read, old.mark)
+                remove_tag(read, find_tag(read, name))
         elif old.past != UNTOUCHED:
             with gil:
                 self.refuse(no_way_back(read, old))
         elif keep_old:
             memcpy(name, b"OQ", 2)
-            if find_tag(read, name):
-                self.find_free_name(read, b"q", name)
+            has_room = not find_tag(read, name) or find_free_name(read, b"q", name)
             append_tag(read, name, read.qualities, read.length, OFFSET)
-        if keep_old:
-            value[8], value[9], value[10] = name[0], name[1], 0
-        if marks:
-            self.find_free_name(read, b"m", name)
-            append_tag(read, name, <uint8_t*>value, strlen(value), 0)
-        return 0
-
-    cdef int find_free_name(self, const Read* read, char letter, char* name) except -1 nogil:
-        name[0], name[1] = b"y", letter
-        while find_tag(read, name):
-            name[1] += 1
-            if name[1] > b"z":
-                with gil:
-                    self.refuse(
-                        f"read {name_of(read)!r} has all tags from y{chr(letter)} to yz, and one "
-                        "of them is needed; remove one with samtools view -x"
-                    )
+        if not has_room or (marks and not append_mark(read, find_tag(read, name) if keep_old else NULL)):
+            with gil:
+                self.refuse(
+                    f"read {name_of(read)!r} has all tags from yq to yz, and they are needed; "
+                    "remove some with samtools view -x"
+                )
         return 0
 
     cdef int recalibrate(self, Read* read, const Treatment* treatment) except -1 nogil:
@@ -321,27 +304,3 @@ cdef uint32_t tile_in_title(const uint8_t* title, const uint8_t* end) noexcept n
     if not space:
         return tile_key(title, end - title)
     return tile_key(title, space - title) or tile_key(space, end - space)
-
-
-cdef void append_tag(
-    Read* read, const char* name, const uint8_t* text, Py_ssize_t length, uint8_t offset
-) noexcept nogil:
-    cdef uint8_t* tag = read.record + read.size
-    cdef Py_ssize_t i
-    tag[0], tag[1], tag[2] = name[0], name[1], b"Z"
-    for i in range(length):
-        tag[3 + i] = text[i] + offset
-    tag[3 + length] = 0
-    resize(read, read.size + length + TAG_OVERHEAD)
-
-
-cdef void remove_tag(Read* read, uint8_t* tag) noexcept nogil:
-    cdef Py_ssize_t size = strlen(<char*>tag + 3) + TAG_OVERHEAD
-    memmove(tag, tag + size, read.record + read.size - tag - size)
-    resize(read, read.size - size)
-
-
-cdef void resize(Read* read, Py_ssize_t size) noexcept nogil:
-    cdef int32_t stated = size - 4
-    memcpy(read.record, &stated, 4)
-    read.size = size

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from miscall.alignments import AlignmentReader
 from miscall.alignments._window import ReferenceWindow
+from miscall.alignments.old_releases import PROGRAM
 from miscall.errors import DataError, UsageError
 from miscall.formats import fastq
 from miscall.formats.error_sites import ErrorSite
@@ -91,7 +92,6 @@ class Recalibrator:
         which calls could be damage.
         """
         history.require_way_back(reader.header, reader.name)
-        unmarked = history.has_unmarked_changes(reader.header)
         sites, lookup = sites or ErrorSites(), self.model.lookup()
         windows = (
             ReferenceWindow(reference, reader.header, reader.name) if reference else None
@@ -100,7 +100,7 @@ class Recalibrator:
         rewriters = self._rewriters(lookup, sites, windows)
         # Sites and bins can't compound, so without a model they add to an earlier run.
         undo = outcome is State.ORIGINAL or bool(self.model.read_groups)
-        steps = reader.name, unmarked, undo, outcome is State.KEPT, outcome is State.ORIGINAL
+        steps = reader.name, undo, outcome is State.KEPT, outcome is State.ORIGINAL
 
         def jobs() -> Iterator[Callable[[], bytearray]]:
             numbers: dict[str, int] = {}
@@ -121,8 +121,7 @@ class Recalibrator:
             and not changes.records_recalibrated_before
         ):
             raise DataError(
-                f"{reader.name} has nothing to restore: no record shows a change by "
-                f"{history.PROGRAM}"
+                f"{reader.name} has nothing to restore: no record shows a change by {PROGRAM}"
             )
         return changes
 

@@ -78,8 +78,8 @@ class _Shared:
 class _Sampler(Collector):
     """Holds calls until every read over their sites has come."""
 
-    def __init__(self, part: Part, shared: _Shared, scale: bytes, unmarked: bool) -> None:
-        super().__init__(part, scale, shared.reservoir.levels, unmarked, shared.controls)
+    def __init__(self, part: Part, shared: _Shared, scale: bytes) -> None:
+        super().__init__(part, scale, shared.reservoir.levels, shared.controls)
         self._shared = shared
         self._waiting: list[Calls] = []
         self._expected = tally(np.empty(0, CALL), 0)
@@ -128,7 +128,7 @@ def gather_evidence(
     history.require_way_back(header, reader.name)
     known = KnownSites(settings.known_sites, header, reader.name)
     shared = _Shared(Reservoir(settings.capacity), known, _controls(reader, settings))
-    scale, unmarked = to_phred(settings.quality_scale), history.has_unmarked_changes(header)
+    scale = to_phred(settings.quality_scale)
     primers = locate_primers(settings.primers, reader, reference)
     pileup = Pileup(
         reader,
@@ -141,9 +141,7 @@ def gather_evidence(
     )
     # Pooled, one sample's variant would look like errors.
     sample_of = header.sample_of_read_group if len(header.samples) > 1 else None
-    samplers = pileup.walk(
-        lambda part: _Sampler(part, shared, scale, unmarked), sample_of=sample_of
-    )
+    samplers = pileup.walk(lambda part: _Sampler(part, shared, scale), sample_of=sample_of)
     numbers, used = samplers[0].part.groups, set[int]().union(*(s.groups for s in samplers))
     names = sorted(name for name, number in numbers.items() if number in used)
     counts = np.sum([sampler.reads for sampler in samplers], axis=0).tolist()

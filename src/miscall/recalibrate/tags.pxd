@@ -1,23 +1,11 @@
 """What learning and applying both ask of a record."""
 
-from libc.stdint cimport uint8_t
-
 from miscall.alignments.record cimport Read
 from miscall.pileup.old_qualities cimport MISFIT, OldQualities
 
 
 cdef inline str name_of(const Read* read):
     return read.name[: max(read.name_length - 1, 0)].decode("ascii", "replace")
-
-
-cdef inline bint has_qualities(const Read* read) noexcept nogil:
-    """Not for "*", nor for values that no tag could keep as text."""
-    cdef const uint8_t* qualities = read.qualities
-    cdef uint8_t highest = 0
-    cdef Py_ssize_t i
-    for i in range(read.length):
-        highest = max(highest, qualities[i])
-    return read.length > 0 and highest <= 93
 
 
 cdef inline str no_way_back(const Read* read, OldQualities old):

@@ -7,7 +7,7 @@ from miscall.pileup._walker cimport Cursor, Walker
 
 
 cdef class Observer(Walker):
-    cdef bint restores_qualities, has_unmarked_changes, lost_old_qualities, has_families
+    cdef bint restores_qualities, lost_old_qualities, has_families
     cdef Buffer families, slots
     cdef int64_t first_cycle, fragment  # of the current read
     cdef Call shared  # what its calls have in common

@@ -34,8 +34,7 @@ cdef class Observer(Walker):
         super().__init__(part, kinds)
         self.restores_qualities = not part.pileup.as_stated
         header = part.pileup.reader.header
-        self.has_unmarked_changes = history.has_unmarked_changes(header)
-        self.lost_old_qualities = self.has_unmarked_changes or history.was_discarded(header)
+        self.lost_old_qualities = history.was_discarded(header)
 
     def __dealloc__(self):
         release(&self.families)
@@ -45,7 +44,7 @@ cdef class Observer(Walker):
         cdef int reason = skip_reason(read, &self.rules)
         # The record has no other use for its bin, so that remembers whether its qualities are lost.
         read.record[BIN] = reason == USED and self.restores_qualities and (
-            not restore_qualities(read, self.has_unmarked_changes)
+            not restore_qualities(read)
             or (self.lost_old_qualities and not find_tag(read, b"OQ"))
         )
         return reason

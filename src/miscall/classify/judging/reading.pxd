@@ -128,13 +128,13 @@ cdef inline uint64_t fragment_hash(const Read* read) noexcept nogil:
     return value ^ value >> 32
 
 
-cdef inline bint restore_qualities(Read* read, bint unmarked) noexcept nogil:
+cdef inline bint restore_qualities(Read* read) noexcept nogil:
     """Undo BAQ and any recalibration, which depend on the called base. False if ours can't be."""
     cdef uint8_t* tag = quality_tag(read, b"ZQ")
     cdef Py_ssize_t index
     for index in range(read.length if tag and read.qualities[0] != NO_QUALITY else 0):
         read.qualities[index] = min(max(read.qualities[index] + tag[3 + index] - 64, 0), 93)
-    cdef int past = restore_old_qualities(read, unmarked)
+    cdef int past = restore_old_qualities(read)
     tag = quality_tag(read, b"OQ")
     if tag:
         put_back(read, tag)
