@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from miscall.diagnosis import excess, plots
+from miscall.diagnosis import plots
 from miscall.diagnosis.flow_cell import Place, check_flow_cell, place_of
 from miscall.diagnosis.instrument import (
     CONTEXT_NAMES,
@@ -11,9 +11,11 @@ from miscall.diagnosis.instrument import (
     check_qualities,
     stated_rates,
 )
-from miscall.diagnosis.problems import KINDS, Check, Counts
+from miscall.diagnosis.problems import KINDS, Check
 from miscall.diagnosis.verdict import Diagnosis
 from miscall.formats.read_names import Tile
+from miscall.stats import excess
+from miscall.stats.excess import Counts
 
 TILES = [
     Tile(lane, 1000 * surface + 100 * swath + row, False)

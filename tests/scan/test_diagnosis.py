@@ -13,8 +13,7 @@ import pytest
 
 from benchmarks.diagnosis import planted_runs, sound_runs
 from miscall import errorpair_scan, motif_logo
-from miscall.diagnosis.library import strand_damage
-from miscall.diagnosis.problems import KINDS, Counts
+from miscall.diagnosis.problems import KINDS
 from miscall.errors import DataError
 from miscall.scan.indel_sites import indel_rows
 from miscall.scan.run_tables import RunTables
@@ -123,25 +122,13 @@ def test_the_two_rates_tell_library_from_instrument_and_leave_variants_out(tmp_p
     assert mixed["instrument_error_rate"] == pytest.approx(sound["instrument_error_rate"], rel=0.1)
     assert sound["library_error_rate"] < 1e-4
     assert mixed["library_error_rate"] == pytest.approx(0.001, rel=0.2)
-    assert (sound["verdict"], mixed["verdict"]) == ("good", "good")
+    assert sound["problems"] == mixed["problems"] == []
 
 
 def test_variants_under_untrimmed_primers_are_no_bad_cycles(tmp_path):
     amplicons = replace(SMALL, amplicon_length=400, read_length=150, variant_density=0.06)
     run = simulate_reads(amplicons, tmp_path)
     assert problems_in(summary_of(run.bam, run.reference)) == []
-
-
-def test_an_instrument_that_favours_a_change_is_no_damage():
-    """Read 1 errs five times as often as read 2, and both ten times as often from G to T."""
-    errors = np.full((2, 4, 4), 100.0)
-    errors[0, 2, 3] = errors[1, 1, 0] = 1000
-    errors[0] *= 5
-    found = strand_damage(Counts(np.full((2, 4, 4), 10**6), errors), 2, 3)
-    assert found.rate == pytest.approx(found.usual_rate, rel=0.01)
-    errors[:, 2, 3] += 2000
-    found = strand_damage(Counts(np.full((2, 4, 4), 10**6), errors), 2, 3)
-    assert found.rate - found.usual_rate == pytest.approx(0.002, rel=0.01)
 
 
 GENOME = random_bases(97) + "GTCAAAAAAAACTG" + random_bases(100, 1)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.diagnosis import excess
-from miscall.diagnosis.excess import LOG_ALPHA
-from miscall.diagnosis.problems import Check, Counts, Problem, percent, times
+from miscall.diagnosis.problems import Check, Problem, percent, times
 from miscall.formats.read_names import Tile
+from miscall.stats import excess
+from miscall.stats.excess import LOG_ALPHA, Counts
 
 NO_TILES = "the read names hold no lanes or tiles"
 _FOLD = 2  # sound tiles and lanes of our real runs differ by up to 1.6 times

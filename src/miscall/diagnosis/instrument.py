@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from miscall.diagnosis import excess
-from miscall.diagnosis.excess import LOG_ALPHA, Floats
-from miscall.diagnosis.problems import Check, Counts, Problem, percent, times
+from miscall.diagnosis.problems import Check, Problem, percent, times
 from miscall.formats.bases import BASES
+from miscall.stats import excess
+from miscall.stats.excess import LOG_ALPHA, Counts, Floats
 from miscall.stats.motif_rule import is_bad_context
 
 CONTEXT_NAMES = ["".join(bases) for bases in itertools.product(BASES, repeat=3)]

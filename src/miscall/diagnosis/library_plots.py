@@ -1,16 +1,16 @@
-"""The library's errors in pictures. See library.py for the tables."""
+"""The library's errors in pictures. See model/library.py for the tables."""
 
 from itertools import permutations
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from miscall.diagnosis.library import LONG_REPEAT, A, C, G, T, usual_slippage
 from miscall.diagnosis.plots import AS_PERCENT, WIDTH, new_axes
-from miscall.diagnosis.problems import Counts
 from miscall.formats.bases import BASES
+from miscall.model.library import LONG_REPEAT, A, C, G, T, usual_slippage
 from miscall.report.figures import BLUE, GREEN, GREY, ORANGE, RED, new_figure
 from miscall.report.findings import Plot
+from miscall.stats.excess import Counts
 
 LEAST_READS = 100  # over repeats of one length; a rate from fewer is noise
 _TELLING_INDELS = 5  # fewer can lie in one repeat by chance
@@ -46,13 +46,13 @@ def by_end(counts: Counts) -> Plot:
             axes.plot(distances, rates[:, true, wrong], color=GREY, lw=0.6)
         axes.plot(distances, rates[:, C, T], color=RED, label="C>T")
         axes.plot(distances, rates[:, G, A], color=BLUE, label="G>A")
-        axes.set(xlabel=f"base of read {read + 1}", xticks=[1, 5, 10])
+        axes.set(xlabel=f"bases from the {(5, 3)[read]}' end", xticks=[1, 5, 10])
     panels[0].set(ylabel="of the true base's calls", ylim=(0, max(panels[0].get_ylim()[1], 0.02)))
     panels[0].yaxis.set_major_formatter(AS_PERCENT)
     panels[-1].legend()
     caption = (
-        "Each read starts at one end of its molecule. In ancient DNA, C>T is common there and "
-        "fades inward. The grey lines are the other ten changes."
+        "In ancient DNA, C>T is common at the 5' end of the original strand, and G>A or C>T at its "
+        "3' end. The grey lines are the other ten changes."
     )
     return Plot("Damage at the molecules' ends", caption, figure)
 

@@ -8,14 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from miscall.diagnosis import excess
 from miscall.diagnosis.flow_cell import place_of
 from miscall.diagnosis.instrument import CONTEXT_NAMES
-from miscall.diagnosis.problems import Counts, Problem
+from miscall.diagnosis.problems import Problem
 from miscall.formats.bases import BASES
 from miscall.formats.read_names import Tile
 from miscall.report.figures import BLUE, GREY, RED, new_figure
 from miscall.report.findings import Plot
+from miscall.stats import excess
+from miscall.stats.excess import Counts
 
 Drawing = Callable[[], Plot]
 

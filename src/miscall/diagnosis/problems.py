@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 INSTRUMENT_KINDS = ("cycle", "tile", "lane", "context", "qualities")
 LIBRARY_KINDS = ("oxidation", "deamination", "hairpin", "slippage")
@@ -13,29 +11,6 @@ KINDS = INSTRUMENT_KINDS + LIBRARY_KINDS
 AT_ENDS = "the molecules' ends"
 # A library's errors have good qualities; callers ignore some three in four of the instrument's.
 _LIBRARY_WEIGHT = 4
-
-
-class Counts(NamedTuple):
-    """Base calls and the wrong ones among them, in arrays of one shape. Fractions are fine.
-
-    `squares` sums the square of each site's errors, which tells one bad site from many.
-    """
-
-    calls: NDArray[Any]
-    errors: NDArray[Any]
-    squares: NDArray[Any] | None = None
-
-    @property
-    def rates(self) -> NDArray[np.float64]:
-        """NaN where there are no base calls."""
-        return np.asarray(self.errors / np.where(self.calls > 0, self.calls, np.nan))
-
-    @property
-    def clumps(self) -> NDArray[np.float64]:
-        """How many errors share a site, for the average error."""
-        if self.squares is None:
-            return np.ones(np.shape(self.errors))
-        return np.asarray(np.maximum(self.squares / np.maximum(self.errors, 1), 1))
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from miscall.diagnosis.excess import median
 from miscall.diagnosis.problems import KINDS, percent, times
 from miscall.report.findings import Findings, Plot, Table, counted
 from miscall.scan.findings import TOP_SITES
 from miscall.scan.panel import Panel
+from miscall.stats.excess import median
 
 Summaries = Mapping[str, Mapping[str, Any]]
 

@@ -62,7 +62,6 @@ def damage(scan: Scan) -> Iterator[DamageRow]:
         np.stack(t[:2], axis=-1).sum(axis=0) for t in (tables.strands, tables.damage)
     )
     ends = np.stack(tables.ends[:2], axis=-1)
-    ends[1] = ends[1, :, ::-1, ::-1]  # read 2 is the original strand's complement
     for true, wrong in changes:
         yield _damage_row("strand", true, wrong, strands, strands)
     for (true, wrong), before, after in product(changes, range(4), range(4)):

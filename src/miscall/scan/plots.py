@@ -8,12 +8,12 @@ from matplotlib.ticker import MaxNLocator
 
 from miscall.diagnosis import library_plots, plots
 from miscall.diagnosis.plots import AS_PERCENT, WIDTH, new_axes
-from miscall.diagnosis.problems import Counts
 from miscall.report.figures import BLUE, GREY, RED, new_figure, plain_text
 from miscall.report.findings import Plot
 from miscall.scan.detect import Scan
 from miscall.scan.run_tables import RunTables
 from miscall.scan.side_tables import ProportionRow, SideTables, SubstitutionRow
+from miscall.stats.excess import Counts
 
 _MOST_SAMPLES = 40
 _LONGEST_NAME = 20

@@ -6,14 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from miscall.diagnosis import flow_cell, instrument, library
-from miscall.diagnosis.problems import KINDS, Check, Counts
+from miscall.diagnosis.problems import KINDS, Check
 from miscall.diagnosis.verdict import Diagnosis
 from miscall.formats.read_names import Tile
+from miscall.model.library import is_stranded
 from miscall.pileup.terms import GOOD_QUALITY, NO_QUALITY, Floats
 from miscall.scan import contexts
 from miscall.scan.counts import Denominators
 from miscall.scan.detect import Scan
 from miscall.scan.totals import INDEL_COLUMNS
+from miscall.stats.excess import Counts
 
 OLD_COUNTS = "counts of format version 1 lack what that needs; save them again from the reads"
 # So many pairs of calls, or so many errors among fewer, give a rate to within a half.
@@ -48,7 +50,7 @@ class RunTables:
         )
 
     def _checks(self) -> Iterator[Check]:
-        at_ends = library.end_deamination(self.ends) if self.is_whole else None
+        at_ends = library.check_end_damage(self.ends).problems if self.is_whole else []
         cycles = self.cycles
         if at_ends:
             cycles = cycles._replace(errors=cycles.errors - self._errors.deaminated_cycles)
@@ -67,15 +69,14 @@ class RunTables:
         yield from (by_place := flow_cell.check_flow_cell(*self.tiles))
         explained = sum(p.excess for check in (by_cycle, *by_place) for p in check.problems)
         yield instrument.check_qualities(self.qualities, explained + self._not_misread())
-        molecules, balanced = self._of.balance.tolist()
-        balance = balanced / molecules if molecules else 1
-        yield library.check_strand_damage("oxidation", self.strands, balance)
-        along = library.check_strand_damage("deamination", self.strands, balance)
-        both = [*along.problems, at_ends] if at_ends else []
+        stranded = is_stranded(self._of.balance)
+        yield library.check_strand_damage("oxidation", self.strands, stranded)
+        along = library.check_strand_damage("deamination", self.strands, stranded)
+        both = [*along.problems, *at_ends] if at_ends else []
         yield Check("deamination", [max(both, key=lambda p: p.excess)]) if both else along
-        marked = Counts(np.array(self.calls), *self._errors.hairpins)
+        marked = Counts(self._reads.reads[-1], *self._errors.hairpins)
         good = int(self._errors.damage.sum() + marked.errors)
-        yield library.check_hairpins(marked, good, int(self._reads.reads[-1]))
+        yield library.check_hairpins(marked, good, self.calls)
         yield library.check_slippage(Counts(*(t.sum(axis=0) for t in self.slippage)), self.calls)
 
     def _not_misread(self) -> float:
@@ -133,14 +134,15 @@ class RunTables:
 
     @cached_property
     def ends(self) -> Counts:
-        """By read, cycle, and the true and wrong base as read. The last cycle is for later ones."""
+        """As `end_damage` takes them."""
         whole = self._of.contexts.reshape(2, 5, 5, 5).sum(axis=(1, 3))[:, :4]
         whole[1] = whole[1, ::-1]  # read 2 is the original strand's complement
         later = self._good_shares[:, None] * (whole - self._of.ends.sum(axis=1))
         calls = self._kept * np.concatenate((self._of.ends, later[:, None]), axis=1)
         errors = self.is_whole * self._errors.ends
         clumps = self._errors.end_squares / errors[:, :-1].sum(axis=(0, 1)).clip(1)
-        return Counts(np.broadcast_to(calls[..., None], errors.shape), errors, clumps * errors)
+        as_read = np.broadcast_to(calls[..., None], errors.shape), errors, clumps * errors
+        return Counts(*(np.stack((table[0], table[1, :, ::-1, ::-1])) for table in as_read))
 
     @cached_property
     def indels(self) -> dict[str, np.ndarray]:

@@ -4,10 +4,11 @@ from typing import NamedTuple, Self
 
 from miscall.diagnosis.flow_cell import check_flow_cell
 from miscall.diagnosis.instrument import check_contexts, check_cycles, check_qualities
-from miscall.diagnosis.problems import INSTRUMENT_KINDS, Check, Counts
+from miscall.diagnosis.problems import INSTRUMENT_KINDS, Check
 from miscall.diagnosis.verdict import Diagnosis
 from miscall.overlaps.counting import OverlapCounts
 from miscall.scan.unaligned.tables import whole_contexts
+from miscall.stats.excess import Counts
 
 
 class InstrumentTables(NamedTuple):

@@ -5,17 +5,87 @@ the size of a clump before a Poisson test, which alone would cry wolf.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 
-# For each of the nine kinds, so that under 5% of sound runs show any problem.
+# For each kind of problem, so that under 5% of sound runs show any.
 LOG_ALPHA = math.log(0.005)
 LEAST_CLUMPS = 5  # fewer sites or reads than this say nothing about a whole run
 _SUSPECT_FOLD, _SUSPECT_SCORE = 1.3, 3  # loose, as a suspect is only kept out of the baseline
+
+
+class Counts(NamedTuple):
+    """Base calls and the wrong ones among them, in arrays of one shape. Fractions are fine.
+
+    `squares` sums the square of each site's errors, which tells one bad site from many.
+    """
+
+    calls: NDArray[Any]
+    errors: NDArray[Any]
+    squares: NDArray[Any] | None = None
+
+    @property
+    def rates(self) -> NDArray[np.float64]:
+        """NaN where there are no base calls."""
+        return np.asarray(self.errors / np.where(self.calls > 0, self.calls, np.nan))
+
+    @property
+    def clumps(self) -> NDArray[np.float64]:
+        """How many errors share a site, for the average error."""
+        if self.squares is None:
+            return np.ones(np.shape(self.errors))
+        return np.asarray(np.maximum(self.squares / np.maximum(self.errors, 1), 1))
+
+    def total(self, cells: Any = ...) -> "Counts":
+        """The sums over some cells."""
+        squares = self.errors if self.squares is None else self.squares
+        return Counts(*(table[cells].sum() for table in (self.calls, self.errors, squares)))
+
+
+class Excess(NamedTuple):
+    """A rate of errors among some calls, held against the usual one."""
+
+    rate: float
+    usual: float
+    calls: float
+    log_p: float
+    is_found: bool  # it is significant, and large enough to matter
+    is_checked: bool  # it is found, or a gross one would have been
+
+    @property
+    def fold(self) -> float:
+        return self.rate / self.usual
+
+    @property
+    def added(self) -> float:
+        """The errors beyond the usual ones, or 0 if no excess is found."""
+        return (self.rate - self.usual) * self.calls if self.is_found else 0
+
+
+UNCHECKED = Excess(0, 0, 0, 0, is_found=False, is_checked=False)
+
+
+def measure(
+    calls: float,
+    errors: float,
+    usual: float,
+    clump: float,
+    *,
+    least: float,
+    plain: float,
+    tests: int = 1,
+) -> Excess:
+    """A rate matters from `least` on. Counts that couldn't show `plain` more check nothing."""
+    if not calls:
+        return UNCHECKED
+    rate, chance = float(errors / calls), float(log_p(errors, usual * calls, clump, tests))
+    is_found = bool(chance < LOG_ALPHA and rate >= least)
+    is_checked = is_found or could_show(usual * calls, plain * calls, max(clump, 2), tests)
+    return Excess(rate, float(usual), float(calls), chance, is_found, is_checked)
 
 
 def score(errors: ArrayLike, expected: ArrayLike, clump: ArrayLike = 1) -> Floats:

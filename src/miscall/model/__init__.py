@@ -1,0 +1,1 @@
+"""One model of a run, which the scan reports and the other tools apply."""
