@@ -27,6 +27,10 @@ syscall-classify $named($reads)
 #if $candidates.source == 'reads'
     --min-alt-fraction $candidates.min_alt_fraction
     --min-alt-reads $candidates.min_alt_reads
+#elif $candidates.source == 'asked'
+    #for $text in str($candidates.site).split()
+        --site=${shlex.quote($text)}
+    #end for
 #else
     --sites $named($candidates.sites)
 #end if
@@ -50,6 +54,7 @@ syscall-classify $named($reads)
 #if str($fdr)
     --fdr $fdr
 #end if
+$drop_filtered
 $advanced.with_features
 #if $advanced.sample
     --sample=${shlex.quote(str($advanced.sample))}
@@ -73,6 +78,7 @@ $advanced.with_features
                 <option value="table">Variants in a table of iVar or VarScan</option>
                 <option value="bed">The sites of a BED file</option>
                 <option value="positions">A table of positions</option>
+                <option value="asked">A few sites that I type</option>
                 <option value="reads">Find candidates in the reads</option>
             </param>
             <when value="calls">
@@ -89,6 +95,12 @@ $advanced.with_features
                 <param argument="--sites-format" type="select" label="The first base of a contig is position">
                     <option value="positions" selected="true">1</option>
                     <option value="positions0">0</option>
+                </param>
+            </when>
+            <when value="asked">
+                <param argument="--site" type="text" optional="false" label="Sites" help="As in chr7:140753336:A:T or chr7:140753336, with spaces between them">
+                    <expand macro="verbatim"/>
+                    <validator type="regex" message="Expected at least one site">\s*\S</validator>
                 </param>
             </when>
             <when value="reads">
@@ -129,6 +141,7 @@ $advanced.with_features
             <option value="bed">BED</option>
             <option value="bed6">BED with only the six standard columns, for GATK and Picard</option>
         </param>
+        <param argument="--drop-filtered" type="boolean" truevalue="--drop-filtered" falsevalue="" label="Leave out the errors instead of marking them"/>
         <expand macro="extras">
             <option value="het">List of the sites that are kept</option>
             <option value="errors">List of the sites that are errors</option>
@@ -255,7 +268,7 @@ needs no training and no list of known variants. For amplicon reads, give the pr
 
 **How to read the VCF**
 
-Errors are marked, and no record is removed. To drop them, filter the VCF with a tool such as bcftools view.
+Errors are marked, and removed only if you choose to leave them out.
 
 - ``FILTER`` is ``SystematicError`` where the variant is most likely an error. If you gave a false
   discovery rate, it is ``WithinNoise`` where the run's noise would often give such reads.

@@ -57,6 +57,7 @@ def build_parser() -> argparse.ArgumentParser:
         choices=("bam", "sam", "cram", "fastq", "fastq.gz"),
         help="(default: by the suffix, else bam for alignments and fastq for FASTQ)",
     )
+    add("--write-index", action="store_true", help="index the BAM or CRAM of -o")
     add(
         "--compression-level",
         type=cli.bounded(int, 0, 9),

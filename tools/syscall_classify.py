@@ -19,7 +19,7 @@ from miscall.errors import UsageError
 
 DESCRIPTION = """
     Tell true variants from systematic sequencing errors. Errors get FILTER=SystematicError, and
-    INFO/SYSCALL gives the probability that a variant is real. No record is removed.
+    INFO/SYSCALL gives the probability that a variant is real.
 """
 EXAMPLES = """
     syscall-classify -r ref.fa --sites calls.vcf reads.bam > marked.vcf
@@ -58,6 +58,12 @@ def _add_site_options(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="VCF, BCF, BED, iVar's or VarScan's table, or positions; - is standard input "
         "(default: find candidates in the reads)",
+    )
+    group.add_argument(
+        "--site",
+        action="append",
+        metavar="CHR:POS[:REF:ALT]",
+        help="ask about one site or allele, counted from 1; may be repeated",
     )
     group.add_argument(
         "--sites-format",
@@ -142,6 +148,10 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
         "(default: by its suffix, else vcf)",
     )
     group.add_argument(
+        "--drop-filtered", action="store_true", help="leave out what would be marked as filtered"
+    )
+    group.add_argument("--write-index", action="store_true", help="index the vcf.gz or BCF of -o")
+    group.add_argument(
         "--with-features", action="store_true", help="add the evidence and the model's features"
     )
     group.add_argument(
@@ -158,7 +168,7 @@ def run(args: argparse.Namespace, job: Job) -> Findings:
 
     if args.output.lower().endswith(".json"):
         raise UsageError("-o takes the judged sites; use --save-model or --summary for JSON")
-    return syscall_classify(**job.options, outputs=job.outputs).findings
+    return syscall_classify(**job.options, arguments=job.arguments, outputs=job.outputs).findings
 
 
 def main(argv: Sequence[str] | None = None) -> int:

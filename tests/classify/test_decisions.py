@@ -86,7 +86,8 @@ def test_another_samples_run_keeps_the_earlier_result(scene):
     scene.pile(300, (0, 9), (0, 9), sample="b")
     summary = scene.folder / "summary"
     assert FILTERED + "\t" in first
-    assert scene.run("--sample", "b", "--summary", summary, sites=first) == first
+    second = scene.run("--sample", "b", "--summary", summary, sites=first)
+    assert second.splitlines()[-1] == first.splitlines()[-1]
     assert json.loads(summary.read_text())["sites_filtered"] == 1
 
 

@@ -22,3 +22,9 @@ def test_trials_lose_little_and_do_not_depend_on_threads_or_pieces(values):
     assert gzip.decompress(chosen) == data
     assert chosen == packed(data, 77_777, level=None, threads=2)
     assert len(chosen) <= 1.05 * len(packed(data, 1 << 30, level=6))
+
+
+@pytest.mark.parametrize("level", [0, 1, 9])
+def test_data_that_grow_when_deflated_still_fit_their_blocks(level):
+    data = np.random.default_rng(1).integers(144, 256, size=200_000, dtype=np.uint8).tobytes()
+    assert gzip.decompress(packed(data, 1 << 30, level=level)) == data

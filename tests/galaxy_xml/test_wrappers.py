@@ -20,7 +20,7 @@ TOKENS = {token.get("name"): token.text for token in MACROS.findall("token")}
 
 # Galaxy has its own way to do these, or a form without them gives the same result.
 NOT_ON_FORMS = {"--help", "--version", "--quiet", "--label", "--seed", "--background"}
-NOT_ON_FORMS |= {"--compression-level"}
+NOT_ON_FORMS |= {"--compression-level", "--write-index"}
 
 each_tool = pytest.mark.parametrize("tool", TOOLS)
 

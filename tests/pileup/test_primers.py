@@ -158,7 +158,7 @@ def test_layouts_give_one_scheme(tmp_path):
     ("scheme", "message"),
     [
         (SCHEME.replace("chr1", "MN908947.3"), "same contig names"),
-        ("chr1\t590\t610\ta_LEFT\n", "past the end"),
+        ("chr1\t600\t620\ta_LEFT\n", "past the end"),
         ("chr1\t100\t300\ta_LEFT\n", "not of the amplicons"),
         ("chr1\t100\t120\tprimer\n", "needs its strand"),
         ("chr1\t100\t120\ta_LEFT\t1\t-\n", "contradicts"),
@@ -169,6 +169,12 @@ def test_layouts_give_one_scheme(tmp_path):
 def test_a_scheme_that_does_not_fit_is_refused(walk, scheme, message):
     with pytest.raises(DataError, match=message):
         walk([read(100, 200)], scheme)
+
+
+def test_a_primer_that_runs_past_the_contigs_end_is_cut_there(walk):
+    reads, row = [read(500, 600, 16)], "chr1\t580\t{}\ta_RIGHT\t1\t-\n"
+    counts = walk(reads, row.format(611))[0]
+    assert counts == walk(reads, row.format(600))[0] and max(key[1] for key in counts) == 579
 
 
 def test_a_primer_with_a_tail_fits(walk):

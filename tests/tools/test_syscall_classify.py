@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import shutil
 
 import pysam
@@ -34,6 +35,10 @@ def output_of(test_data, tmp_path):
     return run
 
 
+def results(data):
+    return re.sub(rb"##miscallCommand=.*\n", b"", data)
+
+
 def rows(data):
     return [line.split("\t") for line in data.decode().splitlines() if line[0] != "#"]
 
@@ -50,7 +55,7 @@ def test_planted_errors_are_filtered_and_all_else_is_kept(cleaned, test_data):
 @pytest.mark.parametrize("options", [(), ("--with-features",), ("--features", "paper")])
 def test_running_twice_changes_nothing(output_of, test_data, tmp_path, options):
     once = output_of("--sites", test_data / "calls.vcf", *options, name="once")
-    assert output_of("--sites", tmp_path / "once", *options) == once
+    assert results(output_of("--sites", tmp_path / "once", *options)) == results(once)
     with pysam.VariantFile(str(tmp_path / "once")) as records:
         declared = set(records.header.info)
         assert all(set(r.info) <= declared and 0 <= r.info["SYSCALL"][0] <= 1 for r in records)
@@ -68,13 +73,14 @@ def test_a_second_run_gives_what_a_first_would(output_of, test_data, tmp_path):
 
 def test_pipes_formats_and_threads_give_the_same(tool, cleaned, output_of, test_data, tmp_path):
     bam, calls = test_data / "reads.bam", test_data / "calls.vcf"
-    assert tool("--sites", calls, stdin=bam.read_bytes()).stdout == cleaned
+    assert results(tool("--sites", calls, stdin=bam.read_bytes()).stdout) == results(cleaned)
     bcf = pysam.bcftools.view("-Ou", "--no-version", str(calls))
     assert rows(tool(bam, "--sites", "-", stdin=bcf).stdout) == rows(cleaned)
     pysam.sort("-n", "-o", str(tmp_path / "by-name.bam"), str(bam))
     for reads in (test_data / "reads.cram", tmp_path / "by-name.bam"):
-        assert output_of("--sites", calls, "--threads", 2, reads=reads) == cleaned
-    assert gzip.decompress(output_of("--sites", calls, "--format", "vcf.gz")) == cleaned
+        assert results(output_of("--sites", calls, "--threads", 2, reads=reads)) == results(cleaned)
+    packed = output_of("--sites", calls, "--format", "vcf.gz")
+    assert results(gzip.decompress(packed)) == results(cleaned)
 
 
 def test_an_unsorted_list_keeps_its_order(output_of, cleaned, test_data, tmp_path):
@@ -86,7 +92,7 @@ def test_an_unsorted_list_keeps_its_order(output_of, cleaned, test_data, tmp_pat
 
 def test_it_finds_the_candidates_itself(tool, cleaned, output_of, test_data):
     found = tool(stdin=(test_data / "reads.bam").read_bytes()).stdout
-    assert found == output_of()
+    assert results(found) == results(output_of())
     verdicts = {(*row[:5], row[6] == "SystematicError") for row in rows(found)}
     assert verdicts >= {(*row[:5], row[6] == "SystematicError") for row in rows(cleaned)}
     assert len(rows(output_of("--min-alt-fraction", 0.9))) < len(verdicts) / 3
@@ -118,7 +124,7 @@ def test_report_summary_and_multiqc(output_of, cleaned, test_data, tmp_path):
     page = (tmp_path / "report").read_text()
     assert f"<h1>{filtered} of {len(rows(cleaned))} sites are systematic errors" in page
     assert "reads GGT as GGG" in page and page.count("<img") == 3
-    assert "Errors are marked, not removed" in page
+    assert "removed only with --drop-filtered" in page
     assert json.loads((tmp_path / "summary").read_text())["sites_filtered"] == filtered
     assert (
         json.loads((tmp_path / "multiqc").read_text())["data"]["sample1"]["sites_filtered"]

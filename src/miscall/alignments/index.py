@@ -49,9 +49,10 @@ class BamIndex:
 
 
 def find_index(file: str, suffixes: tuple[str, ...]) -> str | None:
+    """The newest, since --write-index leaves an old BAI beside its CSI."""
     stems = (file, os.path.splitext(file)[0])
     candidates = (stem + suffix for stem in stems for suffix in suffixes)
-    return next(filter(os.path.isfile, candidates), None)
+    return max(filter(os.path.isfile, candidates), key=os.path.getmtime, default=None)
 
 
 def stale_index(index_path: str, name: str) -> DataError:

@@ -1,21 +1,24 @@
 """The sites to judge, from a list or from the reads. They can be gone through more than once."""
 
-from collections.abc import Callable, Iterable, Iterator
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any
 
 from miscall.alignments import Header
 from miscall.alignments.regions import CONTIG_SHIFT, POSITION_MASK
-from miscall.errors import DataError
+from miscall.errors import UsageError
 from miscall.formats import vcf
 from miscall.formats.bases import BASES
-from miscall.formats.site_lists import EXPECTED, Site, read_site_list
+from miscall.formats.site_lists import EXPECTED, Site, read_site_list, site_at_position
 from miscall.formats.streams import Source, open_input
-from miscall.formats.tables import Line, read_lines
+from miscall.formats.tables import LOCUS, Line, Row, read_lines
 from miscall.pileup.terms import Records
 
-Allele = tuple[str, int, str, str]
+SiteList = Any  # a path, a DataFrame, or rows as for `given_sites`
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,27 @@ class Sites:
     @property
     def samples(self) -> list[str]:
         return self.vcf_header.samples if self.vcf_header else []
+
+
+@contextmanager
+def open_sites(
+    sites: SiteList, asked: Sequence[str] = (), layout: str | None = None
+) -> Iterator[Sites | None]:
+    """The sites of --sites or of --site. None if there is neither."""
+    if sites is None:
+        yield asked_sites(asked) if asked else None
+    elif asked:
+        raise UsageError("give either --site or --sites")
+    elif isinstance(sites, str | os.PathLike):
+        with open_input(sites, rewindable=True) as source:
+            yield listed_sites(source, layout)
+    elif hasattr(sites, "to_csv"):  # a DataFrame, known without importing pandas
+        with tempfile.NamedTemporaryFile(prefix="miscall-") as table:
+            sites.to_csv(table.name, sep="\t", index=any(sites.index.names))
+            with open_input(table.name) as source:
+                yield listed_sites(replace(source, name="the DataFrame"), layout)
+    else:
+        yield given_sites(sites)
 
 
 def listed_sites(source: Source, layout: str | None = None) -> Sites:
@@ -57,16 +81,21 @@ def listed_sites(source: Source, layout: str | None = None) -> Sites:
     return Sites(source.name, read_site_list(source, layout)[0], read, lines=lines)
 
 
-def given_sites(alleles: Iterable[Allele]) -> Sites:
-    rows = list(alleles)
+def given_sites(alleles: Iterable[Sequence[object]], name: str = "the alleles") -> Sites:
+    """Each is a contig and a position from 1, with or without REF and ALT."""
+    header = ["chrom", "pos", "ref", "alt"]
+    rows = [Row(name, line, list(map(str, one)), header) for line, one in enumerate(alleles, 1)]
+    return Sites(name, "positions", lambda: map(site_at_position, rows))
 
-    def read() -> Iterator[Site]:
-        for number, (contig, position, ref, alt) in enumerate(rows, 1):
-            if position < 1:
-                raise DataError(f"allele {number} is at {position}, but positions count from 1")
-            yield Site(contig, position - 1, ref.upper(), alt.upper().split(","), number)
 
-    return Sites("the alleles", "positions", read)
+def asked_sites(texts: Iterable[str]) -> Sites:
+    """From chr:pos or chr:pos:ref:alt. A contig's name may hold colons."""
+    alleles = []
+    for text in texts:
+        if not (locus := LOCUS.fullmatch(text.strip())):
+            raise UsageError(f"--site takes CHR:POS or CHR:POS:REF:ALT, not {text!r}")
+        alleles.append(locus.groups(""))
+    return given_sites(alleles, "--site")
 
 
 def found_sites(queries: Records, header: Header) -> Sites:

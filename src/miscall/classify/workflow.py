@@ -1,7 +1,6 @@
 """syscall-classify as a function."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,14 +14,15 @@ from miscall.classify.model import FEATURE_SETS, PAPER, Model, bundled_model, lo
 from miscall.classify.output.columns import JudgedAllele, judged_alleles
 from miscall.classify.output.findings import describe
 from miscall.classify.output.statistics import RunStatistics
-from miscall.classify.output.writers import open_writers
+from miscall.classify.output.writers import Request, open_writers
 from miscall.classify.pileup import Reads
-from miscall.classify.sites import Allele, found_sites, given_sites, listed_sites
+from miscall.classify.sites import SiteList, found_sites, open_sites
 from miscall.classify.verdicts import Judge
 from miscall.errors import UsageError
+from miscall.formats import streams
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
-from miscall.formats.streams import StrPath, open_input
+from miscall.formats.streams import StrPath
 from miscall.pileup.primers import locate_primers
 from miscall.pileup.read_checks import looks_like_phred64, read_warnings
 from miscall.report.findings import Findings, sample_from_path
@@ -38,11 +38,14 @@ class Classification:
 def syscall_classify(
     input: StrPath,
     reference: StrPath,
-    sites: StrPath | Iterable[Allele] | None = None,
+    sites: SiteList | None = None,
     *,
+    site: str | Sequence[str] | None = None,
     output: StrPath | None = None,
     format: str | None = None,
     with_features: bool = False,
+    drop_filtered: bool = False,
+    write_index: bool = False,
     het: StrPath | None = None,
     errors: StrPath | None = None,
     sites_format: str | None = None,
@@ -60,27 +63,25 @@ def syscall_classify(
     primers: StrPath | None = None,
     seed: int = 0,
     threads: int = 1,
+    arguments: Sequence[str] = (),
     outputs: Outputs | None = None,
     **read_filter: Any,
 ) -> Classification:
-    """`sites` is a file, or rows of contig, position (from 1, as in a VCF), REF and ALT."""
+    """`sites` is a file, a DataFrame, or rows of contig, position (from 1), REF and ALT."""
     used = load_model(model) if model else bundled_model(FEATURE_SETS[features or "default"])
     if features not in (None, used.feature_set.name):
         raise UsageError(f"{model} has the {used.feature_set.name} features; leave out --features")
     if fdr is not None and used.feature_set is PAPER:
         raise UsageError("--fdr needs the default features; the paper's method knows no noise")
-    training, listed = None, None
+    training = None
+    request = Request(output, format, with_features, drop_filtered, write_index, arguments)
     with ExitStack() as stack:
         files = stack.enter_context(staged(outputs, input, reference, sites, model, panel, primers))
         genome = stack.enter_context(open_reference(reference))
-        twice = train or sites is None
+        twice = train or (sites is None and not site)
         reader = stack.enter_context(open_alignments(input, genome, rewindable=twice))
         judge = Judge(used, threshold, read_panel(panel, reader) if panel else None, fdr)
-        if isinstance(sites, str | os.PathLike):
-            source = stack.enter_context(open_input(sites, rewindable=True))
-            listed = listed_sites(source, sites_format)
-        elif sites is not None:
-            listed = given_sites(sites)
+        listed = stack.enter_context(open_sites(sites, streams.listed(site), sites_format))
         matching = match_samples(listed.samples if listed else [], reader.header.samples, sample)
         reads = Reads(
             reader,
@@ -103,13 +104,13 @@ def syscall_classify(
         if sample is None:
             require_same_sample(classifier, listed.samples, reader)
         statistics, alleles = RunStatistics(), list[JudgedAllele]()
-        writers = open_writers(files, classifier, output, format, with_features, het, errors)
+        writers = open_writers(files, classifier, request, het, errors)
         for judged in classifier:
             for write in writers:
                 write(judged)
             statistics.add(judged)  # after the VCF's writer, which may keep an earlier verdict
             if not output:
-                alleles += judged_alleles(judged)
+                alleles += (a for a in judged_alleles(judged) if not request.drops(a, fdr))
         if save_model:
             files.text(save_model).write(judge.model.dumps())
     names = [sample] if sample else matching.read_samples or reader.header.samples

@@ -40,7 +40,9 @@ def run_tool(parser: argparse.ArgumentParser, tool: Tool, argv: Sequence[str] | 
     arguments = tuple(sys.argv[1:] if argv is None else argv)
     args = parser.parse_args(arguments)
     options = {name: value for name, value in vars(args).items() if name not in _OWN_OPTIONS}
-    job = Job(parser.prog, arguments, Outputs(), options)
+    job = Job(
+        parser.prog, _without_folders(arguments, paths_of(args, OutputPath)), Outputs(), options
+    )
     # Idle BLAS threads spin; the tools spread their own work over --threads.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
@@ -68,6 +70,14 @@ def run_tool(parser: argparse.ArgumentParser, tool: Tool, argv: Sequence[str] | 
         lines = (f"{job.program}: {findings.headline}", *findings.details)
         print(*lines, sep="\n  ", file=sys.stderr)
     return 0
+
+
+def _without_folders(arguments: Sequence[str], outputs: Sequence[str]) -> tuple[str, ...]:
+    """Galaxy links the inputs under their names, but gives outputs by their paths on the server."""
+    for path in filter(os.path.isabs, outputs):
+        name = os.path.basename(path)
+        arguments = [a.removesuffix(path) + name if a.endswith(path) else a for a in arguments]
+    return tuple(arguments)
 
 
 def _run(tool: Tool, args: argparse.Namespace, job: Job) -> Findings:

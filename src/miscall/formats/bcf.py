@@ -6,9 +6,11 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, TextIO
 
 import pysam
+from pysam.utils import SamtoolsError
 
 from miscall.errors import DataError
 from miscall.formats import vcf
@@ -27,7 +29,7 @@ _TYPES = {
 def open_bcf(files: Outputs, target: StrPath) -> TextIO:
     """A stream for VCF text, which becomes BCF when the outputs are committed."""
     stream, draft = files.binary(target), files.scratch()
-    text = _Draft(draft, encoding="utf-8", errors="surrogateescape", newline="\n")
+    text = io.TextIOWrapper(draft, encoding="utf-8", errors="surrogateescape", newline="\n")
 
     def finish() -> None:
         text.flush()
@@ -35,12 +37,6 @@ def open_bcf(files: Outputs, target: StrPath) -> TextIO:
 
     files.at_commit(finish)
     return text
-
-
-class _Draft(io.TextIOWrapper):
-    def write(self, lines: str) -> int:
-        """htslib can't parse the empty last sample that VCF 4.5 allows."""
-        return super().write(lines.replace("\t\n", f"\t{vcf.MISSING}\n"))
 
 
 @dataclass
@@ -91,20 +87,23 @@ def _uses(fields: list[str], defined: set[tuple[str, str]]) -> Iterator[tuple[st
 
 
 def _convert(path: str, stream: IO[bytes]) -> None:
-    pysam.set_verbosity(0)
-    definitions, place = _missing_definitions(path), "the header"
-    with tempfile.NamedTemporaryFile(prefix="miscall-") as binary:
+    """By bcftools, since pysam's own writer adds and drops END."""
+    from pysam import bcftools
+
+    definitions = _missing_definitions(path)
+    with tempfile.TemporaryDirectory(prefix="miscall-") as folder, open_input(path) as source:
+        header, records = vcf.read_vcf(source)
+        text, binary = Path(folder, "text"), Path(folder, "binary")
+        with text.open("w", encoding="utf-8", errors="surrogateescape") as complete:
+            header.write(complete, definitions)
+            # htslib can't parse the empty last sample that VCF 4.5 allows.
+            complete.writelines(str(r).replace("\t\n", f"\t{vcf.MISSING}\n") for r in records)
         try:
-            with pysam.VariantFile(path) as records:
-                for line in definitions:
-                    records.header.add_line(line)
-                with pysam.VariantFile(binary.name, "wb", header=records.header) as output:
-                    place = "record 1"
-                    for number, record in enumerate(records, 2):
-                        output.write(record)
-                        place = f"record {number:,}"
-        except (OSError, ValueError) as error:
+            pysam.set_verbosity(0)
+            bcftools.view("--no-version", "-Ob", "-o", str(binary), str(text), catch_stdout=False)
+        except SamtoolsError:
             raise DataError(
-                f"{place} of the sites can't be written as BCF ({error}); write VCF instead"
+                "a record of --sites doesn't fit its header, as BCF requires; write VCF instead"
             ) from None
-        shutil.copyfileobj(binary, stream)
+        with binary.open("rb") as result:
+            shutil.copyfileobj(result, stream)

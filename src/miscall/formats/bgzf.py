@@ -107,6 +107,8 @@ def _packed(batch: memoryview, deflate: Deflate) -> bytes:
     for start in range(0, len(batch), _BLOCK_SIZE):
         block = batch[start : start + _BLOCK_SIZE]
         deflated = deflate(block)
+        if len(deflated) > len(block):  # it might not fit a block, so store it as it is
+            deflated = _at_level(0)(block)
         trailer = struct.pack("<II", zlib_ng.crc32(block), len(block))
         pieces += [_BLOCK_START, struct.pack("<H", len(deflated) + 25), deflated, trailer]
     return b"".join(pieces)

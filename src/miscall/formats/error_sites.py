@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from miscall.formats.intervals import BedRow, read_bed
 from miscall.formats.streams import StrPath, open_input
@@ -37,14 +37,13 @@ def read_error_sites(path: StrPath) -> Iterator[ErrorSite]:
 
 def _error_site(bed: BedRow) -> ErrorSite:
     row = bed.row
-    name = _NAME.fullmatch("".join(row.fields[3:4]).upper())
     rate_text = row.get("rate")
     if rate_text is None:
         raise row.error(
             "found no `rate` column; give errorpair-scan's BED with its header line, and not "
             "in --format bed6"
         )
-    if not name or bed.strand == "." or bed.end != bed.start + 1:
+    if not (site := named_error(bed)):
         raise row.error("expected a single base, with a name such as GGT>G and a strand")
     try:
         rate = float(rate_text.replace(",", "."))
@@ -55,7 +54,15 @@ def _error_site(bed: BedRow) -> ErrorSite:
         ) from None
     if not 0 <= rate <= 1:
         raise row.error(f"the rate must be from 0 to 1, not {rate_text}")
+    return replace(site, rate=rate, samples=samples)
+
+
+def named_error(bed: BedRow) -> ErrorSite | None:
+    """What a name such as GGT>G and a strand say of a single base."""
+    name = _NAME.fullmatch("".join(bed.row.fields[3:4]).upper())
+    if not name or bed.end != bed.start + 1 or bed.strand == ".":
+        return None
     reverse = bed.strand == "-"
     context, wrong_base = (b.translate(_COMPLEMENT)[::-1] if reverse else b for b in name.groups())
     change = context[0 if reverse else -1], wrong_base
-    return ErrorSite(bed.contig, bed.start, reverse, *change, rate, samples, context, row.file)
+    return ErrorSite(bed.contig, bed.start, reverse, *change, 0, 1, context, bed.row.file)

@@ -15,7 +15,13 @@ MAX_LINE = 1 << 20
 MAX_POSITION = 2**31 - 1  # as in BAM
 _MAX_TITLE_LINES = 10
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
-_WHOLE_NUMBER = re.compile(r"([0-9]{1,15})(\.0)?|([0-9]{1,3}(,[0-9]{3}){1,4})")
+_WHOLE_NUMBER = re.compile(r"([0-9]{1,15}|[0-9]{1,3}(?:,[0-9]{3}){1,4})(?:[.,]00?)?")
+_WITH_EXPONENT = re.compile(r"([0-9])(?:[.,]([0-9]+))?([eE])\+?([0-9]{1,2})")
+LOCUS = re.compile(
+    r"(?P<chrom>\S+):(?P<pos>\d[\d,]*)"
+    r"(?:[:_-]?(?P<ref>[ACGTN]+|-)[:>/_-](?P<alt>[-+]?[ACGTN,]+|-))?",
+    re.IGNORECASE,
+)
 _TRACK = re.compile(r"\s*\"?(track|browser)\b(?![\w.-])", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*\"?#")
 _CONTIG_NAMES = (r"chr(om(osome)?)?|contig|seq_?(names?|id)|scaffold", "region")  # the best first
@@ -53,9 +59,18 @@ class Row:
         if column >= len(self.fields):
             raise self.error(f"the {meaning} (column {column + 1}) is missing")
         text = self.fields[column]
-        if not (match := _WHOLE_NUMBER.fullmatch(text)):
-            raise self.error(f"the {meaning} must be a whole number from 0 up, not {text[:40]!r}")
-        return int(match[1] or match[3].replace(",", ""))
+        if match := _WHOLE_NUMBER.fullmatch(text):
+            return int(match[1].replace(",", ""))
+        if match := _WITH_EXPONENT.fullmatch(text):
+            decimals, size = match[2] or "", int(match[4])
+            # A spreadsheet rounds to the digits that it shows. R writes 1e+05 only if it is exact.
+            if len(decimals) < size and (decimals or match[3] == "E"):
+                raise self.error(
+                    f"the {meaning} {text} may have been rounded; save it with all its digits"
+                )
+            if not decimals[size:].strip("0"):
+                return int(match[1] + decimals.ljust(size, "0")[:size])
+        raise self.error(f"the {meaning} must be a whole number from 0 up, not {text[:40]!r}")
 
 
 def read_rows(source: Source, expected: str) -> Iterator[Row]:
@@ -168,7 +183,7 @@ def _split(line: str) -> tuple[list[str], str]:
 
 
 def _holds_position(fields: list[str]) -> bool:
-    if re.fullmatch(r"\S+:\d[\d,-]*", fields[0]):
+    if LOCUS.fullmatch(fields[0]) or re.fullmatch(r"\S+:\d[\d,-]*", fields[0]):
         return True
     return len(fields) > 1 and bool(re.match(r"[-+]?\d(?!\d*[-/]\d+[-/]\d)", fields[1]))  # no date
 
@@ -204,7 +219,7 @@ def _is_header(fields: list[str]) -> bool:
     names = _names(fields)
     if any(map(_NUMBER.fullmatch, names)):
         return False
-    return names[:1] in (["site"], ["locus"]) or bool(_column_order(names))
+    return names[:1] in (["site"], ["locus"], ["location"]) or bool(_column_order(names))
 
 
 def _column_order(names: list[str]) -> list[int]:

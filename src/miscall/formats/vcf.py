@@ -20,6 +20,7 @@ MISSING = "."
 MAX_LINE = 1 << 26
 
 _CONTIG_NAME = re.compile(r"[\w!#$%&+./:;?@^|~-][\w!#$%&*+./:;=?@^|~-]*")
+_KEYED_LINE = re.compile(r"(##\w+=<ID=[^,\n]*|.+).*")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 
 
@@ -43,11 +44,10 @@ class VcfHeader:
         return self.columns[FIRST_SAMPLE:]
 
     def write(self, stream: TextIO, definitions: Sequence[str] = ()) -> None:
-        """Each definition takes the place of an earlier one with its kind and ID, or goes last."""
-        new = {line.partition(",")[0]: line for line in definitions}
-        for match in re.finditer(r"([^,\n]*).*", self.meta):
-            if match[0]:
-                stream.write(new.pop(match[1], match[0]) + "\n")
+        """Each line takes the place of an equal one, or one of its kind and ID, or goes last."""
+        new = {match[1]: match[0] for match in _KEYED_LINE.finditer("\n".join(definitions))}
+        for match in _KEYED_LINE.finditer(self.meta):
+            stream.write(new.pop(match[1], match[0]) + "\n")
         stream.writelines(line + "\n" for line in (*new.values(), "\t".join(self.columns)))
 
 

@@ -51,8 +51,9 @@ class PrimerScheme:
         numbers = {name: number for number, name in enumerate(paired)}
         rows = []
         for primer in self.primers:
-            origin = reader.header.contig_index[primer.contig] << CONTIG_SHIFT
-            start, end = origin + primer.start, origin + primer.end
+            contig = reader.header.contig_index[primer.contig]
+            origin, length = contig << CONTIG_SHIFT, reader.header.lengths[contig]
+            start, end = origin + primer.start, origin + min(primer.end, length)
             edges = (MIRROR - end, MIRROR - start) if primer.reverse else (start, end)
             rows.append((*edges, numbers.get((primer.contig, primer.amplicon), -1)))
         return np.array(sorted(rows), np.int64)
@@ -66,7 +67,7 @@ class PrimerScheme:
                     f"{place} is on {primer.contig!r}, but {reader.name} has contigs such as "
                     f"{''.join(header.contigs[:1])!r}; {_CURE}, with the same contig names"
                 )
-            if primer.end > header.lengths[contig]:
+            if primer.start >= header.lengths[contig]:
                 raise DataError(f"{place} lies past the end of {primer.contig!r}; {_CURE}")
         spelled = [p for p in self.primers if p.sequence and p.contig in reference]
         misfits = [p for p in spelled if _identity(p, reference) < _LEAST_IDENTITY]
@@ -89,6 +90,6 @@ def _identity(primer: Primer, reference: Reference) -> float:
     stated = bases.encode(primer.sequence.encode())[primer.start - primer.end :]
     forward = reference.codes(primer.contig, primer.start, primer.end)
     return max(
-        float(np.mean((stated == strand[-len(stated) :]) | (stated == bases.N)))
-        for strand in (forward, bases.COMPLEMENT[forward[::-1]])
+        float(np.mean((stated == strand) | (stated == bases.N) | (strand == bases.N)))
+        for strand in (forward[-len(stated) :], bases.COMPLEMENT[forward[::-1]][-len(stated) :])
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from miscall.alignments import AlignmentReader, ReadFilter
 from miscall.errors import UsageError, refuse
+from miscall.formats.indexes import index_at_commit
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
 from miscall.formats.streams import StrPath, listed, open_input
@@ -14,7 +15,7 @@ from miscall.recalibrate.evidence import LearnSettings
 from miscall.recalibrate.model import Model, load_model
 from miscall.recalibrate.on_alignments import recalibrate_alignments
 from miscall.recalibrate.on_fastq import recalibrate_fastq
-from miscall.recalibrate.request import Recalibration, Request
+from miscall.recalibrate.request import ALIGNMENT_FORMATS, Recalibration, Request
 from miscall.report.findings import sample_from_path
 
 
@@ -24,6 +25,7 @@ def qual_recalibrate(
     *,
     output: StrPath | None = None,
     output_format: str | None = None,
+    write_index: bool = False,
     compression_level: int | None = None,
     quality_scale: str = "phred33",
     model: StrPath | None = None,
@@ -82,13 +84,17 @@ def qual_recalibrate(
         # A failed aligner leaves nothing at all, which is no valid BAM.
         may_be_fastq = not request.wants_alignments and not restore and (given or not reference)
         if source.kind == "FASTQ" or (source.kind == "empty" and may_be_fastq):
-            refuse({"restore": restore, "sites": sites}, "needs aligned reads, not FASTQ")
+            aligned_only = {"restore": restore, "sites": sites, "write_index": write_index}
+            refuse(aligned_only, "needs aligned reads, not FASTQ")
             mates = [stack.enter_context(open_input(input2, rewindable=twice))] if input2 else []
             return recalibrate_fastq([source, *mates], request, output2, **options)
 
         genome = stack.enter_context(open_reference(reference)) if reference else None
         reader = stack.enter_context(AlignmentReader(source, genome))
         refuse({"input2": input2, **options}, "is only for FASTQ")
+        if write_index:
+            chosen = request.format_of(output or "", ALIGNMENT_FORMATS)
+            index_at_commit(request.files, output, chosen)
         outcome = State.DISCARDED if discard_old_qualities else State.KEPT
         return recalibrate_alignments(
             reader, genome, request, sites, State.ORIGINAL if restore else outcome, arguments

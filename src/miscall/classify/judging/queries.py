@@ -1,5 +1,6 @@
 """Turn sites into queries for the kernel, and check them against the reference."""
 
+import re
 from array import array
 
 import numpy as np
@@ -11,8 +12,8 @@ from miscall.classify.judging.tallies import COMMONEST, INDEL
 from miscall.classify.pileup import Reads
 from miscall.classify.sites import Sites
 from miscall.errors import DataError
-from miscall.formats import vcf
-from miscall.formats.site_lists import BASE_BEFORE, Site
+from miscall.formats.caller_tables import FROM_REFERENCE
+from miscall.formats.site_lists import Site
 
 MAX_QUERIES = 20_000_000
 NOT_JUDGED = -1
@@ -69,18 +70,13 @@ class QueryList:
         ]
 
     def complete(self, site: Site) -> None:
-        """Give a site of a plain list its reference base."""
-        if site.ref.startswith(BASE_BEFORE):
-            base = self._reference(site, 1)
-            site.ref, *site.alts = (base + allele[1:] for allele in (site.ref, *site.alts))
-            if site.record:
-                site.record.fields[vcf.REF], site.record.fields[vcf.ALT] = (
-                    site.ref,
-                    ",".join(site.alts),
-                )
+        """Give a site of a table the reference's bases that it lacks."""
         if not site.ref and site.record is None:
-            base = self._reference(site, 1)
-            site.ref = base if base in CODES else "N"
+            site.ref = FROM_REFERENCE
+        if FROM_REFERENCE in site.ref:
+            is_known = site.contig in self.reads.reference
+            bases = self._reference(site, len(site.ref)) if is_known else "N" * len(site.ref)
+            site.fill(re.sub("[^ACGT]", "N", bases))
 
     def _check(self, site: Site) -> None:
         reference = self.reads.reference

@@ -37,6 +37,14 @@ class JudgedAllele(NamedTuple):
     cause: str
     fdr: float
 
+    def filter(self, fdr: float | None) -> str:
+        is_noise = fdr is not None and self.fdr > fdr
+        return FILTER if self.verdict == "error" else NOISE_FILTER if is_noise else MISSING
+
+
+def is_filtered(judged: JudgedSite) -> bool:
+    return judged.outcome == "filtered" or judged.is_within_noise
+
 
 def judged_alleles(judged: JudgedSite) -> Iterator[JudgedAllele]:
     site = judged.site
@@ -70,10 +78,7 @@ def our_columns(
         for (_, decision), allele in zip(alleles_of(judged), judged_alleles(judged), strict=True):
             evidence = evidence_texts(decision, feature_set, "NA", len(names))
             posterior, fdr = number(allele.posterior, "NA"), number(allele.fdr, "NA")
-            is_noise = judge.fdr is not None and allele.fdr > judge.fdr
-            mark = [
-                FILTER if allele.verdict == "error" else NOISE_FILTER if is_noise else MISSING
-            ] * has_fdr
+            mark = [allele.filter(judge.fdr)] * has_fdr
             yield posterior, allele.verdict, allele.reason, *evidence, allele.cause, fdr, *mark
 
     return ("posterior", "verdict", "reason", *names, "cause", "fdr", *["filter"] * has_fdr), values

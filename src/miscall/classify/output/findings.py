@@ -111,10 +111,7 @@ def _advice(classifier: Classifier, statistics: RunStatistics) -> Iterator[str]:
     else:
         yield "The list is in good shape, so you can go on: errors and noise explain little of it."
     if sites["filtered"]:
-        yield (
-            f"Errors are marked, not removed. To drop them, leave out the VCF records whose FILTER "
-            f'is {FILTER}, or the table rows whose verdict is "error".'
-        )
+        yield f"Errors are marked as {FILTER}, and removed only with --drop-filtered."
     if fdr is not None:
         yield (
             f"A further {counted(statistics.sites_within_noise, 'site')} would not stand at a "

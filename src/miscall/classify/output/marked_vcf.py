@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TextIO
 
+from miscall import __version__
+from miscall.alignments.header import command_line
 from miscall.classify.classifier import Classifier
 from miscall.classify.judging.causes import CAUSES
 from miscall.classify.judging.decisions import JudgedSite
@@ -13,6 +15,7 @@ from miscall.classify.output.columns import (
     cause_of,
     evidence_names,
     evidence_texts,
+    is_filtered,
     number,
 )
 from miscall.classify.verdicts import VERDICT_WORDS, Verdict
@@ -36,7 +39,11 @@ _KEYS = {f"SYSCALL{key}" for key in ("", "_UNDECIDED", "_REASON", "_CAUSE", "_FD
 
 
 def vcf_writer(
-    stream: TextIO, classifier: Classifier, with_features: bool
+    stream: TextIO,
+    classifier: Classifier,
+    with_features: bool,
+    drop_filtered: bool,
+    arguments: Sequence[str],
 ) -> Callable[[JudgedSite], None]:
     feature_set, fdr = classifier.judge.model.feature_set, classifier.judge.fdr
     definitions, names = list(_DEFINITIONS), evidence_names(feature_set)
@@ -49,6 +56,8 @@ def vcf_writer(
         definitions.append(
             f'##INFO=<ID=SYSCALL_FEATURES,Number=A,Type=String,Description="{meaning}">'
         )
+    command = command_line("syscall-classify", arguments)
+    definitions += [f"##miscallVersion={__version__}", f"##miscallCommand={command}"]
     (classifier.sites.vcf_header or _new_header(classifier)).write(stream, definitions)
 
     def write(judged: JudgedSite) -> None:
@@ -67,7 +76,8 @@ def vcf_writer(
             record.replace_info(_KEYS, items)
             record.set_filter(FILTER, judged.outcome == "filtered")
             record.set_filter(NOISE_FILTER, judged.is_within_noise)
-        stream.write(str(record))
+        if not (drop_filtered and is_filtered(judged)):
+            stream.write(str(record))
 
     return write
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TextIO
 
 from miscall.classify.judging.decisions import JudgedSite
+from miscall.classify.output.columns import is_filtered
 from miscall.classify.sites import Sites
 from miscall.errors import DataError, UsageError
 from miscall.formats.tables import Line, Role
@@ -16,6 +17,7 @@ def user_table_writer(
     sites: Sites,
     columns: Sequence[str],
     values: Callable[[JudgedSite], Iterable[Sequence[str]]],
+    drop_filtered: bool,
 ) -> Callable[[JudgedSite], None]:
     """`values` gives a row under `columns` for each ALT. Sites must come in the table's order."""
     if sites.lines is None:
@@ -52,7 +54,8 @@ def user_table_writer(
                 f"{sites.name}, line {judged.site.line}: --format table needs one site in each "
                 "row, and this interval has more; use --format bed"
             )
-        extend(row, map(_BETWEEN_ALLELES.join, zip(*values(judged), strict=True)))
+        if not (drop_filtered and is_filtered(judged)):
+            extend(row, map(_BETWEEN_ALLELES.join, zip(*values(judged), strict=True)))
         row = copy_up_to_row()
 
     return write

@@ -1,80 +1,99 @@
 """Write judged sites as VCF, BCF, BED, TSV, the user's table or SysCall's two lists."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TextIO
 
 from miscall.classify.classifier import Classifier
 from miscall.classify.judging.decisions import Decision, JudgedSite
-from miscall.classify.output.columns import alleles_of, number, our_columns
+from miscall.classify.output.columns import (
+    JudgedAllele,
+    alleles_of,
+    is_filtered,
+    judged_alleles,
+    number,
+    our_columns,
+)
 from miscall.classify.output.marked_vcf import vcf_writer
 from miscall.classify.output.user_table import user_table_writer
 from miscall.formats.bcf import open_bcf
+from miscall.formats.indexes import index_at_commit
 from miscall.formats.outputs import Outputs, output_format
 from miscall.formats.streams import StrPath
 from miscall.formats.tables import spreadsheet_text
+from miscall.formats.vcf import MISSING
 
 Writer = Callable[[JudgedSite], object]
 
 _SUFFIXES = {".bed": "bed", ".bed.gz": "bed", ".tsv": "tsv", ".tsv.gz": "tsv", ".bcf": "bcf"}
+_SUFFIXES |= {".gz": "vcf.gz", ".bgz": "vcf.gz"}
+_BED_COLUMNS = ("#chrom", "start", "end", "name", "score", "strand")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the main output is to be."""
+
+    path: StrPath | None
+    format: str | None
+    with_features: bool
+    drop_filtered: bool
+    write_index: bool
+    arguments: Sequence[str]  # for the VCF's header
+
+    def drops(self, allele: JudgedAllele, fdr: float | None) -> bool:
+        return self.drop_filtered and allele.filter(fdr) != MISSING
 
 
 def open_writers(
     files: Outputs,
     classifier: Classifier,
-    output: StrPath | None,
-    file_format: str | None,
-    with_features: bool,
+    request: Request,
     het: StrPath | None,
     errors: StrPath | None,
 ) -> list[Writer]:
     lists = ((het, False), (errors, True))
     writers = [list_writer(files.text(path), errors=kind) for path, kind in lists if path]
-    if not output:
+    chosen = output_format(request.path or "", request.format, _SUFFIXES, "vcf")
+    if request.write_index:
+        index_at_commit(files, request.path, chosen)
+    if not (path := request.path):
         return writers
-    chosen = output_format(output, file_format, _SUFFIXES, "vcf")
-    if chosen == "bcf":
-        return [vcf_writer(open_bcf(files, output), classifier, with_features), *writers]
-    stream = files.text(output, compress=chosen == "vcf.gz" or None)
+    compress = chosen == "vcf.gz" or None
+    stream = open_bcf(files, path) if chosen == "bcf" else files.text(path, compress=compress)
     if chosen == "table":
-        columns = our_columns(classifier.judge, with_features)
-        return [user_table_writer(stream, classifier.sites, *columns), *writers]
-    if chosen == "bed6":
-        return [bed6_writer(stream), *writers]
-    if chosen in ("bed", "tsv"):
-        return [table_writer(stream, classifier, with_features, as_bed=chosen == "bed"), *writers]
-    return [vcf_writer(stream, classifier, with_features), *writers]
+        columns = our_columns(classifier.judge, request.with_features)
+        main = user_table_writer(stream, classifier.sites, *columns, request.drop_filtered)
+    elif chosen in ("bed", "bed6", "tsv"):
+        main = table_writer(stream, classifier, request, chosen)
+    else:
+        options = request.with_features, request.drop_filtered, request.arguments
+        main = vcf_writer(stream, classifier, *options)
+    return [main, *writers]
 
 
 def table_writer(
-    stream: TextIO, classifier: Classifier, with_features: bool, *, as_bed: bool
-) -> Writer:
-    """A row for each ALT allele."""
-    place = ("#chrom", "start", "end", "name", "score", "strand") if as_bed else ("chrom", "pos")
-    columns, values = our_columns(classifier.judge, with_features)
-    stream.write("\t".join((*place, "ref", "alt", *columns)) + "\n")
+    stream: TextIO, classifier: Classifier, request: Request, layout: str
+) -> Callable[[JudgedSite], None]:
+    """A row for each ALT. bed6 has no more columns, since htsjdk takes them for BED12's."""
+    place = ("chrom", "pos") if layout == "tsv" else _BED_COLUMNS
+    columns, values = our_columns(classifier.judge, request.with_features)
+    if layout != "bed6":
+        stream.write("\t".join((*place, "ref", "alt", *columns)) + "\n")
 
     def write(judged: JudgedSite) -> None:
-        site = judged.site
-        for (alt, decision), ours in zip(alleles_of(judged), values(judged), strict=True):
-            start = _bed_start(judged, alt, decision) if as_bed else (str(site.position + 1),)
-            row = (
-                site.contig if as_bed else spreadsheet_text(site.contig),
-                *start,
-                *map(spreadsheet_text, (site.ref, alt)),
-                *ours,
-            )
+        site, rows = judged.site, (alleles_of(judged), judged_alleles(judged), values(judged))
+        for (alt, decision), allele, ours in zip(*rows, strict=True):
+            if request.drops(allele, classifier.judge.fdr):
+                continue
+            if layout == "tsv":
+                row = [spreadsheet_text(site.contig), str(site.position + 1)]
+            else:
+                row = [site.contig, *_bed_start(judged, alt, decision)]
+            if layout != "bed6":
+                row += [*map(spreadsheet_text, (site.ref, alt)), *ours]
             stream.write("\t".join(row) + "\n")
-
-    return write
-
-
-def bed6_writer(stream: TextIO) -> Writer:
-    """The standard columns alone, since htsjdk takes any more for those of BED12."""
-
-    def write(judged: JudgedSite) -> None:
-        for allele in alleles_of(judged):
-            stream.write("\t".join((judged.site.contig, *_bed_start(judged, *allele))) + "\n")
 
     return write
 
@@ -84,7 +103,7 @@ def list_writer(stream: TextIO, *, errors: bool) -> Writer:
 
     def write(judged: JudgedSite) -> None:
         posteriors = [d.posterior for d in judged.decisions if d and not math.isnan(d.posterior)]
-        if posteriors and (judged.outcome == "filtered" or judged.is_within_noise) == errors:
+        if posteriors and is_filtered(judged) == errors:
             site = judged.site
             stream.write(f"{site.contig}:{site.position + 1}\t{number(max(posteriors), '')}\n")
 
