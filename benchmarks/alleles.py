@@ -8,11 +8,8 @@ from pathlib import Path
 
 import pysam
 
+from benchmarks import run
 from benchmarks.planting import Allele
-from benchmarks.situations.files import run
-from benchmarks.situations.scoring import Verdict
-
-_WORST_FIRST = ("error", "undecided", "not_judged", "real")
 
 
 def read_calls(path: Path) -> list[Allele]:
@@ -20,14 +17,14 @@ def read_calls(path: Path) -> list[Allele]:
     if path.suffix == ".tsv":
         rows = csv.DictReader(path.read_text().splitlines(), delimiter="\t")
         columns = "REGION", "POS", "REF", "ALT"
-        return [_allele(*map(row.get, columns)) for row in rows if row["PASS"] == "TRUE"]
+        return [as_allele(*map(row.get, columns)) for row in rows if row["PASS"] == "TRUE"]
     records = (
         line.split("\t") for line in run("bcftools", "view", "-H", path).decode().splitlines()
     )
-    return [_allele(r[0], r[1], r[3], alt) for r in records for alt in r[4].split(",")]
+    return [as_allele(r[0], r[1], r[3], alt) for r in records for alt in r[4].split(",")]
 
 
-def _allele(contig: str, pos: str, ref: str, alt: str) -> Allele:
+def as_allele(contig: str, pos: str, ref: str, alt: str) -> Allele:
     if alt.startswith("+"):
         alt = ref + alt[1:]
     elif alt.startswith("-"):
@@ -49,22 +46,18 @@ def atoms(alleles: Iterable[Allele], reference: Path) -> dict[Allele, list[Allel
     for line in vcf.decode().splitlines():
         if not line.startswith("#"):
             contig, pos, number, ref, alt = line.split("\t")[:5]
-            found[_allele(contig, pos, ref, alt)].append(alleles[int(number)])
+            found[as_allele(contig, pos, ref, alt)].append(alleles[int(number)])
     return found
 
 
-def judge_as_written(reads: Path, reference: Path, calls: Path) -> dict[Allele, Verdict]:
-    """Run syscall-classify on a caller's own file. A single change is as good as its best ALT."""
-    table = run("syscall-classify", "-r", reference, "--sites", calls, reads, "--format", "tsv")
-    verdicts = {}
-    for row in csv.DictReader(table.decode().splitlines(), delimiter="\t"):
-        allele = _allele(row["chrom"], row["pos"], row["ref"], row["alt"])
-        verdicts[allele] = Verdict(row["verdict"], row.get("cause", "unnamed"), False)
-    unjudged = Verdict("not_judged", "", False)
+def within(regions: Path, alleles: Iterable[Allele]) -> set[Allele]:
+    """Those inside the intervals of a BED file."""
+    rows = [line.split() for line in regions.read_text().splitlines()]
+    spans = [(contig, int(start), int(end)) for contig, start, end, *_ in rows]
     return {
-        atom: max(
-            (verdicts.get(allele, unjudged) for allele in alleles),
-            key=lambda verdict: _WORST_FIRST.index(verdict.name),
+        allele
+        for allele in alleles
+        if any(
+            allele.contig == contig and start < allele.pos <= end for contig, start, end in spans
         )
-        for atom, alleles in atoms(read_calls(calls), reference).items()
     }

@@ -11,17 +11,22 @@ from pathlib import Path
 import pysam
 
 from benchmarks import DATA
-from benchmarks.alleles import atoms, judge_as_written, read_calls
+from benchmarks.alleles import atoms, read_calls, within
 from benchmarks.planting import Allele, write_vcf
-from benchmarks.situations import PLANTED, build
-from benchmarks.situations.files import Situation, run
-from benchmarks.situations.scoring import Outcome, Verdict, classify, print_head, print_row
+from benchmarks.ranking import found_with, lofreq_ranking
+from benchmarks.situations import build, named
+from benchmarks.situations.files import Situation
+from benchmarks.situations.scoring import (
+    Outcome,
+    Verdict,
+    classify,
+    judge,
+    judge_as_written,
+    print_head,
+    print_row,
+)
 
 FDR = ("--fdr", 0.05)
-
-
-def has_fdr() -> bool:
-    return b"--fdr" in run("syscall-classify", "--help")
 
 
 class Genome:
@@ -32,13 +37,7 @@ class Genome:
         with pysam.FastaFile(str(self.reference)) as fasta:
             self.contigs = {name: fasta.fetch(name) for name in fasta.references}
         self.truth = set(atoms(read_calls(folder / "truth.vcf.gz"), self.reference))
-        self._regions = [line.split() for line in (folder / "regions.bed").read_text().splitlines()]
-
-    def is_scored(self, allele: Allele) -> bool:
-        return any(
-            contig == allele.contig and int(start) < allele.pos <= int(end)
-            for contig, start, end, *_ in self._regions
-        )
+        self.regions = folder / "regions.bed"
 
     def judge_normalised(self, calls: Path, scratch: Path, *options: object) -> dict:
         """The verdicts on a caller's alleles after they were made single and left-aligned."""
@@ -51,8 +50,9 @@ class Genome:
     ) -> dict[str, Outcome]:
         """By "true SNVs", "false SNVs", "true indels" and "false indels"."""
         found = {f"{t} {kind}": Outcome() for kind in ("SNVs", "indels") for t in ("true", "false")}
+        scored = within(self.regions, verdicts)
         for allele, verdict in verdicts.items():
-            if self.is_scored(allele) and contig in (None, allele.contig):
+            if allele in scored and contig in (None, allele.contig):
                 truth = "true" if allele in self.truth else "false"
                 found[f"{truth} {'indels' if allele.is_indel else 'SNVs'}"].verdicts.append(verdict)
         return found
@@ -65,7 +65,7 @@ def report_genome(folder: Path, data: Path) -> None:
     for caller in ("freebayes", "LoFreq"):
         calls = genome.reads.with_name(f"{caller.lower()}.vcf.gz")
         plain = genome.judge_normalised(calls, folder)
-        strict = genome.judge_normalised(calls, folder, *FDR) if has_fdr() else {}
+        strict = genome.judge_normalised(calls, folder, *FDR)
         views = [(contig or "all", contig, plain, strict) for contig in (None, *genome.contigs)]
         as_written = judge_as_written(genome.reads, genome.reference, calls)
         views.insert(1, ("all, as written", None, as_written, {}))
@@ -81,8 +81,7 @@ def report_genome(folder: Path, data: Path) -> None:
 
 def passing_at_fdr(situation: Situation) -> tuple[int, int]:
     """The true and the false alleles that have neither filter."""
-    options = FDR if has_fdr() else ()
-    verdicts = classify(situation.reads, situation.reference, situation.calls, *options)
+    verdicts = judge(situation, *FDR)
     passing = [
         is_variant
         for allele, is_variant, _ in situation.truth()
@@ -91,30 +90,10 @@ def passing_at_fdr(situation: Situation) -> tuple[int, int]:
     return sum(passing), len(passing) - sum(passing)
 
 
-def lofreq_ranking(situation: Situation) -> list[bool]:
-    """Whether each of LoFreq's alleles is true, from its surest down to a p-value of 0.2."""
-    vcf = situation.folder / "lofreq.vcf"
-    if not vcf.exists():
-        lenient = "--no-default-filter", "--bonf", 1, "--sig", 0.2
-        vcf.write_bytes(run("lofreq", "call", "-f", situation.reference, *lenient, situation.reads))
-    truth = {allele: is_variant for allele, is_variant, _ in situation.truth()}
-    rows = (line.split("\t") for line in vcf.read_text().splitlines() if line[0] != "#")
-    alleles = ((float(row[5]), Allele(row[0], int(row[1]), row[3], row[4])) for row in rows)
-    # True ones come first among equals, in LoFreq's favour.
-    ranked = sorted(((quality, truth[a]) for quality, a in alleles if a in truth), reverse=True)
-    return [is_variant for _, is_variant in ranked]
-
-
-def found_with(ranking: list[bool], false_calls: int) -> int:
-    """The most true alleles that a cut-off gives with no more than that many false ones."""
-    false_ranks = [rank for rank, is_variant in enumerate(ranking) if not is_variant]
-    return sum(ranking[: [*false_ranks, len(ranking)][min(false_calls, len(false_ranks))]])
-
-
 def report_mixtures(folder: Path, data: Path) -> None:
     columns = "False and passing", "False share", "Recall", "LoFreq's recall at as many false"
     print_head("Run", "Planted", "False alleles listed", *columns)
-    for name in (name for name in PLANTED if name.startswith("mixture.")):
+    for name in named("mixture.*"):
         situation = build(name, folder, data)
         truth = [is_variant for _, is_variant, _ in situation.truth()]
         true, false = passing_at_fdr(situation)

@@ -15,12 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import DATA
-from benchmarks.alleles import judge_as_written
 from benchmarks.artefacts import Genome
 from benchmarks.planting import CODE, Allele, Reads, write_bam, write_vcf
 from benchmarks.situations import RUNS
 from benchmarks.situations.files import Situation
-from benchmarks.situations.scoring import Outcome, Verdict, print_head, print_row
+from benchmarks.situations.scoring import Outcome, Verdict, judge_as_written, print_head, print_row
 
 # By the caller's command: the file that it writes, from ref.fa and reads.bam.
 RECIPES = {

@@ -16,7 +16,7 @@ import pysam
 from scipy.stats import poisson
 
 from benchmarks import DATA
-from benchmarks.alleles import atoms, read_calls
+from benchmarks.alleles import atoms, read_calls, within
 from benchmarks.artefacts import Genome
 from benchmarks.callers import GENOMES
 from benchmarks.planting import CODE, Allele, Reads, write_vcf
@@ -135,7 +135,7 @@ def genome_calls(genome: Genome, bam: Path, caller: str, vcf: Path) -> tuple[set
     if not vcf.exists() or vcf.stat().st_mtime < bam.stat().st_mtime:
         command = GENOTYPERS[caller].format(quoted(genome.reference), quoted(bam))
         measure(f"{command} | bcftools view -i 'GT=\"alt\"' -o {quoted(vcf)}", repeats=1)
-    called = set(filter(genome.is_scored, atoms(read_calls(vcf), genome.reference)))
+    called = within(genome.regions, atoms(read_calls(vcf), genome.reference))
     return called & genome.truth, called - genome.truth
 
 

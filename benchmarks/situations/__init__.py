@@ -1,12 +1,13 @@
 """Situations with a known truth, in which syscall-classify must keep variants and remove errors."""
 
 import zlib
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.situations import planted, simulated
+from benchmarks.situations import planted, rare, simulated
 from benchmarks.situations.files import Situation
 
 RUNS = {
@@ -22,7 +23,15 @@ RUNS = {
     "nextseq": "aligned/sars2-nextseq/sample1.bam",
     "novaseq": "aligned/sars2-novaseq/reads.bam",
     "quiet": "aligned/sars2-miseq-quiet/MN908947.bam",
+    "father": "truth/trio-2x250/HG003.bam",
+    # Kept out of all tuning, and scored only with --held-out.
+    "1000g": "aligned/mito-1000g/HG03706.bam",
+    "chr22": "truth/na12878-chr22/reads.bam",
+    "nextseq2": "aligned/sars2-nextseq/sample2.bam",
+    "quiet2": "aligned/sars2-miseq-quiet/MT007544.bam",
+    "son": "truth/trio-2x250/HG002.bam",
 }
+_HELD_OUT = ("1000g", "chr22", "nextseq2", "quiet2", "son")
 SIMULATED = {
     "beside-30": partial(simulated.beside_indel, size=30, cycles=100),
     "beside-60": partial(simulated.beside_indel, size=60, cycles=150),
@@ -44,6 +53,11 @@ SIMULATED = {
     "one-direction": simulated.one_direction_errors,
     "introns": simulated.introns,
     "clean-novaseq": simulated.clean_novaseq,
+    "slipping": rare.slipping_repeats,
+    "spectrum": rare.spectrum,
+    "consensus": partial(rare.consensus, is_amplicon=False),
+    "consensus-amplicon": partial(rare.consensus, is_amplicon=True),
+    "species-16s": rare.mixed_species,
 }
 # Each is named "what.run", such as "baq.na12878".
 PLANTED = {
@@ -65,18 +79,37 @@ PLANTED = {
         ("cohort", planted.sample_without_reads, "ga2"),
         ("one-direction", planted.one_direction_errors, "na12878"),
         ("snvs-15", planted.noisy_genome, "hg002"),
-        ("minor-3", planted.viral_minor_alleles, "hiv quiet miseq nextseq novaseq"),
+        ("minor-3", planted.viral_minor_alleles, "hiv quiet miseq nextseq novaseq nextseq2 quiet2"),
         ("oxidation", partial(planted.damage, change="G>T"), "hiv ga2 nextseq"),
         ("deamination", partial(planted.damage, change="C>T"), "hiv ga2 nextseq"),
-        ("mixture", planted.mixture, "ga2 miseq nextseq quiet"),
+        ("mixture", rare.mixture, "ga2 miseq nextseq quiet nextseq2 quiet2"),
+        ("minor-1", rare.heteroplasmy, "hiseqx"),
+        ("repeat-indels", rare.repeat_indels, "hg002 chr22"),
+        ("ranked", rare.ranked_genome, "hg002 chr22 1000g"),
+        ("650x", partial(rare.deep_miseq, is_amplicon=False), "miseq quiet2"),
+        ("650x-amplicon", partial(rare.deep_miseq, is_amplicon=True), "miseq quiet2"),
+        *(
+            (f"mother-{percent}", partial(rare.stirred, share=percent / 100), "father son")
+            for percent in (5, 8, 10, 15, 20, 30)
+        ),
     )
     for run in runs.split()
 }
 
 
+def named(pattern: str, held_out: bool = False) -> list[str]:
+    """The situations that match a pattern like "baq*": the usual ones, or the held-out ones."""
+    return [
+        name
+        for name in (*SIMULATED, *PLANTED)
+        if fnmatch(name, pattern) and (name.partition(".")[2] in _HELD_OUT) == held_out
+    ]
+
+
 def build(name: str, folder: Path, data: Path | None = None, seed: int = 1) -> Situation:
     """Build a situation in its own subfolder, unless it is there. Planted ones need `data`."""
-    situation = Situation(folder / (name if seed == 1 else f"{name}.seed{seed}"))
+    aligner = "minimap2" if name.endswith("-minimap2") else "bwa"
+    situation = Situation(folder / (name if seed == 1 else f"{name}.seed{seed}"), aligner)
     if not situation.is_built:
         situation.folder.mkdir(parents=True, exist_ok=True)
         rng = np.random.default_rng([seed, zlib.crc32(name.encode())])

@@ -1,11 +1,10 @@
 """Score the syscall-classify on PATH: python -m benchmarks.situations FOLDER [NAME ...]"""
 
 import argparse
-from fnmatch import fnmatch
 from pathlib import Path
 
 from benchmarks import DATA
-from benchmarks.situations import PLANTED, SIMULATED, build
+from benchmarks.situations import build, named
 from benchmarks.situations.scoring import Outcome, print_head, print_row, score
 
 
@@ -17,16 +16,17 @@ def _cells(outcome: Outcome) -> list[str]:
 
 
 def main() -> None:
-    known = [*SIMULATED, *PLANTED]
+    known = named("*")
     parser = argparse.ArgumentParser(description=__doc__, epilog="names: " + " ".join(known))
     parser.add_argument("folder", type=Path, help="where the situations are built and kept")
     parser.add_argument("names", nargs="*", help="names, or patterns like 'baq*' (default: all)")
     parser.add_argument("--seed", type=int, default=1, help="another draw of the same situations")
     parser.add_argument("--groups", action="store_true", help="a row for each kind of allele")
+    parser.add_argument("--held-out", action="store_true", help="the reads kept out of tuning")
     args = parser.parse_intermixed_args()
     names = []
     for pattern in args.names or ["*"]:
-        if not (matches := [name for name in known if fnmatch(name, pattern)]):
+        if not (matches := named(pattern, args.held_out)):
             parser.error(f"no situation is named {pattern}")
         names += matches
     outcome = "Filtered", "Real", "Filtered as"

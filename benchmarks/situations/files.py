@@ -1,7 +1,6 @@
 """A situation on disk: reads, their reference, a caller's VCF and the truth."""
 
 import csv
-import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pysam
 
+from benchmarks import run
 from benchmarks.planting import CODE, Allele, Reads, write_vcf
+
+OWN = "the sample's own"  # the group of true variants that nobody planted
 
 
 class Truth(NamedTuple):
@@ -22,6 +24,7 @@ class Truth(NamedTuple):
 @dataclass(frozen=True)
 class Situation:
     folder: Path
+    aligner: str = "bwa"  # or minimap2
 
     @property
     def reads(self) -> Path:
@@ -68,6 +71,18 @@ class Situation:
             lines.append("\t".join(map(str, fields)) + "\n")
         (self.folder / "truth.tsv").write_text("".join(lines))
 
+    def finish_among(
+        self, contigs: Mapping[str, str], known: Iterable[Truth], listed: set[Allele]
+    ) -> None:
+        """The VCF has the listed alleles, which are false unless they are known."""
+        known = {t.allele: t for t in known}
+        noise = [Truth(allele, False) for allele in listed - known.keys()]
+        self.finish(contigs, [*known.values(), *noise], uncalled=known.keys() - listed)
+
+    def called(self, fewest: int, min_quality: int = 20, min_share: float = 0) -> set[Allele]:
+        """The SNVs that a caller with these settings would list."""
+        return snvs_shown(Reads(self.reads, self.reference), fewest, min_quality, min_share)
+
     def shown(self, truth: Iterable[Truth], fewest: int = 3) -> list[Truth]:
         """The indels, and the SNVs that enough aligned base calls show for a caller to list."""
         reads = Reads(self.reads, self.reference)
@@ -78,12 +93,13 @@ class Situation:
             if t.allele.is_indel or calls_of(t.allele, reads, counts).sum() >= fewest
         ]
 
-    def align(self, fastq: str) -> None:
-        """bwa mem with its defaults. Neighbours of one name are mates."""
-        run("bwa", "index", self.reference)
-        group = r"@RG\tID:run\tSM:sample\tPL:ILLUMINA"
-        sam = run("bwa", "mem", "-p", "-R", group, self.reference, "-", stdin=fastq.encode())
-        self.sort(sam)
+    def align(self, fastq: str, sample: str = "sample", library: str = "run") -> None:
+        """With the aligner's defaults. Neighbours of one name are mates, and comments are tags."""
+        if self.aligner == "bwa":
+            run("bwa", "index", self.reference)
+        command = ("bwa", "mem", "-pC") if self.aligner == "bwa" else ("minimap2", "-ayx", "sr")
+        group = rf"@RG\tID:{library}\tSM:{sample}\tPL:ILLUMINA"
+        self.sort(run(*command, "-R", group, self.reference, "-", stdin=fastq.encode()))
 
     def sort(self, sam: bytes) -> None:
         run("samtools", "sort", "-l", 1, "-o", self.reads, "-", stdin=sam)
@@ -102,14 +118,16 @@ class Situation:
         self.replace_reads("samtools", "calmd", "-Arb", self.reads, self.reference)
 
 
+def snvs_shown(
+    reads: Reads, fewest: int, min_quality: int = 20, min_share: float = 0
+) -> set[Allele]:
+    counts = reads.counts(min_quality).sum(axis=2)[:, :4]
+    is_shown = counts >= np.maximum(fewest, min_share * counts.sum(axis=1, keepdims=True))
+    reference = CODE[reads.reference][:, None]
+    is_shown &= (reference != np.arange(4)) & (reference < 4)
+    return {reads.allele(site, "ACGT"[base]) for site, base in np.argwhere(is_shown)}
+
+
 def calls_of(allele: Allele, reads: Reads, counts: np.ndarray) -> np.ndarray:
     """An SNV's forward and reverse calls, out of `reads.counts()`."""
     return counts[reads.site_of(allele), CODE[ord(allele.alt)]]
-
-
-def run(*command: object, stdin: bytes = b"") -> bytes:
-    arguments = list(map(str, command))
-    result = subprocess.run(arguments, input=stdin, capture_output=True)
-    if result.returncode:
-        raise RuntimeError(f"{' '.join(arguments)}\n{result.stderr.decode()[-2000:]}")
-    return result.stdout

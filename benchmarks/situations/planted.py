@@ -13,35 +13,34 @@ from benchmarks.situations.files import Situation, Truth, calls_of
 from benchmarks.situations.haplotypes import Change, changed, snv_beside_indel
 from benchmarks.situations.simulated import UNEQUAL_FRACTIONS, VARIANTS, finish_cohort
 
-MIXTURE = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1)
 _FEWEST_MOLECULES = 3  # callers list no allele that fewer show
 
 
-def _load(bam: Path, copies: bool = False) -> Reads:
+def load(bam: Path, copies: bool = False) -> Reads:
     return Reads(bam, bam.with_name("ref.fa"), copies=copies)
 
 
-def _rewritten(out: Situation, reads: Reads, records: Iterable[pysam.AlignedSegment]) -> Reads:
+def rewritten(out: Situation, reads: Reads, records: Iterable[pysam.AlignedSegment]) -> Reads:
     out.write_reference(reads.contigs)
     return Reads(write_bam(out.reads, reads.header, records), out.reference)
 
 
 def _thinned(out: Situation, bam: Path, share: float, rng: Generator) -> Reads:
-    reads = _load(bam)
+    reads = load(bam)
     kept = (rng.random(len(reads.records)) < share)[reads.molecule] & reads.usable
-    return _rewritten(out, reads, (reads.records[n] for n in np.flatnonzero(kept)))
+    return rewritten(out, reads, (reads.records[n] for n in np.flatnonzero(kept)))
 
 
-def _listed(planted: Mapping[Allele, Support], group: str = "") -> list[Truth]:
+def carried(planted: Mapping[Allele, Support], group: str = "") -> list[Truth]:
     return [Truth(a, True, group) for a, s in planted.items() if s.carriers >= _FEWEST_MOLECULES]
 
 
-def _plant_at(
+def plant_at(
     reads: Reads, alleles: list[Allele], fractions: tuple[float, ...], rng: Generator
 ) -> list[Truth]:
     """Plant an equal share of the alleles at each fraction."""
     shares = ((alleles[n :: len(fractions)], fraction) for n, fraction in enumerate(fractions))
-    return [t for some, f in shares for t in _listed(reads.plant(some, f, rng), f"{f:.0%}")]
+    return [t for some, f in shares for t in carried(reads.plant(some, f, rng), f"{f:.0%}")]
 
 
 def _sample(reads: Reads) -> str:
@@ -97,7 +96,7 @@ def _read_of_haplotype(reads: Reads, index: int, changes: list[Change]) -> str:
 
 def amplicon_overlap(out: Situation, rng: Generator, bam: Path) -> None:
     """An allele at another fraction in each of two overlapping ARTIC amplicons."""
-    reads = _load(bam)
+    reads = load(bam)
     primers = (bam.parents[2] / "artefacts/artic-v3-primers.bed").read_text()
     inserts = np.tile([0, len(reads.genome)], (99, 1))  # between the innermost primers
     for start, end, number, side in re.findall(r"(\d+)\t(\d+)\t\S+_(\d+)_(LEFT|RIGHT)", primers):
@@ -144,7 +143,7 @@ def _systematic_errors(reads: Reads) -> dict[Allele, int]:
 
 def variant_at_error_site(out: Situation, rng: Generator, bam: Path) -> None:
     """Each error site's wrong base as a 5% variant, where the sound direction shows it 5 times."""
-    reads = _load(bam)
+    reads = load(bam)
     sound = _systematic_errors(reads)
     reads.plant(list(sound), 0.05, rng)
     reads.write(out.reads)
@@ -158,7 +157,7 @@ def variant_at_error_site(out: Situation, rng: Generator, bam: Path) -> None:
 
 def sample_without_reads(out: Situation, rng: Generator, bam: Path) -> None:
     """The run's own error sites, which another sample of the VCF has as variants."""
-    reads = _load(bam)
+    reads = load(bam)
     errors = list(_systematic_errors(reads))
     taken = {allele.pos for allele in errors}
     own = [a for a in reads.snvs(reads.choose_sites(30, rng), rng) if a.pos not in taken]
@@ -169,10 +168,10 @@ def sample_without_reads(out: Situation, rng: Generator, bam: Path) -> None:
 
 def recalibrated(out: Situation, rng: Generator, bam: Path, keep_original: bool) -> None:
     """Minor alleles that one direction covers, after qual-recalibrate."""
-    reads = _load(bam)
+    reads = load(bam)
     one_direction = reads.counts().sum(axis=1).min(axis=1) == 0
     sites = reads.choose_sites(VARIANTS + 100, rng, min_depth=50, among=one_direction)
-    truth = _plant_at(reads, reads.snvs(sites, rng), (0.03, 0.05, 0.1, 0.25), rng)
+    truth = plant_at(reads, reads.snvs(sites, rng), (0.03, 0.05, 0.1, 0.25), rng)
     reads.write(out.reads)
     out.write_reference(reads.contigs)
     out.recalibrate(keep_original=keep_original)
@@ -181,9 +180,9 @@ def recalibrated(out: Situation, rng: Generator, bam: Path, keep_original: bool)
 
 def baq(out: Situation, rng: Generator, bam: Path, fractions: tuple[float, ...]) -> None:
     """SNVs anywhere, repeats too, after samtools calmd -Arb."""
-    reads = _load(bam)
+    reads = load(bam)
     alleles = reads.snvs(reads.choose_sites(2 * VARIANTS, rng), rng)
-    truth = _plant_at(reads, alleles, fractions, rng)
+    truth = plant_at(reads, alleles, fractions, rng)
     reads.write(out.reads)
     out.write_reference(reads.contigs)
     out.apply_baq()
@@ -194,7 +193,7 @@ def duplicates(out: Situation, rng: Generator, bam: Path) -> None:
     """A third of the molecules, each read three times. A copy has its own qualities and errors."""
     reads = _thinned(out, bam, 0.3, rng)
     alleles = reads.snvs(reads.choose_sites(2 * VARIANTS, rng, min_depth=8, spacing=60), rng)
-    truth = _plant_at(reads, alleles, (0.5, 0.25), rng)
+    truth = plant_at(reads, alleles, (0.5, 0.25), rng)
     reads = Reads(reads.write(out.reads), out.reference)
     poor = (reads.quality < 20) & (reads.site >= 0)
     miscalled = poor & (reads.base != reads.reference[reads.site])
@@ -222,65 +221,65 @@ def duplicates(out: Situation, rng: Generator, bam: Path) -> None:
 
 def rna_editing(out: Situation, rng: Generator, bam: Path) -> None:
     """Real RNA reads made single and stranded: four reverse reads, which are edited, to one."""
-    reads = _load(bam)
+    reads = load(bam)
     kept = reads.usable & (rng.random(len(reads.records)) < np.where(reads.reverse, 1, 0.25))
     singles = [reads.records[index] for index in np.flatnonzero(kept)]
     for read in singles:
         read.query_name += str(1 + read.is_read2)
         read.flag &= 0x10
         read.next_reference_id, read.next_reference_start, read.template_length = -1, -1, 0
-    reads = _rewritten(out, reads, singles)
+    reads = rewritten(out, reads, singles)
     sites = reads.choose_sites(VARIANTS, rng, spacing=6, among=reads.reference == ord("A"))
     alleles = [reads.allele(site, "G") for site in sites]
     planted = reads.plant(alleles, rng.uniform(0.1, 0.8, len(sites)), rng, among=reads.reverse)
     reads.write(out.reads)
-    out.finish(reads.contigs, _listed(planted))
+    out.finish(reads.contigs, carried(planted))
 
 
 def one_direction_errors(out: Situation, rng: Generator, bam: Path) -> None:
     """At 35×, 40% to 80% of one direction errs and keeps its quality."""
     reads = _thinned(out, bam, 0.7, rng)
     sites = reads.choose_sites(2 * VARIANTS, rng, spacing=80)
-    truth = _listed(reads.plant(reads.snvs(sites[::2], rng), 0.5, rng))
+    truth = carried(reads.plant(reads.snvs(sites[::2], rng), 0.5, rng))
     for reverse, its_sites in ((False, sites[1::4]), (True, sites[3::4])):
         bases = CODE[reads.reference[its_sites]] ^ rng.integers(1, 4, len(its_sites))
         errors = [reads.allele(s, "ACGT"[base]) for s, base in zip(its_sites, bases, strict=True)]
         rates = rng.uniform(0.4, 0.8, len(errors))
         planted = reads.plant(errors, rates, rng, among=reads.reverse == reverse)
-        truth += [t._replace(is_variant=False) for t in _listed(planted)]
+        truth += [t._replace(is_variant=False) for t in carried(planted)]
     reads.write(out.reads)
     out.finish(reads.contigs, truth, {_sample(reads): "0/1"})
 
 
 def noisy_genome(out: Situation, rng: Generator, bam: Path) -> None:
     """SNVs at 15% in a genome with unmarked duplicates, which share their molecule's allele."""
-    reads = _load(bam, copies=True)
+    reads = load(bam, copies=True)
     alleles = reads.snvs(reads.choose_sites(2 * VARIANTS, rng, min_depth=30, spacing=100), rng)
-    truth = _plant_at(reads, alleles, (0.15,), rng)
+    truth = plant_at(reads, alleles, (0.15,), rng)
     reads.write(out.reads)
     out.finish(reads.contigs, truth)
 
 
 def viral_minor_alleles(out: Situation, rng: Generator, bam: Path) -> None:
     """SNVs and one-base indels at 3%, outside repeats, where 500 reads or more cover them."""
-    reads = _load(bam)
+    reads = load(bam)
     deep = reads.counts().sum(axis=(1, 2)) >= 500
     sites = reads.choose_sites(400, rng, spacing=12, outside_repeats=True, among=deep)
     alleles = reads.snvs(sites[::2], rng) + reads.indels(sites[1::2], rng)
-    truth = _plant_at(reads, alleles, (0.03,), rng)
+    truth = plant_at(reads, alleles, (0.03,), rng)
     reads.write(out.reads)
     out.finish(reads.contigs, truth)
 
 
 def damage(out: Situation, rng: Generator, bam: Path, change: str) -> None:
     """Damage in 1.5% of one original strand, and true 4% variants of the same substitution."""
-    reads = _load(bam)
+    reads = load(bam)
     before = reads.counts(20)
     alts = {change[0]: change[2], change[0].translate(COMPLEMENT): change[2].translate(COMPLEMENT)}
     suits = np.isin(reads.reference, list(map(ord, alts)))
     sites = reads.choose_sites(200, rng, min_depth=300, spacing=12, among=suits)
     variants = [reads.allele(site, alts[reads.genome[site]]) for site in sites]
-    truth = _plant_at(reads, variants, (0.04,), rng)
+    truth = plant_at(reads, variants, (0.04,), rng)
     for allele, support in reads.damage(change, 0.015, rng).items():
         # An allele that the sample showed already may be a true minor one.
         is_new = calls_of(allele, reads, before).sum() <= 2 and allele not in variants
@@ -288,26 +287,3 @@ def damage(out: Situation, rng: Generator, bam: Path, change: str) -> None:
             truth.append(Truth(allele, False))
     reads.write(out.reads)
     out.finish(reads.contigs, truth)
-
-
-def mixture(out: Situation, rng: Generator, bam: Path) -> None:
-    """SNVs from 0.5% to 10%, among every other allele that two calls of Q20 show.
-
-    The others all count as false, unless they had 5% before the planting and may be the sample's
-    own. Rarer ones of its own count as false too, so the false share is an upper bound.
-    """
-    reads = _load(bam)
-    before = reads.counts(20).sum(axis=2)
-    depth = before.sum(axis=1, keepdims=True)
-    alleles = reads.snvs(reads.choose_sites(VARIANTS, rng, min_depth=200, spacing=10), rng)
-    fractions = rng.permutation(np.resize(MIXTURE, len(alleles)))
-    reads.plant(alleles, fractions, rng)
-    reads.write(out.reads)
-    after = reads.counts(20).sum(axis=2)
-    scored = (depth >= 200) & (before < 0.05 * depth) & (CODE[reads.reference] < 4)[:, None]
-    scored[np.arange(len(scored)), CODE[reads.reference]] = False
-    called = scored & (after >= 2)
-    listed = {reads.allele(site, "ACGT"[base]) for site, base in np.argwhere(called[:, :4])}
-    truth = [Truth(a, True, f"{f:.1%}") for a, f in zip(alleles, fractions, strict=True)]
-    truth += [Truth(allele, False) for allele in listed - {*alleles}]
-    out.finish(reads.contigs, truth, uncalled={*alleles} - listed)

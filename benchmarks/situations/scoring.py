@@ -1,41 +1,61 @@
 """Run syscall-classify as a user does, and count its verdicts."""
 
+import csv
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks import run
+from benchmarks.alleles import as_allele, atoms, read_calls
 from benchmarks.planting import Allele
-from benchmarks.situations.files import Situation, run
+from benchmarks.situations.files import Situation
+
+_WORST_FIRST = ("error", "undecided", "not_judged", "real")
 
 
 class Verdict(NamedTuple):
-    """What a user sees in a record with one ALT."""
+    """What a user sees in a row of the table."""
 
     name: str  # real, error, undecided or not_judged
-    cause: str
-    within_noise: bool  # it has the filter that --fdr sets
+    cause: str = ""
+    within_noise: bool = False  # it has the filter that --fdr sets
+    reason: str = ""
+    posterior: float = math.nan
+    fdr: float = math.nan
 
 
 def classify(reads: Path, reference: Path, calls: Path, *options: object) -> dict[Allele, Verdict]:
-    """Uses the syscall-classify on PATH."""
-    vcf = run("syscall-classify", "-r", reference, "--sites", calls, reads, *options).decode()
-    verdicts = {}
-    for line in vcf.splitlines():
-        if not line.startswith("#"):
-            contig, pos, _, ref, alt, _, filters, text = line.split("\t")[:8]
-            info = dict(entry.partition("=")[::2] for entry in text.split(";"))
-            if "SystematicError" in filters:
-                name = "error"
-            elif "SYSCALL_UNDECIDED" in info:
-                name = "undecided"
-            else:
-                name = "not_judged" if info.get("SYSCALL", ".") == "." else "real"
-            cause = info.get("SYSCALL_CAUSE", "unnamed")
-            verdicts[Allele(contig, int(pos), ref, alt)] = Verdict(
-                name, cause, "WithinNoise" in filters
-            )
-    return verdicts
+    """Uses the syscall-classify on PATH. The options may start with further inputs."""
+    common = "-r", reference, "--sites", calls, "--format", "tsv"
+    table = run("syscall-classify", *common, reads, *options).decode()
+    return {
+        as_allele(row["chrom"], row["pos"], row["ref"], row["alt"]): Verdict(
+            row["verdict"],
+            row["cause"],
+            "WithinNoise" in row.get("filter", ""),
+            row["reason"],
+            *(float(row[column].replace("NA", "nan")) for column in ("posterior", "fdr")),
+        )
+        for row in csv.DictReader(table.splitlines(), delimiter="\t")
+    }
+
+
+def judge(situation: Situation, *options: object) -> dict[Allele, Verdict]:
+    return classify(situation.reads, situation.reference, situation.calls, *options)
+
+
+def judge_as_written(reads: Path, reference: Path, calls: Path) -> dict[Allele, Verdict]:
+    """Run syscall-classify on a caller's own file. A single change is as good as its best ALT."""
+    verdicts = classify(reads, reference, calls)
+    return {
+        atom: max(
+            (verdicts.get(allele, Verdict("not_judged")) for allele in alleles),
+            key=lambda verdict: _WORST_FIRST.index(verdict.name),
+        )
+        for atom, alleles in atoms(read_calls(calls), reference).items()
+    }
 
 
 @dataclass
@@ -52,6 +72,9 @@ class Outcome:
 
     def share(self, name: str) -> float:
         return self.count(name) / len(self)
+
+    def share_for(self, *reasons: str) -> float:
+        return sum(verdict.reason in reasons for verdict in self.verdicts) / len(self)
 
     def passing(self) -> int:
         """How many have neither filter."""
@@ -72,7 +95,7 @@ class Score:
 
 def score(situation: Situation, *options: object, groups: bool = False) -> dict[str, Score]:
     """A score for "SNVs" and one for "indels", if the VCF has them, or else for each group."""
-    verdicts = classify(situation.reads, situation.reference, situation.calls, *options)
+    verdicts = judge(situation, *options)
     scores = defaultdict(Score)
     for allele, is_variant, group in situation.truth():
         if allele in verdicts:

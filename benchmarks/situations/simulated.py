@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.planting import ACGT, CODE, Allele
+from benchmarks.planting import ACGT, Allele
 from benchmarks.situations.files import Situation, Truth
 from benchmarks.situations.haplotypes import Change, changed, snv_beside_indel
 from benchmarks.situations.sequencing import (
@@ -14,6 +14,7 @@ from benchmarks.situations.sequencing import (
     Molecules,
     as_lines,
     call_bases,
+    codes,
     other_base,
     random_bases,
     snv,
@@ -28,20 +29,20 @@ UNEQUAL_FRACTIONS = ((0.5, 0.08), (0.998, 0.14), (0.3, 0.03), (0.8, 0.3), (0.25,
 _AMPLICON, _AMPLICON_STEP, _PRIMER = 400, 280, 24
 
 
-def _align(out: Situation, genome: np.ndarray, fastq: str) -> dict[str, str]:
+def align(out: Situation, genome: np.ndarray, fastq: str) -> dict[str, str]:
     contigs = {"chr1": text(genome)}
     out.write_reference(contigs)
     out.align(fastq)
     return contigs
 
 
-def _spaced(count: int, spacing: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+def spaced(count: int, spacing: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     """A genome, and sites about that far apart where its depth is full."""
     sites = 400 + spacing * np.arange(count) + rng.integers(0, spacing // 4, count)
     return random_bases(count * spacing + 800, rng), sites
 
 
-def _give_snvs(
+def give_snvs(
     molecules: Molecules,
     genome: np.ndarray,
     sites: np.ndarray,
@@ -60,7 +61,7 @@ def _diploid(
     genome: np.ndarray, changes: list[Change], cycles: int, rng: Generator, **options: object
 ) -> str:
     """30× of pairs, half of it with the changes."""
-    other = CODE[np.frombuffer(changed(text(genome), changes).encode(), np.uint8)]
+    other = codes(changed(text(genome), changes))
     return "".join(
         Molecules.shotgun(haplotype, 15, cycles, rng).fastq(cycles, rng, tile=tile, **options)
         for tile, haplotype in ((1101, genome), (1102, other))
@@ -69,13 +70,13 @@ def _diploid(
 
 def beside_indel(out: Situation, rng: Generator, size: int, cycles: int) -> None:
     """Heterozygous SNVs within ten bases of an indel on their haplotype, at 30×."""
-    genome, sites = _spaced(400, 300 + size, rng)
+    genome, sites = spaced(400, 300 + size, rng)
     reference = text(genome)
     changes, truth = zip(
         *(snv_beside_indel("chr1", reference, int(site), size, rng) for site in sites), strict=True
     )
     fastq = _diploid(genome, [change for both in changes for change in both], cycles, rng)
-    contigs = _align(out, genome, fastq)
+    contigs = align(out, genome, fastq)
     out.finish(contigs, out.shown((t for both in truth for t in both), 2), HETEROZYGOUS)
 
 
@@ -107,7 +108,7 @@ def amplicon_overlap(out: Situation, rng: Generator, tailed: bool) -> None:
         base, by_pool = other_base(genome[site], rng), rng.permutation(fractions)
         molecules.give(site, base, by_pool[amplicon % 2], rng)
         truth.append(Truth(snv(genome, site, base), True, "{:.0%}, {:.0%}".format(*fractions)))
-    contigs = _align(out, genome, molecules.fastq(150, rng))
+    contigs = align(out, genome, molecules.fastq(150, rng))
     out.finish(contigs, out.shown(truth))
 
 
@@ -126,20 +127,20 @@ def amplicon_dropout(out: Situation, rng: Generator, tagmented: bool) -> None:
         by_pool = rng.permutation(rng.choice([(0.5, 0), (0.3, 0.02)]))
         molecules.give(site, base, by_pool[amplicon % 2], rng)
         truth.append(Truth(snv(genome, site, base), True))
-    contigs = _align(out, genome, molecules.fastq(150, rng))
+    contigs = align(out, genome, molecules.fastq(150, rng))
     out.finish(contigs, out.shown(truth))
 
 
 def damaged_and_recalibrated(out: Situation, rng: Generator) -> None:
     """C>T variants at 25× among 1.5% of such damage, with the old qualities discarded."""
-    genome, sites = _spaced(2 * VARIANTS, 150, rng)
+    genome, sites = spaced(2 * VARIANTS, 150, rng)
     genome[sites] = 1
     molecules = Molecules.shotgun(genome, 25, 100, rng)
     is_exposed = molecules.bases == 1 + molecules.from_bottom[:, None]
     molecules.bases[is_exposed & (rng.random(is_exposed.shape) < 0.015)] ^= 2
     for site in sites:
         molecules.give(site, 3, rng.choice([0.25, 0.5]), rng)
-    contigs = _align(out, genome, molecules.fastq(100, rng))
+    contigs = align(out, genome, molecules.fastq(100, rng))
     out.recalibrate(keep_original=False)
     out.finish(contigs, out.shown(Truth(snv(genome, site, 3), True) for site in sites))
 
@@ -156,13 +157,13 @@ def amplicon_equal_ends(out: Situation, rng: Generator) -> None:
     """Minor alleles and errors under both mates of amplicons, whose equal ends mean no copies."""
     genome, molecules, amplicon = _amplicons(60, 200, rng)
     sites = _amplicon_sites(molecules, amplicon, (162, 178, 210, 226), rng)
-    truth = _give_snvs(molecules, genome, sites, (0.05, 0.1, 0.25), rng)
+    truth = give_snvs(molecules, genome, sites, (0.05, 0.1, 0.25), rng)
     errors = [
         ErrorSite(site, rng.random() < 0.5, genome[site] ^ 1, rng.uniform(0.2, 0.6), None)
         for site in _amplicon_sites(molecules, amplicon, (194,), rng)
     ]
     truth += [Truth(snv(genome, error.site, error.base), False) for error in errors]
-    contigs = _align(out, genome, molecules.fastq(250, rng, errors=errors))
+    contigs = align(out, genome, molecules.fastq(250, rng, errors=errors))
     out.finish(contigs, out.shown(truth, 6))
 
 
@@ -171,13 +172,13 @@ def recalibrated(out: Situation, rng: Generator, keep_original: bool) -> None:
     genome, molecules, amplicon = _amplicons(75, 300, rng)
     molecules.length -= 30  # so the reads cover 0 to 150 and 220 to 370, and neighbours 90 and 280
     sites = _amplicon_sites(molecules, amplicon, (112, 138, 236, 254), rng)
-    truth = _give_snvs(molecules, genome, sites, (0.03, 0.05, 0.1, 0.25), rng)
-    contigs = _align(out, genome, molecules.fastq(150, rng))
+    truth = give_snvs(molecules, genome, sites, (0.03, 0.05, 0.1, 0.25), rng)
+    contigs = align(out, genome, molecules.fastq(150, rng))
     out.recalibrate(keep_original=keep_original)
     out.finish(contigs, out.shown(truth))
 
 
-def _ggt_errors(genome: np.ndarray, sites: np.ndarray, rng: Generator) -> list[ErrorSite]:
+def ggt_errors(genome: np.ndarray, sites: np.ndarray, rng: Generator) -> list[ErrorSite]:
     """Write GGT at each site, where one direction then reads a poor G in 10% to 50%."""
     errors = []
     for site in sites:
@@ -190,24 +191,24 @@ def _ggt_errors(genome: np.ndarray, sites: np.ndarray, rng: Generator) -> list[E
 
 def variant_at_error_site(out: Situation, rng: Generator) -> None:
     """At 1,000×, three of four error sites also have their wrong base as a 5% variant."""
-    genome, sites = _spaced(280, 24, rng)
-    errors = _ggt_errors(genome, sites, rng)
+    genome, sites = spaced(280, 24, rng)
+    errors = ggt_errors(genome, sites, rng)
     molecules = Molecules.shotgun(genome, 1000, 150, rng)
     truth = []
     for number, error in enumerate(errors):
         molecules.give(error.site, error.base, 0.05 * (number % 4 > 0), rng)
         truth.append(Truth(snv(genome, error.site, error.base), number % 4 > 0))
-    out.finish(_align(out, genome, molecules.fastq(150, rng, errors=errors)), truth)
+    out.finish(align(out, genome, molecules.fastq(150, rng, errors=errors)), truth)
 
 
 def sample_without_reads(out: Situation, rng: Generator) -> None:
     """The sample with reads has an error where another sample of the VCF has a variant."""
-    genome, sites = _spaced(VARIANTS + 200, 100, rng)
+    genome, sites = spaced(VARIANTS + 200, 100, rng)
     sites = rng.permutation(sites)
-    errors = _ggt_errors(genome, sites[100:], rng)
+    errors = ggt_errors(genome, sites[100:], rng)
     molecules = Molecules.shotgun(genome, 50, 150, rng)
-    own = _give_snvs(molecules, genome, sites[:100], (0.5,), rng)
-    contigs = _align(out, genome, molecules.fastq(150, rng, errors=errors))
+    own = give_snvs(molecules, genome, sites[:100], (0.5,), rng)
+    contigs = align(out, genome, molecules.fastq(150, rng, errors=errors))
     wrong = out.shown(Truth(snv(genome, error.site, error.base), False) for error in errors)
     finish_cohort(out, contigs, "sample", [t.allele for t in wrong], [t.allele for t in own])
 
@@ -224,7 +225,7 @@ def finish_cohort(
 
 def _with_repeats(count: int, spacing: int, rng: Generator) -> tuple[np.ndarray, list[tuple]]:
     """A genome with a short tandem repeat at each site, as (start, unit, copies)."""
-    genome, sites = _spaced(count, spacing, rng)
+    genome, sites = spaced(count, spacing, rng)
     repeats = []
     for site in sites.tolist():
         unit = rng.permutation(4)[: rng.choice([1, 1, 1, 2, 2, 3])]
@@ -255,7 +256,7 @@ def _snvs_and_indels(out: Situation, rng: Generator, **options: object) -> tuple
             allele = snv(genome, site, other_base(genome[site], rng))
             changes.append(Change(site, site + 1, allele.alt))
             truth.append(Truth(allele, True, group))
-    contigs = _align(out, genome, _diploid(genome, changes, 150, rng, **options))
+    contigs = align(out, genome, _diploid(genome, changes, 150, rng, **options))
     return contigs, out.shown(truth)
 
 
@@ -273,10 +274,10 @@ def clean_novaseq(out: Situation, rng: Generator) -> None:
 
 def duplicates(out: Situation, rng: Generator) -> None:
     """Heterozygous SNVs at 45×, from 15 molecules that were each read three times."""
-    genome, sites = _spaced(2 * VARIANTS, 100, rng)
+    genome, sites = spaced(2 * VARIANTS, 100, rng)
     molecules = Molecules.shotgun(genome, 15, 150, rng)
-    truth = _give_snvs(molecules, genome, sites, (0.5, 0.5, 0.25), rng)
-    contigs = _align(out, genome, molecules.copied(3).fastq(150, rng))
+    truth = give_snvs(molecules, genome, sites, (0.5, 0.5, 0.25), rng)
+    contigs = align(out, genome, molecules.copied(3).fastq(150, rng))
     out.finish(contigs, out.shown(truth, 4), HETEROZYGOUS)
 
 
@@ -302,13 +303,13 @@ def rna_editing(out: Situation, rng: Generator, with_deep_locus: bool = False) -
         for site in number * span + rng.choice(adenosines, 6, replace=False):
             molecules.give(site, 2 - minus, rng.uniform(0.1, 0.8) * sense, rng)
             truth.append(Truth(snv(genome, site, 2 - minus), True))
-    contigs = _align(out, genome, molecules.fastq(cycles, rng, paired=False))
+    contigs = align(out, genome, molecules.fastq(cycles, rng, paired=False))
     out.finish(contigs, out.shown(truth))
 
 
 def one_direction_errors(out: Situation, rng: Generator) -> None:
     """At 35×, 40% to 80% of one direction errs with ordinary quality, in no particular context."""
-    genome, sites = _spaced(2 * VARIANTS, 150, rng)
+    genome, sites = spaced(2 * VARIANTS, 150, rng)
     errors = [
         ErrorSite(
             s, rng.random() < 0.5, genome[s] ^ rng.integers(1, 4), rng.uniform(0.4, 0.8), None
@@ -316,9 +317,9 @@ def one_direction_errors(out: Situation, rng: Generator) -> None:
         for s in sites[::2]
     ]
     molecules = Molecules.shotgun(genome, 35, 100, rng)
-    truth = _give_snvs(molecules, genome, sites[1::2], (0.5,), rng)
+    truth = give_snvs(molecules, genome, sites[1::2], (0.5,), rng)
     truth += [Truth(snv(genome, error.site, error.base), False) for error in errors]
-    contigs = _align(out, genome, molecules.fastq(100, rng, errors=errors))
+    contigs = align(out, genome, molecules.fastq(100, rng, errors=errors))
     out.finish(contigs, out.shown(truth), HETEROZYGOUS)
 
 
