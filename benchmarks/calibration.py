@@ -26,7 +26,7 @@ KINDS = {
     "one person's reads in another's": ("mother-*",),
 }
 # One amplicon has room for few variants, so these are drawn so many times.
-DRAWS = {"650x.*": 1, "650x-amplicon.*": 4, "consensus": 1, "consensus-amplicon": 4, "*-16s": 1}
+DRAWS = {"650x.*": 1, "650x-amplicon.*": 8, "consensus": 1, "consensus-amplicon": 4, "*-16s": 1}
 
 
 class Bin(NamedTuple):

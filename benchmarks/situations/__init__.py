@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.situations import planted, rare, simulated
+from benchmarks.situations import foreign, libraries, misspelt, planted, rare, simulated
 from benchmarks.situations.files import Situation
 
 RUNS = {
@@ -58,6 +58,26 @@ SIMULATED = {
     "consensus": partial(rare.consensus, is_amplicon=False),
     "consensus-amplicon": partial(rare.consensus, is_amplicon=True),
     "species-16s": rare.mixed_species,
+    "tumour-ffpe": libraries.ffpe_tumour,
+    **{f"umi-{f.lower()}": partial(libraries.umi_families, form=f) for f in ("RX", "MI", "name")},
+}
+_WITH_BOTH_ALIGNERS = {
+    "delins": misspelt.deletion_insertions,
+    "blocks": misspelt.block_changes,
+    "tandem": misspelt.tandem_duplications,
+    "contig-ends": misspelt.contig_ends,
+    "beside-60": SIMULATED["beside-60"],
+    "paralogue": partial(foreign.other_copy, distances=(0.02, 0.05), depth=30),
+    "other-species": partial(foreign.other_copy, distances=(0.05, 0.1), depth=15),
+    "cdna": foreign.spliced_copy,
+    "adapter": foreign.read_through,
+    "second-strain": foreign.second_strain,
+    "chr20": foreign.missing_sequence,
+}
+SIMULATED |= {
+    name + suffix: builder
+    for name, builder in _WITH_BOTH_ALIGNERS.items()
+    for suffix in ("", "-minimap2")
 }
 # Each is named "what.run", such as "baq.na12878".
 PLANTED = {
@@ -86,11 +106,18 @@ PLANTED = {
         ("minor-1", rare.heteroplasmy, "hiseqx"),
         ("repeat-indels", rare.repeat_indels, "hg002 chr22"),
         ("ranked", rare.ranked_genome, "hg002 chr22 1000g"),
-        ("650x", partial(rare.deep_miseq, is_amplicon=False), "miseq quiet2"),
-        ("650x-amplicon", partial(rare.deep_miseq, is_amplicon=True), "miseq quiet2"),
+        ("650x", rare.deep_sites, "miseq"),
+        ("650x-amplicon", rare.one_amplicon, "hiv"),
         *(
             (f"mother-{percent}", partial(rare.stirred, share=percent / 100), "father son")
             for percent in (5, 8, 10, 15, 20, 30)
+        ),
+        ("tumour", libraries.real_tumour, "father son"),
+        ("plate", libraries.plate, "hiv"),
+        ("replicates", libraries.replicates, "miseq nextseq nextseq2"),
+        *(
+            (f"contaminated-{n}", partial(libraries.contaminated, share=n / 100), "na12878 chr22")
+            for n in (0, 5, 10, 20)
         ),
     )
     for run in runs.split()

@@ -33,6 +33,8 @@ def main() -> None:
     print_head("Situation", "True variants", *outcome, "Errors", *outcome)
     for name in names:
         situation = build(name, args.folder, DATA, args.seed)
+        if not situation.reads.exists():  # a plate, which benchmarks.libraries scores
+            continue
         for kind, its in score(situation, groups=args.groups).items():
             print_row(f"`{name}`, {kind}", *_cells(its.variants), *_cells(its.errors))
 

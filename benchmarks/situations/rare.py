@@ -1,6 +1,7 @@
 """Rare variants, mostly among all the noise that a lenient caller would list with them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,8 +17,6 @@ from benchmarks.situations.sequencing import Molecules, other_base, random_bases
 from benchmarks.situations.simulated import VARIANTS, align, ggt_errors, give_snvs, spaced
 
 MIXTURE = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1)
-_QUIET_MISEQ = "sars2-miseq-quiet/MN908947.bam"
-_ARTIC_INSERT = 370  # the amplicons are a little longer
 
 
 def heteroplasmy(out: Situation, rng: Generator, bam: Path) -> None:
@@ -91,37 +90,30 @@ def mixture(out: Situation, rng: Generator, bam: Path) -> None:
     _plant_among_noise(out, load(bam), MIXTURE, rng)
 
 
-def deep_miseq(out: Situation, rng: Generator, bam: Path, is_amplicon: bool) -> None:
-    """SNVs at 1% where 550 to 750 reads cover them, or in one amplicon of about that depth.
+def deep_sites(out: Situation, rng: Generator, bam: Path) -> None:
+    """SNVs at 1% wherever 550 reads or more cover them: 650 on average, with their mates."""
+    reads = load(bam)
+    _plant_among_noise(out, reads, (0.01,), rng, reads.counts().sum(axis=(1, 2)) >= 550)
 
-    No clean MiSeq run at hand is so deep, so this pools the run with another of the same virus.
+
+def one_amplicon(out: Situation, rng: Generator, bam: Path) -> None:
+    """SNVs at 1% in 650× of the pairs that have the run's commonest ends, and nothing else.
+
+    The pairs that are left over show where the sample has alleles of its own, from 0.3% up.
     """
-    sources = bam, bam.parents[1] / _QUIET_MISEQ
-    reference = bam.with_name("ref.fa")
-    records = [read for source in sources for read in read_records(source)]
-    if is_amplicon:
-        records = _one_amplicon(records, rng)
-    reads = Reads(write_sample(out.reads, bam, records, "pool"), reference)
-    depth = reads.counts().sum(axis=(1, 2))
-    scored = depth >= 400 if is_amplicon else (depth >= 550) & (depth <= 750)
-    _plant_among_noise(out, reads, (0.01,), rng, scored)
-
-
-def _one_amplicon(
-    records: list[pysam.AlignedSegment], rng: Generator
-) -> list[pysam.AlignedSegment]:
-    """The pairs inside one amplicon that has 650 reads a base, or is thinned to that."""
-    start = np.array([min(read.reference_start, read.next_reference_start) for read in records])
-    end = start + np.abs([read.template_length for read in records])
-    spans, reads = np.unique(np.column_stack((start, end)), axis=0, return_counts=True)
-    bases = np.array([read.reference_length or 0 for read in records]) * (end > start)
-    for low, high in rng.permutation(
-        spans[(reads > 200) & (np.ptp(spans, axis=1) > _ARTIC_INSERT)]
-    ):
-        inside = np.flatnonzero((start >= low) & (end <= high) & (bases > 0))
-        if (share := 650 * (high - low) / bases[inside].sum()) <= 1:
-            return split_molecules([records[n] for n in inside], [share], rng)[0]
-    raise ValueError("no amplicon is deep enough")
+    by_ends = defaultdict(list)
+    for read in read_records(bam):
+        start = min(read.reference_start, read.next_reference_start)
+        by_ends[start, abs(read.template_length)].append(read)
+    records, reference = max(by_ends.values(), key=len), bam.with_name("ref.fa")
+    share = 650 / len(records)
+    used, rest = (
+        Reads(write_sample(out.reads, bam, part, "sample"), reference)
+        for part in split_molecules(records, [share, 1 - share], rng)
+    )
+    among = np.ones(len(used.genome), bool)
+    among[[used.site_of(allele) for allele in snvs_shown(rest, 1, min_share=0.003)]] = False
+    _plant_among_noise(out, used, (0.01,), rng, among)
 
 
 def _plant_among_noise(
@@ -165,7 +157,8 @@ def write_sample(
     path: Path, source: Path, records: Iterable[pysam.AlignedSegment], sample: str
 ) -> Path:
     """The records as one sample and library, on the contigs of the BAM `source`."""
-    group = {"ID": f"{sample}.{path.stem}", "SM": sample, "LB": path.stem, "PL": "ILLUMINA"}
+    library = f"{sample}.{path.parent.name}"
+    group = {"ID": library, "SM": sample, "LB": library, "PL": "ILLUMINA"}
     with pysam.AlignmentFile(str(source)) as file:
         header = {"HD": {"VN": "1.6", "SO": "coordinate"}, "SQ": file.header["SQ"], "RG": [group]}
     records = list(records)
@@ -235,7 +228,7 @@ def consensus(out: Situation, rng: Generator, is_amplicon: bool) -> None:
     molecules.from_bottom[:] = False
     truth = give_snvs(molecules, genome, sites, (0.005,), rng)
     contigs = align(out, genome, molecules.fastq(150, rng, call=_call_consensus))
-    out.finish_among(contigs, (t._replace(group="") for t in truth), out.called(1))
+    out.finish_among(contigs, truth, out.called(1))
 
 
 def diverged(genome: np.ndarray, sites: np.ndarray, rng: Generator) -> np.ndarray:

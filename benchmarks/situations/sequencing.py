@@ -45,6 +45,11 @@ def other_base(base: int, rng: np.random.Generator) -> int:
     return base ^ rng.choice([2, 2, 2, 2, 1, 3])
 
 
+def miscopy(bases: np.ndarray, rate: float, rng: np.random.Generator) -> None:
+    errors = rng.integers(0, bases.size, rng.poisson(rate * bases.size))
+    bases.flat[errors] ^= rng.choice(np.array([2, 2, 2, 2, 1, 3], np.uint8), len(errors))
+
+
 @dataclass
 class Molecules:
     """A row of top-strand bases for each; `from_bottom` says that read 1 is the reverse read."""
@@ -65,8 +70,7 @@ class Molecules:
     ) -> "Molecules":
         width = int(length.max())
         bases = sliding_window_view(np.pad(haplotype, (0, width)), width)[start]
-        errors = rng.integers(0, bases.size, rng.poisson(pcr_errors * bases.size))
-        bases.flat[errors] ^= rng.choice(np.array([2, 2, 2, 2, 1, 3], np.uint8), len(errors))
+        miscopy(bases, pcr_errors, rng)
         return cls(bases, start, length, rng.random(len(start)) < 0.5)
 
     @classmethod
@@ -109,6 +113,7 @@ class Molecules:
         return np.bincount(fate, minlength=2)[:2]
 
     def copied(self, copies: int | np.ndarray) -> "Molecules":
+        """So many of each. A mask selects."""
         return Molecules(*(np.repeat(column, copies, axis=0) for column in vars(self).values()))
 
     def fastq(

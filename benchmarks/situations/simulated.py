@@ -53,7 +53,7 @@ def give_snvs(
     for site in sites:
         base, fraction = other_base(genome[site], rng), rng.choice(fractions)
         molecules.give(site, base, fraction, rng)
-        truth.append(Truth(snv(genome, site, base), True, f"{fraction:.0%}"))
+        truth.append(Truth(snv(genome, site, base), True, f"{100 * fraction:g}%"))
     return truth
 
 
