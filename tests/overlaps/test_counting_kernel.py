@@ -106,6 +106,14 @@ def test_garbled_stretches_are_errors_only_if_they_are_common(one_in, counted):
     assert measured(pairs).counts.error_rate == pytest.approx(expected, rel=0.1)
 
 
+def test_rare_bursts_of_errors_inside_an_overlap_count():
+    burst = 0.75 * np.isin(np.arange(100), range(60, 72))
+    pairs, errors, calls = run_of_pairs(
+        1000, lambda n, side, _: 0.0005 + burst * side * (n % 100 == 0), fragments=(100, 140)
+    )
+    assert measured(pairs).counts.error_rate == pytest.approx(len(errors) / calls, rel=0.03)
+
+
 def test_copies_of_a_repeat_in_a_long_library_are_not_errors():
     rng = np.random.default_rng(0)
     pairs = [flawless(random_bases(rng, 300 if n % 10 else 130)) for n in range(3000)]

@@ -92,24 +92,3 @@ def test_mates_out_of_step_are_refused(pairs, texts, tmp_path):
     write_bam(tmp_path / "u.bam", [(name, 77, pairs[0][0]) for name in "ab"])
     with open_input(tmp_path / "u.bam") as source, pytest.raises(DataError, match="collate"):
         measure_overlaps([source])
-
-
-def test_the_sample_is_even_bounded_and_the_same_for_any_layout(pairs, texts):
-    names = [f"M:1:{1 + number // 1000}:5:{number}" for number in range(len(pairs))]
-    texts = fastq_texts(pairs, names.__getitem__)
-    sample = measure_overlaps(sources(texts), sample_pairs=600).sample
-    assert len(sample) == 600
-    assert np.bincount(sample.overlaps["tile"] & 3)[1:] == pytest.approx([200] * 3, rel=0.2)
-    again = measure_overlaps(sources([interleaved(texts)]), sample_pairs=600).sample
-    np.testing.assert_equal(asdict(sample), asdict(again))
-
-
-def test_a_whole_sample_holds_the_reads_and_their_disagreements(pairs):
-    pairs = [[one, two._make(part[:90] for part in two)] for one, two in pairs[:100]]
-    found = measured(pairs, sample_pairs=1000)
-    sample, facing = found.sample, found.sample.facing_bases()
-    assert sample.lengths.tolist() == [[100, 90]] * 100
-    assert "".join("ACGTN"[code] for code in sample.bases[7, 1]) == pairs[7][1].bases + "N" * 10
-    assert (sample.qualities[7, 1, :90] + 33).tobytes().decode() == pairs[7][1].qualities
-    assert (facing < 4).sum() == 2 * found.counts.call_pairs
-    assert ((facing < 4) & (facing != sample.bases)).sum() == 2 * found.counts.disagreements

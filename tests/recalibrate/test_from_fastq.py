@@ -3,13 +3,16 @@
 import gzip
 import os
 import random
+import re
+import shutil
+import subprocess
 
 import numpy as np
 import pysam
 import pytest
 
 from benchmarks import recalibration_accuracy as accuracy
-from miscall import qual_recalibrate
+from miscall import errorpair_scan, qual_recalibrate
 from miscall.errors import DataError
 from miscall.formats.streams import open_input
 from miscall.overlaps.pairs import read_pairs
@@ -17,6 +20,7 @@ from miscall.overlaps.search import find_overlaps
 from miscall.recalibrate._collect import CALL
 from miscall.recalibrate._mate_calls import MateCalls
 from miscall.simulate import ReadSettings, simulate_reads
+from tests.overlaps.made_pairs import Read, fastq_texts, run_of_pairs
 from tests.recalibrate import twins
 
 
@@ -79,6 +83,89 @@ def test_mates_that_never_overlap_are_refused(tmp_path):
         path.write_text("".join(f"@r{n}\n{read}\n+\n{'I' * 50}\n" for n, read in enumerate(reads)))
     with pytest.raises(DataError, match="learn with -r"):
         qual_recalibrate(paths[0], input2=paths[1])
+
+
+def written(pairs, folder):
+    paths = folder / "R1.fq", folder / "R2.fq"
+    for path, text in zip(paths, fastq_texts(pairs), strict=True):
+        path.write_text(text)
+    return paths
+
+
+def stated_rates(read):
+    return 10 ** ((np.frombuffer(read.qualities.encode(), np.uint8) - 33) / -10)
+
+
+def test_cycles_that_never_overlap_keep_their_qualities_and_are_named(tmp_path):
+    def rates(number, side, read):
+        return stated_rates(read) * np.where(np.arange(100) < 50, 1, 5)
+
+    pairs = run_of_pairs(3000, rates, fragments=(150, 170), qualities="5??")[0]
+    paths = written(pairs, tmp_path)
+    change = recalibrated(paths, tmp_path, save_model=tmp_path / "m") - [*map(qualities, paths)]
+    assert not change[..., :50].any()
+    assert change[..., 55:].mean() == pytest.approx(-7, abs=0.7)
+    applied = qual_recalibrate(paths[0], model=tmp_path / "m", output=tmp_path / "new").findings
+    assert not (qualities(tmp_path / "new") - qualities(paths[0]))[:, :50].any()
+    named = "cycles 1 to 5[01] of read 1 and cycles 1 to 5[01] of read 2"
+    assert re.search(named, " ".join(applied.details))
+
+
+@pytest.fixture(scope="module")
+def honest_pairs():
+    return run_of_pairs(3000, lambda _, __, read: stated_rates(read), qualities=",:FFFFFFFFFFFF")[0]
+
+
+@pytest.mark.skipif(not shutil.which("fastp"), reason="fastp is not installed")
+@pytest.mark.parametrize("corrected", [False, True])
+def test_mates_that_were_corrected_are_named_and_raise_no_quality(
+    honest_pairs, tmp_path, corrected
+):
+    raw, paths = written(honest_pairs, tmp_path), (tmp_path / "c1.fq", tmp_path / "c2.fq")
+    files = ["-i", raw[0], "-I", raw[1], "-o", paths[0], "-O", paths[1], "-w", "1"]
+    options = ["-AQG", "--dont_eval_duplication", *["-c"] * corrected]
+    subprocess.run(["fastp", *files, *options], cwd=tmp_path, check=True, capture_output=True)
+    scan = errorpair_scan(list(paths)).findings
+    learned = qual_recalibrate(paths[0], input2=paths[1]).findings
+    for findings in (scan, learned):
+        assert ("fastp -c" in findings.details[0]) == corrected
+    assert (recalibrated(paths, tmp_path) <= [*map(qualities, paths)]).all()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("fastp") or not shutil.which("bwa"), reason="needs fastp, bwa")
+def test_real_mates_that_were_corrected_raise_no_quality_once_aligned(shared, tmp_path):
+    folder = shared / "aligned/sars2-novaseq"
+    shutil.copy(folder / "ref.fa", tmp_path)
+    pysam.sort("-n", "-o", str(tmp_path / "named.bam"), str(folder / "reads.bam"))
+    pysam.fastq("-n", "-o", str(tmp_path / "R.fq"), "-s", os.devnull, str(tmp_path / "named.bam"))
+    steps = "fastp -c -w 1 -i R.fq --interleaved_in --stdout | bwa mem -p ref.fa - > in.sam"
+    subprocess.run(f"bwa index ref.fa && {steps}", shell=True, cwd=tmp_path, check=True)
+    run = qual_recalibrate(tmp_path / "in.sam", tmp_path / "ref.fa", output=tmp_path / "out.bam")
+    assert "fastp -c" in run.findings.details[0]
+    assert not np.triu(run.changes.calls, 1).any()
+
+
+def test_phred64_is_named_and_never_blamed_on_the_qualities(honest_pairs, tmp_path):
+    to_64 = {letter: letter + 31 for letter in range(33, 96)}
+    pairs = [[Read(r.bases, r.qualities.translate(to_64)) for r in pair] for pair in honest_pairs]
+    model, output = tmp_path / "model", tmp_path / "new"
+    paths = written(honest_pairs, tmp_path)
+    qual_recalibrate(paths[0], input2=paths[1], save_model=model)
+    paths = written(pairs, tmp_path)
+    for scale in ("phred33", "phred64"):
+        scan = errorpair_scan(list(paths), quality_scale=scale).findings
+        learned = qual_recalibrate(paths[0], input2=paths[1], quality_scale=scale).findings
+        copied = qual_recalibrate(paths[0], no_model=True, output=output, quality_scale=scale)
+        for findings in (scan, learned, copied.findings):
+            assert ("Phred+64" in "".join(findings.summary["warnings"])) == (scale == "phred33")
+        assert "qualities" not in [problem["kind"] for problem in scan.summary["problems"]]
+    unaligned = tmp_path / "reads.sam"
+    unaligned.write_text(99 * "r\t4\t*\t0\t0\t*\t*\t0\t0\t{}\t{}\n".format(*pairs[0][0]))
+    for reads in (paths[0], unaligned):
+        with pytest.raises(DataError, match="give --quality-scale phred64"):
+            qual_recalibrate(reads, model=model, output=output)
+        qual_recalibrate(reads, model=model, output=output, quality_scale="phred64")
 
 
 def test_kernel_matches_its_twin(mates):

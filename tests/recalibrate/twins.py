@@ -67,9 +67,8 @@ def random_model(seed, cycles=40):
         scores = {name: rng.integers(-40, 140, size, np.int16) for name, size in sizes.items()}
         return {**scores, "floor": rng.integers(300, 500, 8, np.int16)}
 
-    return Model(
-        {"a": tables(), "b": None}, tables(), tuple(range(1, 40)), cycles, ceiling=38, most_rise=20
-    )
+    limits = {"ceiling": 38, "most_rise": 20, "first_cycles": (0, 3)}
+    return Model({"a": tables(), "b": None}, tables(), tuple(range(1, 40)), cycles, **limits)
 
 
 def cells(letters, qualities, first_cycle, mate):
@@ -121,7 +120,8 @@ def recalibrated(model, group, letters, qualities, first_cycle, mate, tile_place
     tables = model.read_groups.get(group, model.shared)
     result = list(qualities)
     for i, places in enumerate(cells(letters, qualities, first_cycle, mate)):
-        if tables and letters[i] in "ACGT" and qualities[i] in model.qualities:
+        seen = qualities[i] in model.qualities and first_cycle + i >= model.first_cycles[mate]
+        if tables and letters[i] in "ACGT" and seen:
             tile = 94 * tile_place + qualities[i]
             place = dict(zip(layout.TABLES, (*places, tile), strict=True))
             place["cycle"] = min(place["cycle"], len(tables["cycle"]) - 8 + place["cycle"] % 8)

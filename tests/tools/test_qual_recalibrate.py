@@ -264,7 +264,7 @@ def test_sam_conformance(shared, done, tmp_path):
             fields = line.split(b"\t")
             if line != expected:
                 mark, tag = fields.pop(), fields.pop()
-                assert mark[2:] == b":Z:miscall:" + tag[:2]
+                assert mark[2:] in [b":Z:miscall:" + tag[:2] + sign for sign in (b"+", b"-")]
                 assert tag[:5] in (b"OQ:Z:", b"yq:Z:")
                 assert len(fields[10]) == len(tag[5:])
                 fields[10] = tag[5:]

@@ -62,13 +62,17 @@ class AlignmentReader(ExitStack):
 
     @cached_property
     def first_reads(self) -> list[FirstRead]:
-        """Some thousands, the same for a file and a pipe. Ask before a pipe's chunks are taken."""
+        """Some thousands."""
+        return list(primary_reads(self.first_chunks(_FIRST_CHUNKS)))
+
+    def first_chunks(self, count: int) -> list[bytearray]:
+        """The same for a file and a pipe. Ask before a pipe's chunks are taken."""
         if not self._unread:
             with closing(self.chunks()) as chunks:
-                return list(primary_reads(islice(chunks, _FIRST_CHUNKS)))
-        first = list(islice(self._unread[0], _FIRST_CHUNKS))
+                return list(islice(chunks, count))
+        first = list(islice(self._unread[0], count))
         self._unread = [chain(first, self._unread[0])]
-        return list(primary_reads(first))
+        return first
 
     def chunks(self) -> Generator[bytearray, None, None]:
         """Every record, in file order. The caller may keep and change each chunk."""

@@ -1,11 +1,28 @@
 """The three ways in which FASTQ has written qualities. They can't be told apart by looking."""
 
+from collections.abc import Iterable
+
 OFFSET = 33
 HIGHEST = 93
 INVALID = 255
 
 LOWEST_CHARACTER = {"phred33": "!", "phred64": "@", "solexa": ";"}
 SCALES = tuple(LOWEST_CHARACTER)
+
+# Read as Phred+33, the old scales run from 26 (Solexa's -5) to 76, and any run reaches 56 (Q25).
+# Consensus reads go beyond them, and reads as sequenced have some base calls far below.
+_OLD_SCALE_LOWEST, _OLD_SCALE_TOPS = 26, range(56, 77)
+OLD_SCALE_WARNING = (
+    "Warning: the base qualities look like Phred+64, so poor base calls were taken for good ones. "
+    "If they are, convert them with `qual-recalibrate --no-model --quality-scale phred64` and run "
+    "again."
+)
+
+
+def is_old_scale(calls_by_quality: Iterable[float]) -> bool:
+    """Whether that is likely, which is reason to warn but not to convert."""
+    seen = [quality for quality, calls in enumerate(calls_by_quality) if calls]
+    return bool(seen) and seen[0] >= _OLD_SCALE_LOWEST and seen[-1] in _OLD_SCALE_TOPS
 
 
 def to_phred(scale: str) -> bytes:

@@ -19,6 +19,9 @@ from miscall.intensity.phasing import Signal, across_cycles, brightest, one_hot
 CLUSTERS = 600
 """These measure a gain to about 2%."""
 
+STEADY_CYCLES = 3
+"""A level that lasts this long is one that other levels are compared with."""
+
 _STEPS = 3  # of EM; both starts are close
 _DARK_COST = 3.0  # in usual misfits, so that a cluster counts as dark only if no base fits
 # The free gains must lower the mean log misfit by this much, and by what chance gives few clusters.
@@ -147,7 +150,7 @@ class _CycleModels:
         self, chemistry: Chemistry, signal: Signal, levelled: Signal, sound: NDArray[np.bool_]
     ) -> None:
         self._background = chemistry.background.astype(np.float32)
-        self._seen = measured(signal)
+        self._signal, self._seen = signal, measured(signal)
         # Near 1, so that single precision holds the squares.
         self._scale = chemistry.channel_scale * np.float32(np.abs(signal).mean() + 1e-9)
         self._light = (signal - self._background[:, :, None]) / self._scale * self._seen[:, None]
@@ -192,6 +195,7 @@ class _CycleModels:
         gain = np.where(changed[:, None], gain, common)
         gain[~changed & (np.abs(common[:, 0] - 1) < _SMALL_CHANGE) | ~self._seen.any(axis=1)] = 1
         dead = np.where(changed[:, None], gain < least, (gain < least).any(axis=1, keepdims=True))
+        dead &= np.where(changed[:, None], self._fallen(), self._fallen(together=True))
         background = self._background + shift * self._scale.T * changed[:, None]
         misfit = ~diverse & (
             (better > _MUCH_BETTER) | (uneven > _UNEVEN + _BY_CHANCE / self._counts)
@@ -203,6 +207,12 @@ class _CycleModels:
             & ((shares[:, 4] < _PRESENT) | ~diverse)
         )
         return Channels(gain, background, dead, changed, diverse, misfit, shares[:, 4])
+
+    def _fallen(self, together: bool = False) -> NDArray[np.bool_]:
+        """Where the raw light has lost half its spread. A fit that went astray can't fake that."""
+        dark, lit = self._quantiles(self._signal, 0.15, 0.93)
+        spread = (lit - dark).sum(axis=1, keepdims=True) if together else lit - dark
+        return np.asarray(spread < np.sort(spread, axis=0)[-min(STEADY_CYCLES, len(spread))] / 2)
 
     def _quantiles(self, values: Signal, *shares: float) -> NDArray[np.float32]:
         """[share, cycle, channel], over the clusters that were measured."""

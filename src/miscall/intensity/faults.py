@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import Segment
 from miscall.formats.illumina.tile import Tile
-from miscall.intensity.channels import Channels, running_median
+from miscall.intensity.channels import STEADY_CYCLES, Channels, running_median
 from miscall.intensity.chemistry import Chemistry
 from miscall.intensity.crosstalk import dye_angles
 from miscall.intensity.dropouts import LightCheck
 from miscall.intensity.guesses import is_guess
 
 _JUMP = 0.25  # in log gain; a sound run's first cycle can be a fifth dimmer than the second
-_STEADY_CYCLES = 3  # a level that lasts this long is the one that later levels are compared with
 _QUIET = 0.08  # Noise of less than this share of the light is harmless, however it changes.
 _NOISY = 1.7  # times the usual noise; late cycles get noisier, but slowly
 # Scattered dropouts are named from this share on, since real tiles have some in every cycle.
@@ -129,7 +128,7 @@ def _lasting_changes(
     steps -= np.clip(np.median(steps), -0.05, 0.05) * np.diff(cycles)
     sudden = np.append(0, np.cumsum(steps * (np.abs(steps) > least)))
     usual = next(
-        (at for at, run in groupby(sudden) if len(list(run)) >= _STEADY_CYCLES), np.median(sudden)
+        (at for at, run in groupby(sudden) if len(list(run)) >= STEADY_CYCLES), np.median(sudden)
     )
     actual = np.append(0, np.cumsum(steps))
     actual -= actual[np.abs(sudden - usual).argmin()]

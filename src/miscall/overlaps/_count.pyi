@@ -21,3 +21,12 @@ class Counter:
         overlaps: NDArray[np.void],
         row: int,
     ) -> int: ...
+
+def count_poor_calls(
+    first_text: bytearray,
+    first_fields: NDArray[np.int64],
+    second_text: bytearray,
+    second_fields: NDArray[np.int64],
+    overlaps: NDArray[np.void],
+    sums: NDArray[np.float64],
+) -> None: ...

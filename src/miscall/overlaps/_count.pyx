@@ -1,5 +1,6 @@
 """Count the pairs of base calls in overlaps, and list those that disagree."""
 
+from libc.math cimport exp
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -12,6 +13,14 @@ from miscall.overlaps._mates cimport (
 
 cdef enum:
     CONTEXTS = 125
+    # fastp corrects a poor base call by a good one, where the overlap is long and mostly agrees.
+    UNUSABLE = 2
+    POOR = 14
+    GOOD = 30
+    LONG_OVERLAP = 31
+    FEW_DISAGREEMENTS = 3
+
+cdef double LOG_RATE = -0.230259  # for each Phred
 
 cdef struct Disagreement:  # as blame.DISAGREEMENT
     uint16_t cycle[2]
@@ -174,3 +183,39 @@ cdef class Counter:
             self.tile_keys[slot] = key
             self.tiles += 1
         return slot
+
+
+def count_poor_calls(
+    const uint8_t[::1] first_text, const int64_t[:, ::1] first_fields,
+    const uint8_t[::1] second_text, const int64_t[:, ::1] second_fields,
+    const Overlap[::1] overlaps, double[:, ::1] sums,
+):
+    """Add the disagreements of poor base calls, seen and as stated, by whether the mate is good."""
+    cdef Pair pair
+    cdef Record one, two
+    cdef const Overlap* overlap
+    cdef Py_ssize_t row, i
+    cdef int length, differing, worse, better
+    cdef const uint8_t* bases
+    cdef const uint8_t* qualities
+    cdef const uint8_t* facing = pair.turned.bases + PADDING
+    cdef const uint8_t* facing_qualities = pair.turned.qualities + PADDING
+    for row in range(len(overlaps)):
+        overlap = &overlaps[row]
+        length, differing = overlap.stop - overlap.start, 0
+        if overlap.verdict > GARBLED or length < LONG_OVERLAP:
+            continue
+        one = record_at(&first_text[0], len(first_text), &first_fields[row, 0])
+        two = record_at(&second_text[0], len(second_text), &second_fields[row, 0])
+        encode(&one, overlap.stop, &pair.reads[0])
+        encode(&two, overlap.fragment - overlap.start, &pair.reads[1])
+        turn(&pair.reads[1], overlap.fragment - overlap.start, &pair.turned)
+        bases = pair.reads[0].bases + PADDING + overlap.start
+        qualities = pair.reads[0].qualities + PADDING + overlap.start
+        for i in range(length):
+            differing += bases[i] != facing[i]
+        for i in range(length if differing <= FEW_DISAGREEMENTS else 0):
+            worse, better = min(qualities[i], facing_qualities[i]), max(qualities[i], facing_qualities[i])
+            if UNUSABLE < worse <= POOR and (bases[i] | facing[i]) < N:
+                sums[<int>(better >= GOOD), 0] += bases[i] != facing[i]
+                sums[<int>(better >= GOOD), 1] += exp(LOG_RATE * worse) + exp(LOG_RATE * better)

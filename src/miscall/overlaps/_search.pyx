@@ -188,7 +188,14 @@ cdef Verdict judge(const Pair* pair, const Match* best, double rival_bits) noexc
         return OVERLAP
     cdef Match worst = worst_stretch(pair, best)
     if worst.bits > BREAK_BITS:
-        return INDEL if matches_when_shifted(pair, &worst) else GARBLED
+        if matches_when_shifted(pair, &worst):
+            return INDEL
+        # Where the mates match on both sides, the stretch is a burst of errors in one of them.
+        if INDEL_BITS > min(
+            score(pair, best.shift, best.start, worst.start).bits,
+            score(pair, best.shift, worst.stop, best.stop).bits,
+        ):
+            return GARBLED
     return DOUBTFUL if best.good_mismatches > DOUBTFUL_SHARE * best.good else OVERLAP
 
 

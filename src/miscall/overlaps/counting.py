@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from miscall.formats.quality_scales import is_old_scale
 from miscall.formats.read_names import Tile
 from miscall.overlaps._count import Counter
 from miscall.overlaps.blame import CONTEXTS, DISAGREEMENT, QUALITIES, Blame, Floats
@@ -54,6 +55,10 @@ class OverlapCounts:
     @property
     def overlapping(self) -> int:
         return int(self.fragments.sum())
+
+    @property
+    def looks_like_phred64(self) -> bool:
+        return is_old_scale(self.by_quality.calls.sum(axis=0))
 
     @property
     def error_rate(self) -> float | None:

@@ -1,21 +1,22 @@
-"""One pass over unaligned pairs: find their overlaps, count them, and keep a sample."""
+"""One pass over unaligned pairs: find their overlaps, and count them."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from miscall.errors import UsageError
+from miscall.formats.quality_scales import OLD_SCALE_WARNING
 from miscall.formats.streams import Source
+from miscall.overlaps.corrected import WARNING, CorrectionCheck
 from miscall.overlaps.counting import OverlapCounter, OverlapCounts
 from miscall.overlaps.pairs import Pairs, Unpaired, read_pairs
-from miscall.overlaps.sample import PairSample, PairSampler
 from miscall.overlaps.search import find_overlaps
 
 
 @dataclass(frozen=True)
 class Measurement:
     counts: OverlapCounts
-    sample: PairSample | None  # of the pairs that were counted
+    warnings: list[str]
     unpaired_reads: int
     stopped_early: bool  # at `max_pairs`, with more pairs to come
 
@@ -26,26 +27,18 @@ def measure_overlaps(
     quality_scale: str = "phred33",
     min_baseq: int = 0,
     max_pairs: int | None = None,
-    sample_pairs: int = 0,
-    seed: int = 0,
     threads: int = 1,
 ) -> Measurement:
-    """`sources` are two FASTQ files of mates, or one FASTQ, SAM, BAM or CRAM that holds both.
-
-    The sample has at most `sample_pairs` pairs, drawn evenly from all that overlap. While it is
-    drawn, each takes about ten bytes for each cycle of a read.
-    """
+    """`sources` are two FASTQ files of mates, or one FASTQ, SAM, BAM or CRAM that holds both."""
     if max_pairs is not None and max_pairs < 1:
         raise UsageError(f"max_pairs must be at least 1, not {max_pairs}")
-    counter = OverlapCounter(min_baseq)
-    sampler = PairSampler(sample_pairs, seed) if sample_pairs else None
+    counter, correction = OverlapCounter(min_baseq), CorrectionCheck()
     unpaired = seen = 0
 
     def examine(pairs: Pairs) -> None:
         overlaps = find_overlaps(pairs)
         counter.add(pairs, overlaps)
-        if sampler:
-            sampler.add(pairs, overlaps)
+        correction.add(pairs, overlaps)
 
     # Reading is half of the work, so a second thread takes the other half, a batch behind.
     with ThreadPoolExecutor(1) as helper:
@@ -67,5 +60,5 @@ def measure_overlaps(
         if behind:
             behind.result()
     counts = counter.counts()
-    sample = sampler.sample(counts.counted) if sampler else None
-    return Measurement(counts, sample, unpaired, stopped_early=seen > counts.pairs)
+    warnings = [OLD_SCALE_WARNING] * counts.looks_like_phred64 + [WARNING] * correction.found
+    return Measurement(counts, warnings, unpaired, stopped_early=seen > counts.pairs)

@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from miscall.alignments import AlignmentReader
 from miscall.errors import DataError
 from miscall.formats import bases
+from miscall.formats.quality_scales import OLD_SCALE_WARNING, is_old_scale
 from miscall.formats.reference import Reference
 from miscall.pileup.terms import NO_QUALITY
-
-# Read as Phred+33, the old scales run from 26 (Solexa's -5) to 76, and any run reaches 56 (Q25).
-# Consensus reads go beyond them, and reads as sequenced have some base calls far below.
-_OLD_SCALE_LOWEST, _OLD_SCALE_TOPS = 26, range(56, 77)
 
 _READS_COMPARED = 120  # enough for a share, and done in a few milliseconds
 _LEAST_CYTOSINES = 6  # with fewer, damage or a few variants could pass for conversion
@@ -34,13 +32,7 @@ _SKIPPED = {
 
 def read_warnings(used: int, skipped: Mapping[str, int], has_old_scale: bool) -> list[str]:
     """Sentences for a tool's findings. `has_old_scale` comes from `looks_like_phred64`."""
-    warnings = []
-    if has_old_scale:
-        warnings.append(
-            "Warning: the base qualities look like Phred+64, so poor base calls were taken for "
-            "good ones. If they are, convert them with `qual-recalibrate --no-model "
-            "--quality-scale phred64` and run again."
-        )
+    warnings = [OLD_SCALE_WARNING] * has_old_scale
     counts = {reason: skipped.get(reason, 0) for reason in _SKIPPED}
     if (total := sum(counts.values())) > used:
         reasons = [f"{n:,} {_SKIPPED[reason]}" for reason, n in counts.items() if 10 * n >= total]
@@ -51,9 +43,13 @@ def read_warnings(used: int, skipped: Mapping[str, int], has_old_scale: bool) ->
 
 
 def looks_like_phred64(reader: AlignmentReader) -> bool:
+    return is_old_scale(first_qualities(reader))
+
+
+def first_qualities(reader: AlignmentReader) -> NDArray[np.int64]:
+    """How many base calls of the first reads have each quality."""
     qualities = np.frombuffer(b"".join(read.qualities for read in reader.first_reads), np.uint8)
-    stated = qualities[qualities != NO_QUALITY]
-    return int(stated.max(initial=0)) in _OLD_SCALE_TOPS and int(stated.min()) >= _OLD_SCALE_LOWEST
+    return np.bincount(qualities, minlength=NO_QUALITY)[:NO_QUALITY]
 
 
 def refuse_converted_reads(reader: AlignmentReader, reference: Reference) -> None:

@@ -18,7 +18,8 @@ cdef enum:
 cdef class MateCalls:
     """Each sampled base pair gives two CALL rows in turn, which share their site and stratum.
 
-    It is good if both calls are, and wrong if they disagree. `group` is the overlap's verdict.
+    It is good if both calls are, and wrong if they disagree. `group` is the overlap's verdict,
+    and `others` counts all its disagreements.
     """
 
     cdef CallBuffer first, second
@@ -57,12 +58,14 @@ cdef class MateCalls:
         cdef uint64_t draw = ((self.seed << 40) + self.pairs + 1) * 0x9E3779B97F4A7C15ULL
         draw = (draw ^ draw >> 29) * 0xBF58476D1CE4E5B9ULL >> 24
         cdef uint64_t passed_over = (1ULL << min(self.levels[0], self.levels[1])) - 1
-        cdef int cycle, facing, worse, stratum, rank, mate
+        cdef int cycle, facing, worse, stratum, rank, mate, disagreements = 0
+        cdef Py_ssize_t first_row = self.rows.size // sizeof(Call), row
         cdef bint differ
         cdef Call* call
         for cycle in range(overlap.start, overlap.stop):
             facing = overlap.fragment - 1 - cycle
             differ = one.base[cycle] + two.base[facing] != 3
+            disagreements += differ
             if not differ and (draw + cycle) & passed_over:
                 continue
             worse = min(one.quality[cycle], two.quality[facing])
@@ -79,6 +82,8 @@ cdef class MateCalls:
             for mate in range(2):
                 call[mate].tile = overlap.tile
                 call[mate].group, call[mate].stratum, call[mate].rank = overlap.verdict, stratum, rank
+        for row in range(first_row, self.rows.size // sizeof(Call)):
+            (<Call*>self.rows.data)[row].others = min(disagreements, 255)
         return 0
 
 

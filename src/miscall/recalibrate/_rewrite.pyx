@@ -59,6 +59,7 @@ cdef class Rewriter:
     cdef Buffer fresh, expected
     cdef int64_t[:, ::1] tally
     cdef int[TABLES + 1] starts
+    cdef int[2] first_cycles
     cdef int lowest_score, most_rise
     cdef Py_ssize_t cycles
     cdef object source_name
@@ -71,7 +72,7 @@ cdef class Rewriter:
         self.scores, self.phreds, self.seen = lookup.scores, lookup.phreds, lookup.seen
         self.starts, self.lowest_score = lookup.starts, lookup.lowest_score
         self.cycles, self.bad_tiles, self.damaged = lookup.cycles, lookup.bad_tiles, lookup.damaged
-        self.most_rise = lookup.most_rise
+        self.most_rise, self.first_cycles = lookup.most_rise, lookup.first_cycles
         self.bins, self.sites, self.caps = bins, sites, caps
         self.tally = self.changes = np.zeros((QUALITIES, QUALITIES), np.int64)
 
@@ -196,7 +197,7 @@ cdef class Rewriter:
         cdef Py_ssize_t i
         for table in range(TABLES):
             tables[table] = &self.scores[row, self.starts[table]]
-        for i in range(calls.length):
+        for i in range(max(self.first_cycles[calls.mate] - calls.first_cycle, 0), calls.length):
             if calls.base[i] < NOT_A_BASE and seen[calls.quality[i]]:
                 find_cells(&calls, i, cells)
                 score = by_tile[calls.quality[i]] - lowest

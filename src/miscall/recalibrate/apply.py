@@ -16,13 +16,14 @@ from miscall.alignments.old_releases import PROGRAM
 from miscall.errors import DataError, UsageError
 from miscall.formats import fastq
 from miscall.formats.error_sites import ErrorSite
-from miscall.formats.quality_scales import to_phred
+from miscall.formats.quality_scales import is_old_scale, to_phred
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source
 from miscall.pileup import history
 from miscall.pileup._groups import ReadGroups
 from miscall.pileup.history import State
 from miscall.pileup.known_errors import locate_errors
+from miscall.pileup.read_checks import first_qualities
 from miscall.recalibrate import layout
 from miscall.recalibrate._rewrite import Rewriter
 from miscall.recalibrate.assessment import ERROR_RATES
@@ -92,6 +93,8 @@ class Recalibrator:
         which calls could be damage.
         """
         history.require_way_back(reader.header, reader.name)
+        if self.quality_scale == "phred33":
+            self._check_scale(first_qualities(reader), reader.name)
         sites, lookup = sites or ErrorSites(), self.model.lookup()
         windows = (
             ReferenceWindow(reference, reader.header, reader.name) if reference else None
@@ -150,7 +153,9 @@ class Recalibrator:
                 np.tile(np.array(mates, np.uint8), len(batch)) if mates else batch.second_mates()
             )
             rewriter.rewrite_fastq(batch.text, batch.fields, marks, *lookup.rows[read_group])
-            if not force and self._looks_recalibrated(rewriter.changes.sum(axis=1)):
+            calls = rewriter.changes.sum(axis=1)
+            self._check_scale(calls, sources[0].name)
+            if not force and self._looks_recalibrated(calls):
                 raise DataError(
                     f"{sources[0].name} seems to be recalibrated already: its qualities are spread "
                     "as this model writes them, and not as in the reads that it learned from. "
@@ -169,6 +174,14 @@ class Recalibrator:
             ):
                 write(batch, mates, outputs[0])
         return self._changes(rewriter)
+
+    def _check_scale(self, calls: NDArray[np.int64], name: str) -> None:
+        known = calls[list(self.model.qualities)].sum()
+        if self.model.qualities and is_old_scale(calls) and calls.sum() > max(2 * known, _ENOUGH_CALLS):
+            raise DataError(
+                f"the base qualities of {name} look like Phred+64, and the model has never seen "
+                "most of them; if they are, give --quality-scale phred64"
+            )
 
     def _looks_recalibrated(self, calls: NDArray[np.int64]) -> bool:
         usable = slice(layout.UNUSABLE + 1, None)

@@ -89,16 +89,11 @@ def assess(sample: Sample, qualities: NDArray[np.integer]) -> Assessment:
         )
         return np.column_stack([*seen, *predicted])
 
-    # Both are leading or middle axes of their tables.
-    cycle_and_mate, context = (
-        sample.calls["cells"][:, 1] >> 2,
-        sample.calls["cells"][:, 2] >> 2 & 63,
-    )
-    cycles = sample.cycles
+    context, cycles = sample.calls["cells"][:, 2] >> 2 & 63, sample.cycles
     return Assessment(
         Calibration.count(stated, wrong, weights),
         Calibration.count(qualities, wrong, weights),
-        profile(cycle_and_mate, 2 * cycles).reshape(cycles, 2, 4),
+        profile(sample.cycle_and_mate, 2 * cycles).reshape(cycles, 2, 4),
         profile(context, len(CONTEXTS)),
     )
 

@@ -62,6 +62,7 @@ class Evidence:
     damage: dict[str, Damage] = field(default_factory=dict)  # by read group
     sites: ErrorSites = field(default_factory=ErrorSites)
     library_error_rate: float | None = None  # assumed, where there is no reference
+    mates_corrected: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from miscall.formats.quality_scales import is_old_scale
 from miscall.formats.read_names import Tile
+from miscall.overlaps import corrected
+from miscall.pileup.read_checks import read_warnings
 from miscall.recalibrate import layout
 from miscall.recalibrate.apply import Changes
 from miscall.recalibrate.assessment import CONTEXTS, MIN_ERRORS, Assessment
@@ -63,7 +66,15 @@ def describe(
         _metrics(applied, known if learned else {}),
         [_quality_table(training.held_out)] if training and training.reads else [],
         plots,
-    )
+    ).with_warnings(_warnings(training if learned else None, changes))
+
+
+def _warnings(training: Training | None, changes: Changes | None) -> list[str]:
+    if not training:
+        return read_warnings(0, {}, bool(changes and is_old_scale(changes.calls.sum(axis=1))))
+    old_scale = is_old_scale(training.held_out.before.calls)
+    warnings = read_warnings(training.reads, training.skipped_reads, old_scale)
+    return warnings + [f"{corrected.WARNING} No quality is raised."] * training.mates_corrected
 
 
 def describe_restoring(sample: str, changes: Changes) -> Findings:
@@ -85,6 +96,16 @@ def _about_model(model: Model, training: Training, learned: bool) -> Iterator[st
         return
     if len(kept) < len(model.read_groups):
         yield from _improvement(training, learned)
+        if any(model.first_cycles):
+            unseen = " and ".join(
+                f"{f'cycles 1 to {first}' if first > 1 else 'cycle 1'} of read {mate}"
+                for mate, first in enumerate(model.first_cycles, 1)
+                if first
+            )
+            yield (
+                f"Too few base calls could be checked in {unseen}. They keep their stated "
+                "qualities, and the misses say nothing about them."
+            )
         if kept:
             groups = len(model.read_groups)
             yield f"{len(kept):,} of {groups:,} read groups gain nothing, and are left alone."
@@ -130,13 +151,21 @@ def _improvement(training: Training, learned: bool) -> Iterator[str]:
         else "about right"
     )
     assumed = ", if the library errs as much as assumed" * bool(training.library_error_rate)
-    result = "good" if after.deviation < _POOR_FIT else "better, but still rough"
-    old = "the old ones by only" if before.deviation < after.deviation else "the old ones by"
-    yield (
-        f"{whose} were {verdict} on average{assumed}. The new ones are {result}: they single out "
-        f"wrong base calls better, and miss the observed error rate by {after.deviation:.1f} Phred "
-        f"({old} {before.deviation:.1f})."
-    )
+    if training.mates_corrected:
+        assumed = " for the errors that the mates' correction left"
+    old, new = (f"{side.deviation:.1f}" for side in (before, after))
+    if float(new) > float(old):
+        result = (
+            "The new ones single out wrong base calls better, but miss the observed error rate by "
+            f"{new} Phred (the old ones by only {old})."
+        )
+    else:
+        grade = "good" if after.deviation < _POOR_FIT else "better, but still rough"
+        result = (
+            f"The new ones are {grade}: they single out wrong base calls better, and miss the "
+            f"observed error rate by {new} Phred (the old ones by {old})."
+        )
+    yield f"{whose} were {verdict} on average{assumed}. {result}"
     if (measured := after.calls[after.measured].sum() / after.calls.sum()) < 0.5:
         yield (
             f"Those misses describe only the {measured:.0%} of the base calls whose quality has "
@@ -258,6 +287,8 @@ def _learned(model: Model, training: Training) -> dict[str, Any]:
             for name, tables in model.read_groups.items()
         },
         "cycles": model.cycles,
+        "first_cycles": [first + 1 for first in model.first_cycles],
+        "mates_corrected": training.mates_corrected,
         "ceiling": model.ceiling,
         "damage": model.damage,
         "bad_tiles": _bad_tiles(model),

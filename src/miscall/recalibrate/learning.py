@@ -1,14 +1,17 @@
 """Fit a model, check it on calls that it has not seen, and keep only what helps."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from miscall.alignments import AlignmentReader
 from miscall.formats.reference import Reference
+from miscall.overlaps.corrected import look_corrected
 from miscall.recalibrate import layout
 from miscall.recalibrate.assessment import ERROR_RATES, Calibration, assess, loss
+from miscall.recalibrate.error_sites import ErrorSites
 from miscall.recalibrate.evidence import Evidence, LearnSettings, gather_evidence
 from miscall.recalibrate.model import Model, Tables, Training
 from miscall.recalibrate.regression import Design, Regression
@@ -27,10 +30,21 @@ _VERY_FEW_SITES = 1000  # a few amplicons, where the cycle tells which base to e
 # so many errors allow 3 Phred, and ten times as many allow 10.
 _ERRORS_PER_RISE = 500
 _LATE_CYCLES = 10  # their mean stands for cycles beyond those seen
+# A cycle with less than this share of the best-covered one's calls would only get the others' mean.
+_LEAST_COVERAGE = 0.05
+_FIRST_CHUNKS = 16  # some 12,000 pairs, which show whether mates were corrected
 
 
 def learn(reader: AlignmentReader, reference: Reference, settings: LearnSettings) -> Model:
-    return fit_model(gather_evidence(reader, reference, settings), settings.threads)
+    return learn_with_sites(reader, reference, settings)[0]
+
+
+def learn_with_sites(
+    reader: AlignmentReader, reference: Reference, settings: LearnSettings
+) -> tuple[Model, ErrorSites]:
+    corrected = look_corrected(reader.first_chunks(_FIRST_CHUNKS))
+    evidence = replace(gather_evidence(reader, reference, settings), mates_corrected=corrected)
+    return fit_model(evidence, settings.threads), evidence.sites
 
 
 def fit_model(evidence: Evidence, threads: int = 1) -> Model:
@@ -39,19 +53,26 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
     def training(qualities: NDArray[np.integer]) -> Training:
         calls = {v.name.lower(): int(sample.totals[:, v].sum()) for v in Verdict}
         counts = evidence.sample_name, evidence.reads, evidence.skipped, calls
-        return Training(*counts, assess(sample, qualities), evidence.library_error_rate)
+        assumed = evidence.library_error_rate, evidence.mates_corrected
+        return Training(*counts, assess(sample, qualities), *assumed)
 
     if sample.wrong.sum() < _MIN_SAMPLED_ERRORS:
         return Model(dict.fromkeys(groups), training=training(sample.stated))
     bad_tiles = find_bad_tiles(sample)
-    is_aligned = evidence.library_error_rate is None
-    design, choices = Design(sample, len(groups), bad_tiles), _bases_to_try(sample, is_aligned)
+    design, choices = Design(sample, len(groups), bad_tiles), _bases_to_try(sample)
     held_out, regression = _best_fit(sample, design, choices, threads)
     ceiling = _ceiling(sample, held_out)
     most_rise = layout.QUALITIES
-    if not is_aligned:
+    if evidence.mates_corrected:
+        most_rise = 0
+    elif not sample.is_aligned:
         most_rise = int(10 * np.log10(1 + sample.weights @ sample.wrong / _ERRORS_PER_RISE))
     held_out = np.minimum(held_out, (sample.stated + most_rise).clip(max=ceiling).astype(np.uint8))
+    first_cycles = _first_cycles(sample)
+    cycle, mate = np.divmod(sample.cycle_and_mate, 2)
+    held_out = np.where(cycle < np.take(first_cycles, mate), sample.stated, held_out).astype(
+        np.uint8
+    )
     helps_all, helps = _where_it_helps(sample, held_out, len(groups))
     sizes = sample.cycles, layout.LANES + len(bad_tiles)
     return Model(
@@ -67,7 +88,14 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
         bad_tiles=bad_tiles,
         damage=evidence.damage,
         most_rise=most_rise,
+        first_cycles=first_cycles,
     )
+
+
+def _first_cycles(sample: Sample) -> tuple[int, ...]:
+    """For each mate. Where only the reads' ends overlap, nothing checks their beginnings."""
+    calls = np.bincount(sample.cycle_and_mate, sample.weights, 2 * sample.cycles).reshape(-1, 2)
+    return tuple((calls >= _LEAST_COVERAGE * calls.max(axis=0)).argmax(axis=0).tolist())
 
 
 def _best_fit(
@@ -79,14 +107,14 @@ def _best_fit(
     )
 
 
-def _bases_to_try(sample: Sample, is_aligned: bool) -> tuple[int, ...]:
+def _bases_to_try(sample: Sample) -> tuple[int, ...]:
     """A model that sees the few contexts of a small target learns that any other is an error, a
     true variant's too. Held-out sites show that, unless reads of one site can't all be known."""
     calls = np.unique(sample.calls["site"][~sample.wrong], return_counts=True)[1]
     sites = calls.sum() ** 2 / max(calls @ calls, 1)  # stray reads hardly change this count
     if sites >= _FEW_SITES:
         return (4,)
-    if is_aligned:
+    if sample.is_aligned:
         return 4, 2, 0
     return (2,) if sites >= _VERY_FEW_SITES else (0,)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from miscall.errors import DataError
 from miscall.formats.streams import Source
 from miscall.overlaps import search
+from miscall.overlaps.corrected import CorrectionCheck
 from miscall.overlaps.counting import verdicts_to_count
 from miscall.overlaps.pairs import Unpaired, read_pairs
 from miscall.recalibrate._collect import CALL
@@ -28,11 +29,12 @@ def gather_mate_evidence(
 ) -> Evidence:
     """From two FASTQ files of mates, or one that holds both."""
     reservoir, verdicts = Reservoir(settings.capacity), np.zeros(len(search.Verdict), np.int64)
-    kernel = MateCalls(reservoir.levels, settings.seed)
+    kernel, correction = MateCalls(reservoir.levels, settings.seed), CorrectionCheck()
     for pairs in read_pairs(sources, settings.quality_scale):
         assert not isinstance(pairs, Unpaired)
         overlaps, first, second = search.find_overlaps(pairs), pairs.first, pairs.second
         verdicts += np.bincount(overlaps["verdict"], minlength=len(verdicts))
+        correction.add(pairs, overlaps)
         rows = kernel.sample(first.text, first.fields, second.text, second.fields, overlaps)
         calls = np.frombuffer(rows, CALL)
         reservoir.add(calls, np.full(len(calls), Verdict.MATE))
@@ -46,11 +48,12 @@ def gather_mate_evidence(
     sample = reservoir.sample(np.arange(len(search.COUNTABLE)))
     calls = sample.calls[np.isin(sample.calls["group"], counted)]
     calls["group"] = 0
-    sample = _blamed(replace(sample, calls=calls), settings.seed)
+    sample = _blamed(replace(sample, calls=calls, is_aligned=False), settings.seed)
     sample = replace(sample, unseen_rate=library_error_rate)
     skipped = {"no_overlap": 2 * (kernel.pairs - used)}
-    return Evidence(
-        sample, [""], 2 * used, skipped, sample_name, library_error_rate=library_error_rate
+    evidence = Evidence(sample, [""], 2 * used, skipped, sample_name)
+    return replace(
+        evidence, library_error_rate=library_error_rate, mates_corrected=correction.found
     )
 
 

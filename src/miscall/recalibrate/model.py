@@ -12,7 +12,7 @@ from miscall.recalibrate import layout
 from miscall.recalibrate.assessment import CONTEXTS, Assessment, Calibration
 from miscall.recalibrate.damage import CHANGES, Damage, damaged_qualities
 
-FORMAT = StoredFormat("miscall recalibration model", 2)
+FORMAT = StoredFormat("miscall recalibration model", 3)
 
 # Flat tables of -10 log10(odds of an error), in tenths. The cycle table may stop early:
 # its last cycle then stands for all later ones. So may the tile table, whose other places are 0.
@@ -33,6 +33,7 @@ class Training:
     calls: dict[str, int]  # by verdict
     held_out: Assessment
     library_error_rate: float | None = None  # assumed, by a model that learned without a reference
+    mates_corrected: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Lookup:
     seen: NDArray[np.uint8]
     cycles: int
     most_rise: int
+    first_cycles: tuple[int, ...]
     bad_tiles: NDArray[np.uint32]
     damaged: NDArray[np.uint8]  # a row of `damaged_qualities` for each kind of library
     # By read group, or None for any other: its rows of scores and of damage; negative for none.
@@ -63,6 +65,7 @@ class Model:
     bad_tiles: tuple[int, ...] = ()  # keys of formats.read_names.Tile, in the order of their places
     damage: dict[str, Damage] = field(default_factory=dict)  # by read group
     most_rise: int = layout.QUALITIES  # of any quality, in Phred
+    first_cycles: tuple[int, ...] = (0, 0)  # of each mate, from 0; it keeps the earlier ones
 
     @property
     def shared_damage(self) -> Damage:
@@ -100,6 +103,7 @@ class Model:
             seen=np.isin(np.arange(layout.QUALITIES), self.qualities).astype(np.uint8),
             cycles=self.cycles,
             most_rise=self.most_rise,
+            first_cycles=self.first_cycles,
             bad_tiles=np.array(self.bad_tiles, np.uint32),
             damaged=np.array([damaged_qualities(library) for library in libraries]),
             rows=dict(zip([None, *self.read_groups], rows, strict=True)),
@@ -111,8 +115,7 @@ class Model:
 
 def load_model(path: StrPath) -> Model:
     with FORMAT.load(path) as content:
-        if content["format_version"] == 1:
-            _migrate_from_version_1(content)
+        _migrate(content)
         bad_tiles = _numbers(content["bad_tiles"], 0, 2**32 - 1).astype(int).reshape(-1).tolist()
         if len(bad_tiles) > layout.PLACES - layout.LANES:
             raise ValueError("too many tiles")
@@ -129,17 +132,23 @@ def load_model(path: StrPath) -> Model:
                 for name, damage in content["damage"].items()
             },
             int(_numbers(content["most_rise"], 0, layout.QUALITIES)),
+            tuple(
+                _numbers(content["first_cycles"], 0, layout.CYCLES).astype(int).reshape(2).tolist()
+            ),
         )
         model.lookup()  # fails on what else could be wrong
         return model
 
 
-def _migrate_from_version_1(content: dict[str, Any]) -> None:
-    content |= {"bad_tiles": [], "damage": {}, "most_rise": layout.QUALITIES}
-    for tables in filter(None, [content["shared"], *content["read_groups"].values()]):
-        tables["tile"] = []
-    if content["training"]:
-        content["training"]["library_error_rate"] = None
+def _migrate(content: dict[str, Any]) -> None:
+    training = content["training"] or {}
+    if content["format_version"] < 2:
+        content |= {"bad_tiles": [], "damage": {}, "most_rise": layout.QUALITIES}
+        training["library_error_rate"] = None
+        for tables in filter(None, [content["shared"], *content["read_groups"].values()]):
+            tables["tile"] = []
+    if content["format_version"] < 3:
+        content["first_cycles"], training["mates_corrected"] = (0, 0), False
 
 
 def _odds(scores: NDArray[np.integer]) -> NDArray[np.float64]:
@@ -181,6 +190,7 @@ def _training(stored: dict[str, Any]) -> Training:
         {verdict: int(count) for verdict, count in stored["calls"].items()},
         Assessment(before, after, by_cycle, by_context),
         None if library is None else float(_numbers(library, 0, 1)),
+        bool(stored["mates_corrected"]),
     )
 
 

@@ -9,12 +9,10 @@ from miscall.formats.error_sites import read_error_sites
 from miscall.formats.reference import Reference
 from miscall.formats.streams import StrPath
 from miscall.pileup.history import State, with_run
-from miscall.pileup.read_checks import looks_like_phred64, read_warnings
 from miscall.recalibrate import findings
 from miscall.recalibrate.apply import joined, locate_sites
 from miscall.recalibrate.error_sites import ErrorSites
-from miscall.recalibrate.evidence import gather_evidence
-from miscall.recalibrate.learning import fit_model
+from miscall.recalibrate.learning import learn_with_sites
 from miscall.recalibrate.model import Model
 from miscall.recalibrate.request import ALIGNMENT_FORMATS, Recalibration, Request
 
@@ -40,7 +38,6 @@ def recalibrate_alignments(
             level=request.compression_level,
         )
     listed = locate_sites(read_error_sites(sites), reader) if sites else ErrorSites()
-    has_old_scale = request.settings.quality_scale == "phred33" and looks_like_phred64(reader)
     model, found = (request.given, None) if request.given else _learn(reader, reference, request)
     request.save(model)
     changes, all_sites = None, joined(found or ErrorSites(), listed)
@@ -56,10 +53,7 @@ def recalibrate_alignments(
     described = findings.describe(
         sample, model, changes, learned=not request.given, found=found, misses_sites=not sites
     )
-    learned = None if request.given else model.training
-    counts = (learned.reads, learned.skipped_reads) if learned else (0, {})
-    warnings = read_warnings(*counts, has_old_scale)
-    return Recalibration(model, changes, described.with_warnings(warnings))
+    return Recalibration(model, changes, described)
 
 
 def _learn(
@@ -70,5 +64,4 @@ def _learn(
             "give -r to learn from aligned reads, or --model to apply a saved model; "
             "unaligned reads teach it as paired FASTQ"
         )
-    evidence = gather_evidence(reader, reference, request.settings)
-    return fit_model(evidence, request.settings.threads), evidence.sites
+    return learn_with_sites(reader, reference, request.settings)

@@ -45,6 +45,7 @@ class Sample:
     levels: NDArray[np.uint8]  # a stratum holds one call in 2 ** level
     totals: NDArray[np.int64]  # estimated calls in the input, by stratum and verdict
     unseen_rate: float = 0.0  # of errors that the right calls are assumed to hide
+    is_aligned: bool = True  # or else its calls come from `_mate_calls.pyx`
 
     def without(self, rows: NDArray[np.bool_], verdict: Verdict) -> "Sample":
         """These calls get that verdict after all. This sample is used up."""
@@ -81,8 +82,13 @@ class Sample:
         return np.asarray(self.calls["cells"][:, 0] // layout.FLOOR_CELLS, np.int16)
 
     @property
+    def cycle_and_mate(self) -> NDArray[np.uint16]:
+        """Twice the cycle, plus 1 for read 2."""
+        return np.asarray(self.calls["cells"][:, 1] >> 2)
+
+    @property
     def cycles(self) -> int:
-        return int(self.calls["cells"][:, 1].max()) // 8 + 1 if len(self.calls) else 0
+        return int(self.cycle_and_mate.max()) // 2 + 1 if len(self.calls) else 0
 
 
 def tally(calls: Calls, verdicts: NDArray[np.integer] | int) -> NDArray[np.int64]:

@@ -30,7 +30,11 @@ def find_bad_tiles(sample: Sample) -> tuple[int, ...]:
         count, seen, expected = (np.bincount(tile, among * x) for x in (1, wrong, chance))
         worse = seen * (count - expected) >= _LEAST_FOLD * expected * (count - seen)
         chances = log_binomial_tails(seen, count, expected / np.maximum(count, 1))
-        tails = np.minimum(tails, worse * chances / _dispersion(count, seen, expected))
+        dispersion = np.full(len(keys), _dispersion(count, seen, expected))
+        if not sample.is_aligned:  # The errors of one pair are one event.
+            in_pair = np.bincount(tile, among * wrong * calls["others"]) / np.maximum(seen, 1)
+            dispersion = np.maximum(dispersion, in_pair)
+        tails = np.minimum(tails, worse * chances / dispersion)
     bad = np.flatnonzero((tails < np.log(0.05 / (2 * len(keys)))) & (keys > 0))
     worst = bad[np.argsort(tails[bad], kind="stable")][: layout.PLACES - layout.LANES]
     return tuple(sorted(keys[worst].tolist()))

@@ -41,5 +41,8 @@ def diagnose(counts: OverlapCounts) -> Diagnosis:
         check_contexts(tables.by_context),
     ]
     explained = sum(problem.excess for check in checks for problem in check.problems)
-    checks.append(check_qualities(tables.by_quality, allowance=explained))
+    if counts.looks_like_phred64:
+        checks.append(Check("qualities", not_checked="they look like Phred+64"))
+    else:
+        checks.append(check_qualities(tables.by_quality, allowance=explained))
     return Diagnosis(checks, counts.error_rate, is_aligned=False)

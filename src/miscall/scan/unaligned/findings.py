@@ -41,7 +41,7 @@ def describe(measurement: Measurement, sample: str) -> Findings:
         [*diagnosis.metrics(), overlapping],
         diagnosis.tables(),
         partial(_plots, counts, diagnosis),
-    )
+    ).with_warnings(measurement.warnings)
 
 
 def _overlapping_share(counts: OverlapCounts) -> float:
