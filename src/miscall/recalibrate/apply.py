@@ -177,7 +177,11 @@ class Recalibrator:
 
     def _check_scale(self, calls: NDArray[np.int64], name: str) -> None:
         known = calls[list(self.model.qualities)].sum()
-        if self.model.qualities and is_old_scale(calls) and calls.sum() > max(2 * known, _ENOUGH_CALLS):
+        if (
+            self.model.qualities
+            and is_old_scale(calls)
+            and calls.sum() > max(2 * known, _ENOUGH_CALLS)
+        ):
             raise DataError(
                 f"the base qualities of {name} look like Phred+64, and the model has never seen "
                 "most of them; if they are, give --quality-scale phred64"
