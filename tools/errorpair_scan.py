@@ -69,6 +69,11 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="BED",
         help="sites where the reads of one direction gain or lose bases",
     )
+    cli.arrange_help(
+        parser,
+        main="-r -o --report --primers --regions --split-by -t",
+        papers="--mode --null --correction --compare --compare-motif --proportions",
+    )
     return parser
 
 

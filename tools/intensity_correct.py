@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from miscall.cli import Findings, Job, OutputPath, add_output, new_parser, run_tool
+from miscall.cli import Findings, Job, OutputPath, add_output, arrange_help, new_parser, run_tool
 from miscall.intensity.arguments import add_intensity_input, input_options
 
 _STEPS = {
@@ -41,7 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--save-parameters", type=OutputPath, metavar="FILE", help="every estimate, as JSON"
     )
-    group = parser.add_argument_group("corrections")
+    group = parser.add_argument_group("corrections to leave out")
     group.add_argument(
         "--model",
         choices=["full", "rolexa"],
@@ -50,6 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     for step, meaning in _STEPS.items():
         group.add_argument(f"--no-{step}", dest=step, action="store_false", help=meaning)
+    arrange_help(parser, main="-o --format --lanes --tiles --report -t", papers="--model")
     return parser
 
 

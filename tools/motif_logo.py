@@ -43,6 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("--kmers", "each k-mer's count, fold and p-value, as TSV"),
     ):
         tables.add_argument(flag, type=OutputPath, metavar="FILE", help=meaning)
+    cli.arrange_help(parser, main="-r -o --flank --title --report", papers="--no-correction")
     return parser
 
 

@@ -81,6 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_learning(parser)
     _add_applying(parser)
     _add_fastq(parser)
+    cli.arrange_help(parser, main="-r -o --output2 --write-index --report --model --save-model -t")
     return parser
 
 

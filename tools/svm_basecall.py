@@ -10,6 +10,7 @@ from miscall.cli import (
     OutputPath,
     add_output,
     add_reference,
+    arrange_help,
     bounded,
     new_parser,
     run_tool,
@@ -43,7 +44,12 @@ def build_parser() -> argparse.ArgumentParser:
     add_output(parser, "the reads; mates are interleaved")
     _add_outputs(parser.add_argument_group("outputs"))
     _add_training(parser.add_argument_group("training"))
-    _add_methods(parser.add_argument_group("options of one method"))
+    _add_methods(parser)
+    arrange_help(
+        parser,
+        main="-r -o --output2 --model --save-model --lanes --report -t",
+        papers="--method --degree --full-em --iupac --rank --trim",
+    )
     return parser
 
 
@@ -92,7 +98,7 @@ def _add_training(group: argparse._ArgumentGroup) -> None:
         )
 
 
-def _add_methods(group: argparse._ArgumentGroup) -> None:
+def _add_methods(group: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--degree", type=int, choices=[1, 2, 3], help="svm: polynomial degree (default: 1)"
     )

@@ -11,6 +11,7 @@ from miscall.cli import (
     add_output,
     add_read_filter,
     add_reference,
+    arrange_help,
     bounded,
     new_parser,
     run_tool,
@@ -46,6 +47,11 @@ def build_parser() -> argparse.ArgumentParser:
     _add_model_options(parser)
     _add_output_options(parser)
     add_read_filter(parser)
+    arrange_help(
+        parser,
+        main="-r --sites --site -o --drop-filtered --fdr --primers --report -t",
+        papers="--features --labels --het --errors",
+    )
     return parser
 
 

@@ -58,6 +58,14 @@ def test_bases_that_a_table_leaves_out_come_from_the_reference(classify, bases):
     ]
 
 
+def test_a_message_says_which_input_is_at_fault(test_data, monkeypatch, capsys):
+    monkeypatch.chdir(test_data / "amplicons")
+    given = ["-r", "ref.fa", "reads.bam", "--sites", "ivar.tsv"]
+    for option, file in (("--primers", "ivar.tsv"), ("--panel", "ivar.tsv"), ("--model", "none")):
+        assert main([*given, option, file]) == 1
+        assert f"error: {file} ({option})" in capsys.readouterr().err
+
+
 def test_a_data_frame_is_a_table(classify):
     frame = pd.DataFrame({"Alt": ["G", None], "Pos": [70, 158.0], "Ref": ["A", "T"]})
     frame["CHROM"] = "chr1"

@@ -40,6 +40,8 @@ def test_lists_as_people_save_them(tmp_path, text):
         ("chr1\t100\tt\tg,c\n", "T", ["G", "C"]),
         ("#CHROM\tPOS\tID\tREF\tALT\nchr1\t100\t.\tTT\tGG\n", "TT", ["GG"]),
         ("chrom\tpos\tref\talt\nchr1\t100\tT\t.\n", "T", []),
+        ("chrom\tpos\tref\talt\nchr1\t100\tT\tn/a\n", "T", []),
+        ("chr1\t100\tT\tG\tNaN\n", "T", ["G"]),
     ],
 )
 def test_alleles(tmp_path, text, ref, alts):

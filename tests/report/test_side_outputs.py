@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
+from miscall import __version__
 from miscall.report import machine_readable, verdict
 from miscall.report.figures import new_figure
 from miscall.report.findings import Findings, Metric, Plot
@@ -44,4 +45,8 @@ def test_the_multiqc_table_has_a_row_for_each_sample_and_names_stay_text():
     machine_readable.write_multiqc_table(
         table, "s", Findings("s", "", [], {}, metrics_by_sample=rows)
     )
-    assert table.getvalue() == "Sample\tSites\tWrong (%)\n'=a b\t7\t0.25\n__c_\t7\tNA\n"
+    assert table.getvalue().splitlines() == [
+        "Sample\tSites\tWrong (%)\tVersion",
+        f"'=a b\t7\t0.25\t{__version__}",
+        f"__c_\t7\tNA\t{__version__}",
+    ]

@@ -1,6 +1,7 @@
 """Bad input and faults, for all six installed commands: one message, and nothing left behind."""
 
 import gzip
+import json
 import os
 import pty
 import resource
@@ -236,6 +237,21 @@ def test_empty_input_gives_empty_output(command, tool, tmp_path):
     empty = pysam.view("-H", str(BAM)).encode() if tool.input is BAM else b""
     sides = ("--report", tmp_path / "r.html", "--multiqc", tmp_path / "m.json")
     assert data_of(command(tool.name, *tool.options, *sides, stdin=empty).stdout, tmp_path) == []
+
+
+@each(TOOLS)
+def test_multiqc_gets_the_version_and_shows_few_columns(command, tool, tmp_path):
+    command(tool.name, *tool.options, tool.input, "--multiqc", tmp_path / "m.json")
+    written = json.loads((tmp_path / "m.json").read_text())
+    assert [row["version"] for row in written["data"].values()] == [__version__]
+    assert 1 <= sum(not column["hidden"] for column in written["headers"].values()) <= 3
+
+
+@each(TOOLS)
+def test_help_leads_with_the_main_options(command, tool):
+    _, _, main, *rest = command(tool.name, "--help").stdout.decode().split("\n\n")[1:]
+    assert main.startswith("main options:") and "--report" in main and "--output" in main
+    assert not any("  --report" in group for group in rest)
 
 
 def test_empty_input_gives_a_valid_logo_and_a_valid_bam(command, tmp_path):

@@ -180,6 +180,7 @@ def test_empty_input_gives_empty_output(output_of, tmp_path, test_data):
         ("chr1 299 G G T T C\n", "--sites-format"),
         ("chr1\t99999\n", "past the contig's end"),
         ("chr1\t300\nTotal\t300\n", "line 2: Total:300 is on a contig that"),
+        ("chrom,pos,ref,var\nchr1,300,T,G\nTotal,300,,\n", "line 3: Total:300 is on a contig"),
         (vcf_text(["300 T G"]).replace("chr1", "1"), "none of the contigs"),
         (">chr1\nACGT\n", "holds FASTA data"),
     ],

@@ -32,7 +32,7 @@ def key_ranges(
         if (index := header.contig_index.get(contig)) is None:
             if skip_unknown:
                 continue
-            raise DataError(f"the reads' header has no contig named {contig!r}")
+            raise DataError(f"a region is on {contig!r}, but the reads' header has no such contig")
         length, first = header.lengths[index], index << CONTIG_SHIFT
         following = END_KEY if index + 1 == len(header.contigs) else (index + 1) << CONTIG_SHIFT
         if rows[:, 0].max(initial=0) >= length and not skip_unknown:

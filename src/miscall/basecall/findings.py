@@ -145,7 +145,14 @@ def _metrics(summary: dict[str, Any]) -> list[Metric]:
     return [
         Metric("reads", "Reads", "Reads called", summary["reads"]),
         *(
-            Metric(key, *text, 100 * figures[key], "{:,.2f}", "%")
+            Metric(
+                key,
+                *text,
+                100 * figures[key],
+                "{:,.2f}",
+                "%",
+                hidden=key not in ("q30_fraction", "error_rate"),
+            )
             for key, text in shares.items()
             if figures.get(key) is not None
         ),

@@ -6,6 +6,7 @@ from miscall.cli.arguments import (
     add_output,
     add_read_filter,
     add_reference,
+    arrange_help,
     bounded,
     new_parser,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "add_output",
     "add_read_filter",
     "add_reference",
+    "arrange_help",
     "bounded",
     "new_parser",
     "output_format",

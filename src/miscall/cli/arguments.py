@@ -14,6 +14,8 @@ Number = TypeVar("Number", int, float)
 class InputPath(str):
     """The type of an argument that names an input. "-" is standard input."""
 
+    option = ""  # that gave it, for messages; the main input has none
+
 
 class OutputPath(str):
     """The type of an argument that names an output. "-" is standard output."""
@@ -23,14 +25,24 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
-    def format_help(self) -> str:
-        # A tool's own options matter more than the common ones, which were added first.
-        self._action_groups.sort(key=lambda group: group.title in (_SIDE_OUTPUTS, _COMMON))
-        return super().format_help()
-
 
 _SIDE_OUTPUTS = "summary and report"
 _COMMON = "common options"
+
+
+def arrange_help(parser: argparse.ArgumentParser, main: str, papers: str = "") -> None:
+    """Lead with the `main` options, and end with those that only reproduce the papers' methods."""
+    inputs, others, *groups = parser._action_groups
+    inputs.title, others.title = "input", "other options"
+    common = [group for group in groups if group.title in (_SIDE_OUTPUTS, _COMMON)]
+    first, last = map(parser.add_argument_group, ("main options", "the papers' methods"))
+    for group, flags in ((first, main), (last, papers), (common[-1], "--help")):
+        for action in map(parser._option_string_actions.__getitem__, flags.split()):
+            home = next(old for old in (others, *groups) if action in old._group_actions)
+            home._group_actions.remove(action)
+            group._group_actions.append(action)
+    own = [group for group in groups if group not in common]
+    parser._action_groups[:] = [inputs, first, *own, others, *common, last]
 
 
 def new_parser(program: str, description: str, examples: str) -> argparse.ArgumentParser:

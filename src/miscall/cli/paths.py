@@ -4,18 +4,30 @@ import argparse
 import errno
 import os
 import stat
+from collections.abc import Iterator
 from typing import TypeVar
 
 from miscall.cli.arguments import InputPath, OutputPath
 from miscall.errors import UsageError
-from miscall.formats.streams import STDIO
+from miscall.formats.streams import STDIO, display_name
 
 PathType = TypeVar("PathType", InputPath, OutputPath)
 
 
 def paths_of(args: argparse.Namespace, kind: type[PathType]) -> list[PathType]:
-    values = (value if isinstance(value, list) else [value] for value in vars(args).values())
-    return [path for paths in values for path in paths if isinstance(path, kind)]
+    return [path for _, path in _values(args) if isinstance(path, kind)]
+
+
+def name_inputs(args: argparse.Namespace) -> None:
+    """Messages then say which input is at fault, even if one file was given for two."""
+    for name, path in _values(args):
+        if isinstance(path, InputPath) and not name.startswith("input"):
+            path.option = "--" + name.replace("_", "-")
+
+
+def _values(args: argparse.Namespace) -> Iterator[tuple[str, object]]:
+    for name, value in vars(args).items():
+        yield from ((name, item) for item in (value if isinstance(value, list) else [value]))
 
 
 def check_paths(inputs: list[InputPath], outputs: list[OutputPath]) -> None:
@@ -24,8 +36,11 @@ def check_paths(inputs: list[InputPath], outputs: list[OutputPath]) -> None:
     if STDIO in inputs and os.isatty(0):
         raise UsageError("no input; name a file or use a pipe")
     for path in inputs:
-        if path != STDIO:
-            os.stat(path)
+        try:
+            os.stat(0 if path == STDIO else path)
+        except OSError as error:
+            error.filename = display_name(path)
+            raise
     read = {_identity(path, 0) for path in inputs}
     written = set()
     for target in outputs:

@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any
 
 from miscall.cli.arguments import InputPath, OutputPath
-from miscall.cli.paths import check_paths, paths_of
+from miscall.cli.paths import check_paths, name_inputs, paths_of
 from miscall.errors import DataError, UsageError
 from miscall.formats import progress
 from miscall.formats.outputs import Outputs
@@ -81,6 +81,7 @@ def _without_folders(arguments: Sequence[str], outputs: Sequence[str]) -> tuple[
 
 
 def _run(tool: Tool, args: argparse.Namespace, job: Job) -> Findings:
+    name_inputs(args)
     targets = paths_of(args, OutputPath)
     check_paths(paths_of(args, InputPath), targets)
     for target in targets:

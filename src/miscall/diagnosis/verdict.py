@@ -162,6 +162,7 @@ class Diagnosis:
                     rate and 100 * rate,
                     "{:.3f}",
                     "%",
+                    hidden=source == "library",
                 )
                 for source, rate, meaning in rates
             ),

@@ -31,7 +31,7 @@ _ALT_NAMES = (
     "alleles?|cons",
 )
 _NO_ALLELE_NAME = re.compile("gene|symbol|sample|context|strand")  # CAT is a gene
-_EMPTY = ("", MISSING, "NA")
+_NOT_AVAILABLE = ("NA", "N/A", "#N/A", "NAN")
 
 _REF = re.compile(r"[ACGTN]+|[RYSWKMBDHV0-]")
 _ALLELE = r"[-+]?[ACGTN]+|[*-]|<[^<>\s]+>|[A-Z]*[\[\]]\S+[\[\]][A-Z]*"
@@ -88,7 +88,7 @@ def _named(row: Row, names: tuple[str, ...], first: int) -> str | None:
     if not (columns := _columns(tuple(row.header), names, first)):
         return None
     cells = (_unguarded(row.fields[column]) for column in columns if column < len(row.fields))
-    return ",".join(dict.fromkeys(cell for cell in cells if cell not in _EMPTY))
+    return ",".join(dict.fromkeys(cell for cell in cells if cell not in ("", MISSING)))
 
 
 @lru_cache
@@ -109,7 +109,6 @@ def _unnamed(row: Row, first: int, ref: str) -> tuple[str, str | None]:
     ]
     if len(cells) == 5 and all(len(cell) == 1 and cell.isalpha() for cell in cells):
         return cells[2], None  # SysCall's list: the reference from -2 to +2
-    cells = ["" if cell == "NA" else cell for cell in cells]
     if not row.header[first:] and (pair := _side_by_side(row, cells, is_range=first == 3)):
         return pair
     if changes := {change.groups() for change in map(_CHANGE.fullmatch, cells) if change}:
@@ -154,7 +153,8 @@ def _unclear(row: Row, cell: str) -> DataError:
 
 def _unguarded(field: str) -> str:
     """Spreadsheets put ' or = before text that starts with + or -."""
-    return field.lstrip("'=").replace("−", "-").replace("–", "-").upper()
+    cell = field.lstrip("'=").replace("−", "-").replace("–", "-").upper()
+    return MISSING if cell in _NOT_AVAILABLE else cell
 
 
 def _in_vcf_form(row: Row, ref: str, text: str) -> tuple[str, list[str]]:

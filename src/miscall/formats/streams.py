@@ -69,7 +69,9 @@ def listed(values: _Path | Sequence[_Path] | None) -> list[_Path]:
 
 
 def display_name(path: StrPath) -> str:
-    return "standard input" if path == STDIO else os.fspath(path)
+    """With the option that gave it, if it came from a command line."""
+    name = "standard input" if path == STDIO else os.fspath(path)
+    return f"{name} ({option})" if (option := getattr(path, "option", "")) else name
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Write a zip archive with ISA-L, which `zipfile` can't use, and which deflates ten times as fast.
+"""Write a zip archive with ISA-L, which `zipfile` can't use (see benchmarks/plumbing.py).
 
 It never seeks, and records no clock time, so equal members give equal bytes in a file or a pipe.
 """

@@ -47,7 +47,7 @@ def add_intensity_input(parser: argparse.ArgumentParser) -> None:
         help="Firecrest or IPAR text, CIF, the binary form of intensity-correct, a run folder, "
         "or a tar or zip of one (default: standard input)",
     )
-    group = parser.add_argument_group("input")
+    group = parser.add_argument_group("reading the input")
     for flag, example in (("--lanes", "1,3"), ("--tiles", "1101-1108")):
         meaning = f"read only these, as in {example} (default: all)"
         group.add_argument(flag, type=_numbers, metavar="LIST", help=meaning)

@@ -238,9 +238,9 @@ def _metrics(summary: dict[str, Any]) -> list[Metric]:
         "corner_before": ("Corners", "Brightness of a tile's corners against its centre, raw"),
     }
     return [
-        Metric("clusters", "Clusters", "Clusters corrected", summary["clusters"]),
+        Metric("clusters", "Clusters", "Clusters corrected", summary["clusters"], hidden=True),
         *(
-            Metric(key, *text, _percent(summary[key]), "{:,.2f}", "%")
+            Metric(key, *text, _percent(summary[key]), "{:,.2f}", "%", hidden="phasing" not in key)
             for key, text in shares.items()
         ),
     ]

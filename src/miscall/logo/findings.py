@@ -146,12 +146,14 @@ def _summary(motif: Motif, corrected: bool) -> dict[str, Any]:
 
 def _metrics(motif: Motif) -> list[Metric]:
     """MultiQC shows no p-value, so it gets a k-mer only where that is a motif."""
-    metrics = [Metric("sites", "Logo sites", "Sites in the logo", motif.sites)]
+    metrics = [Metric("sites", "Logo sites", "Sites in the logo", motif.sites, hidden=True)]
     if top := motif.outstanding:
         share = 100 * top.sites / motif.sites
         metrics += [
             Metric("top_kmer", "Motif", "The most enriched k-mer", top.kmer, "{}"),
-            Metric("top_kmer_share", "At motif", "Sites that have it", share, suffix="%"),
+            Metric(
+                "top_kmer_share", "At motif", "Sites that have it", share, suffix="%", hidden=True
+            ),
             Metric("top_kmer_fold", "Motif fold", "Found over expected", top.fold, "{:,.1f}", "×"),
         ]
     return metrics

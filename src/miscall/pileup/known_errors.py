@@ -23,15 +23,15 @@ def locate_errors(sites: Iterable[ErrorSite], reader: AlignmentReader) -> Record
 
     If the reader has a reference, each site's context must be found there.
     """
-    header, elsewhere = reader.header, set[str]()
+    header, elsewhere = reader.header, dict[str, str]()
 
     def locate(site: ErrorSite) -> tuple[int, int, int, float, int] | None:
         if (contig := header.contig_index.get(site.contig)) is None:
-            elsewhere.add(site.contig)
+            elsewhere[site.contig] = site.file
             return None
         if site.position >= header.lengths[contig]:
             problem = f"an error site lies past the end of {site.contig!r} in {reader.name}"
-            raise DataError(f"{problem}; {_CURE}")
+            raise DataError(f"{site.file}: {problem}; {_CURE}")
         if reader.reference and site.contig in reader.reference:
             _require_context(site, reader.reference)
         key, samples = contig << CONTIG_SHIFT | site.position, min(max(site.samples, 1), 1 << 30)
@@ -39,8 +39,9 @@ def locate_errors(sites: Iterable[ErrorSite], reader: AlignmentReader) -> Record
 
     rows = np.fromiter(filter(None, map(locate, sites)), KNOWN_ERROR)
     if elsewhere and not len(rows):
+        contig, file = min(elsewhere.items())
         raise DataError(
-            f"the error sites are on contigs such as {min(elsewhere)!r}, none of which "
+            f"{file}: the error sites are on contigs such as {contig!r}, none of which "
             f"{reader.name} has; {_CURE}"
         )
     return rows

@@ -329,7 +329,14 @@ def _metrics(applied: dict[str, Any], learned: dict[str, Any]) -> list[Metric]:
         (applied, "mean_quality", "Mean Q", "Mean base quality", "{:,.1f}"),
     )
     return [
-        Metric(f"{key}_{side}", f"{title} {side}", f"{meaning}, {side} recalibration", value, style)
+        Metric(
+            f"{key}_{side}",
+            f"{title} {side}",
+            f"{meaning}, {side} recalibration",
+            value,
+            style,
+            hidden=key != "deviation",
+        )
         for figures, key, title, meaning, style in columns
         for side in ("before", "after")
         if (value := figures.get(f"{key}_{side}")) is not None and not math.isnan(value)

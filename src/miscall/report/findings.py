@@ -50,6 +50,7 @@ class Metric:
     value: float | str | None
     format: str = "{:,.0f}"
     suffix: str = ""
+    hidden: bool = False  # until the reader asks for it; a tool shows three at most
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from miscall import __version__
 from miscall.formats.tables import spreadsheet_text, write_table
-from miscall.report.findings import Findings
+from miscall.report.findings import Findings, Metric
 
 _NO_MARKUP = str.maketrans("<>&\"'", "_____")
 # MultiQC splits a table at these, and takes a row that starts with "#" for its settings.
@@ -20,14 +20,22 @@ def summary(program: str, findings: Findings) -> str:
     return _dumps({**stamp, **findings.summary})
 
 
-def multiqc(program: str, sample: str, findings: Findings) -> str:
+def _rows(sample: str, findings: Findings) -> dict[str, list[Metric]]:
+    """The version is a column, since MultiQC's own list of versions takes no custom content."""
+    version = Metric("version", "Version", "Version of miscall", __version__, "{}", hidden=True)
     rows = findings.metrics_by_sample or {sample: findings.metrics}
+    return {name: [*metrics, version] for name, metrics in rows.items()}
+
+
+def multiqc(program: str, sample: str, findings: Findings) -> str:
+    rows = _rows(sample, findings)
     headers = {
         metric.key: {
             "title": metric.title,
             "description": metric.description,
             "format": metric.format,
             "suffix": metric.suffix,
+            "hidden": metric.hidden,
         }
         for metrics in rows.values()
         for metric in metrics
@@ -50,7 +58,7 @@ def multiqc(program: str, sample: str, findings: Findings) -> str:
 
 def write_multiqc_table(stream: IO[str], sample: str, findings: Findings) -> None:
     """The same figures as a plain table, which is all that Galaxy's MultiQC takes."""
-    rows = findings.metrics_by_sample or {sample: findings.metrics}
+    rows = _rows(sample, findings)
     titles = {
         metric.key: metric.title + (f" ({metric.suffix.strip()})" if metric.suffix else "")
         for metrics in rows.values()

@@ -238,7 +238,15 @@ def _metrics(summary: dict[str, Any]) -> list[Metric]:
     tested, rate = 100 * summary["fraction_tested"], 100 * summary["call_error_rate"]
     return [
         Metric("sites_significant", "Error sites", "Sites with systematic errors", found),
-        Metric("tested", "Tested", "Covered sites that could be tested", tested, "{:.1f}", "%"),
+        Metric(
+            "tested",
+            "Tested",
+            "Covered sites that could be tested",
+            tested,
+            "{:.1f}",
+            "%",
+            hidden=True,
+        ),
         Metric(
             "error_rate",
             "Wrong bases",
@@ -246,11 +254,13 @@ def _metrics(summary: dict[str, Any]) -> list[Metric]:
             rate,
             "{:.3f}",
             "%",
+            hidden=True,
         ),
         Metric(
             "motif",
             "Motif",
             "The error that stands out",
             (summary["motif"] or "").replace(">", "→") or None,
+            hidden=True,
         ),
     ]

@@ -67,8 +67,8 @@ class Scanner:
         intervals = self._intervals[1]
         if intervals and not any(contig in header.contig_index for contig in intervals):
             raise DataError(
-                f"the sites to exclude are on contigs such as {next(iter(intervals))!r}, which the "
-                "reads' header lacks; use the same contig names"
+                f"the sites of --exclude are on contigs such as {next(iter(intervals))!r}, which "
+                "the reads' header lacks; use the same contig names"
             )
         return regions.key_ranges(intervals, header, skip_unknown=True)
 

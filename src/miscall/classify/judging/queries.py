@@ -74,9 +74,7 @@ class QueryList:
         if not site.ref and site.record is None:
             site.ref = FROM_REFERENCE
         if FROM_REFERENCE in site.ref:
-            is_known = site.contig in self.reads.reference
-            bases = self._reference(site, len(site.ref)) if is_known else "N" * len(site.ref)
-            site.fill(re.sub("[^ACGT]", "N", bases))
+            site.fill(re.sub("[^ACGT]", "N", self._reference(site, len(site.ref))))
 
     def _check(self, site: Site) -> None:
         reference = self.reads.reference
@@ -86,7 +84,7 @@ class QueryList:
             )
         if (length := self.contigs[site.contig]) is None:
             # A VCF may have been called on a fuller reference. In a table, it is a slip.
-            if site.record is None:
+            if self.sites.vcf_header is None:
                 raise self._error(site, f"is on a contig that {reference.name} lacks")
             self.off_reference += 1
             return

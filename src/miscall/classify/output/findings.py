@@ -210,7 +210,7 @@ def _metrics(statistics: RunStatistics) -> list[Metric]:
     judged = sites.total() - sites["not_judged"]
     share = 100 * sites["filtered"] / judged if judged else None
     return [
-        Metric("sites_judged", "Sites", "Sites with an allele to judge", judged),
+        Metric("sites_judged", "Sites", "Sites with an allele to judge", judged, hidden=True),
         Metric(
             "sites_filtered", "Errors", "Sites filtered as systematic errors", sites["filtered"]
         ),
@@ -223,9 +223,16 @@ def _metrics(statistics: RunStatistics) -> list[Metric]:
             "In noise",
             "Alleles that the run's noise would often give",
             statistics.verdicts[Verdict.WITHIN_NOISE],
+            hidden=True,
         ),
         *(
-            Metric(f"errors_{name}", name.capitalize(), f"Alleles {words}", statistics.causes[name])
+            Metric(
+                f"errors_{name}",
+                name.capitalize(),
+                f"Alleles {words}",
+                statistics.causes[name],
+                hidden=True,
+            )
             for name, words in _CAUSES.items()
         ),
     ]

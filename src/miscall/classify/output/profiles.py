@@ -42,6 +42,7 @@ def describe_profiles(profiles: Mapping[str, Profile]) -> Description:
             None if math.isnan(limit) else 100 * limit,
             "{:.1f}",
             "%",
+            hidden=True,
         )
         for kind, limit in only["detection_limits"].items()
     ]
