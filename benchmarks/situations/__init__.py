@@ -107,6 +107,7 @@ PLANTED = {
         ("repeat-indels", rare.repeat_indels, "hg002 chr22"),
         ("ranked", rare.ranked_genome, "hg002 chr22 1000g"),
         ("650x", rare.deep_sites, "miseq"),
+        ("650x-amplicon", rare.tagmented_amplicon, "miseq"),
         ("650x-amplicon", rare.one_amplicon, "hiv"),
         *(
             (f"mother-{percent}", partial(rare.stirred, share=percent / 100), "father son")

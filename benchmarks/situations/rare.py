@@ -96,6 +96,20 @@ def deep_sites(out: Situation, rng: Generator, bam: Path) -> None:
     _plant_among_noise(out, reads, (0.01,), rng, reads.counts().sum(axis=(1, 2)) >= 550)
 
 
+def tagmented_amplicon(out: Situation, rng: Generator, bam: Path) -> None:
+    """The same in only the pairs that lie within 400 bases, around one of those sites."""
+    whole = load(bam)
+    middle = rng.choice(np.flatnonzero(whole.counts().sum(axis=(1, 2)) >= 700))
+    inside = [r for r in whole.records if all(abs(end - middle) <= 200 for end in _ends(r))]
+    reads = Reads(write_sample(out.reads, bam, inside, "sample"), bam.with_name("ref.fa"))
+    _plant_among_noise(out, reads, (0.01,), rng, reads.counts().sum(axis=(1, 2)) >= 550)
+
+
+def _ends(read: pysam.AlignedSegment) -> tuple[int, int]:
+    start = min(read.reference_start, read.next_reference_start)
+    return start, start + abs(read.template_length)
+
+
 def one_amplicon(out: Situation, rng: Generator, bam: Path) -> None:
     """SNVs at 1% in 650× of the pairs that have the run's commonest ends, and nothing else.
 
@@ -103,8 +117,7 @@ def one_amplicon(out: Situation, rng: Generator, bam: Path) -> None:
     """
     by_ends = defaultdict(list)
     for read in read_records(bam):
-        start = min(read.reference_start, read.next_reference_start)
-        by_ends[start, abs(read.template_length)].append(read)
+        by_ends[_ends(read)].append(read)
     records, reference = max(by_ends.values(), key=len), bam.with_name("ref.fa")
     share = 650 / len(records)
     used, rest = (
