@@ -85,7 +85,7 @@ def test_an_asked_contig_may_hold_colons():
     ]
 
 
-@pytest.mark.parametrize("text", ["chr1", "chr1:70:A", "chr1:70-80", "chr1:70:A:X", ":70"])
+@pytest.mark.parametrize("text", ["chr1:0", "chr1:70:A", "chr1:70-80", "chr1:70:A:X", ":70"])
 def test_a_site_in_another_form_is_refused(text):
     with pytest.raises(UsageError, match="CHR:POS"):
         asked_sites([text])

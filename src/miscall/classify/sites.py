@@ -92,8 +92,8 @@ def asked_sites(texts: Iterable[str]) -> Sites:
     """From chr:pos or chr:pos:ref:alt. A contig's name may hold colons."""
     alleles = []
     for text in texts:
-        if not (locus := LOCUS.fullmatch(text.strip())):
-            raise UsageError(f"--site takes CHR:POS or CHR:POS:REF:ALT, not {text!r}")
+        if not (locus := LOCUS.fullmatch(text.strip())) or not locus["pos"].strip("0,"):
+            raise UsageError(f"--site takes CHR:POS or CHR:POS:REF:ALT, from 1, not {text!r}")
         alleles.append(locus.groups(""))
     return given_sites(alleles, "--site")
 

@@ -30,13 +30,14 @@ _ALT_NAMES = (
     f"(variant|mutant|obs|observed){_KIND}",
     "alleles?|cons",
 )
-_NO_ALLELE_NAME = re.compile("gene|symbol|sample|context|strand")  # CAT is a gene
+_OTHER_NAMES = (".*(gene|symbol|sample|context|strand).*",)  # CAT is a gene
 _NOT_AVAILABLE = ("NA", "N/A", "#N/A", "NAN")
 
 _REF = re.compile(r"[ACGTN]+|[RYSWKMBDHV0-]")
 _ALLELE = r"[-+]?[ACGTN]+|[*-]|<[^<>\s]+>|[A-Z]*[\[\]]\S+[\[\]][A-Z]*"
 _ALLELES = re.compile(rf"({_ALLELE})([,/] ?({_ALLELE}))*")
 _CHANGE = re.compile(r"([ACGTN]+|-) ?(?:-?>|→|/) ?((?:[ACGTN]+|-)(?:[,/][ACGTN]+)*)")
+_AT_POSITION = re.compile(r"([ACGT])(\d+)([ACGT])")  # as in C241T
 _WORD = re.compile(r"[ACGTN]{2,}|[N*-]")  # alone in a row, it is a name or a mark
 _DESCRIPTION = re.compile(r"[ACGT] ?> ?[-+ACGT]|\d[-_: ]?[ACGT]+[-_:/][ACGT]+$|\d(DEL|INS|DUP)")
 _TWO_BASES = {"M": "A/C", "R": "A/G", "W": "A/T", "S": "C/G", "Y": "C/T", "K": "G/T"}
@@ -46,6 +47,8 @@ _IVAR_PASS_COLUMN = 13
 
 def stated_alleles(row: Row, first: int) -> tuple[str, list[str] | None]:
     """REF and the ALTs, from column `first` on. None if the row leaves the ALT open."""
+    if len(row.fields) <= first:
+        return "", None
     ref, alts = _named(row, _REF_NAMES, first), _named(row, _ALT_NAMES, first)
     if alts is None:
         ref, alts = _unnamed(row, first, ref or "")
@@ -101,7 +104,7 @@ def _columns(header: tuple[str, ...], names: tuple[str, ...], first: int) -> lis
 def _unnamed(row: Row, first: int, ref: str) -> tuple[str, str | None]:
     """Find the alleles by their looks. The check of REF against the reference backs this up."""
     taken = _columns(tuple(row.header), _REF_NAMES, first)
-    wordy = [at for at, name in enumerate(row.header) if _NO_ALLELE_NAME.search(name)]
+    wordy = _columns(tuple(row.header), _OTHER_NAMES, first)
     cells = [
         cell
         for at, cell in enumerate(map(_unguarded, row.fields[first:]), first)
@@ -116,8 +119,9 @@ def _unnamed(row: Row, first: int, ref: str) -> tuple[str, str | None]:
         if others or ref not in ("", own):
             raise _unclear(row, f"{own}>{alts}")
         return own, alts
-    if spelled := re.search(rf"\b([ACGT]){re.escape(row.fields[1])}([ACGT])\b", " ".join(cells)):
-        return spelled[1], spelled[2]  # as in C241T
+    for spelled in filter(None, map(_AT_POSITION.fullmatch, cells)):
+        if spelled[2] == row.fields[1]:  # or else it is a gene, such as C4A
+            return spelled[1], spelled[3]
     alike = [cell for cell in cells if _ALLELES.fullmatch(cell) or _DESCRIPTION.search(cell)]
     alike = [cell for cell in alike if cell.strip("N*" if ref else "N*-")]
     if alike and (ref or len(alike) > 1 or not _WORD.fullmatch(alike[0])):

@@ -24,6 +24,7 @@ def index_at_commit(files: Outputs, target: StrPath | None, file_format: str) ->
     def build() -> None:
         from pysam import bcftools
 
+        pysam.set_verbosity(0)
         try:
             if file_format in ("bam", "cram"):
                 pysam.index("-c", "-o", index, draft)

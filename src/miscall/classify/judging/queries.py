@@ -117,7 +117,7 @@ class QueryList:
 
     def _error(self, site: Site, problem: str) -> DataError:
         cure = "use the reference of the sites"
-        if site.record is None and site.contig in self.reads.reference:
+        if self.sites.lines and site.contig in self.reads.reference:
             cure += ", and check how they count (--sites-format)"
         place = f"{repr(site.contig)[1:-1]}:{site.position + 1}"
         return DataError(f"{self.sites.name}, line {site.line}: {place} {problem}; {cure}")
