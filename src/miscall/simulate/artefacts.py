@@ -7,7 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.simulate.genome import ARM, Bases, Flags, Genome, Hairpins, Integers, other_bases
+from miscall.simulate.genome import (
+    ARM,
+    Bases,
+    Flags,
+    Genome,
+    Hairpins,
+    Integers,
+    Variants,
+    other_bases,
+)
 from miscall.simulate.library import Amplicons, Layout, Molecules, expand
 from miscall.simulate.settings import ReadSettings
 
@@ -18,6 +27,7 @@ _FOLDED_TAIL = 20  # a molecule folds only if it ends within this many bases pas
 
 class Cause(IntEnum):
     OXIDATION, DEAMINATION, ANCIENT, PCR, HAIRPIN, PRIMER, ALIGNMENT, SLIPPAGE = range(8)
+    PARALOGUE, NUMT, CDNA, ONE_LIBRARY = range(8, 12)
 
 
 class Changes(NamedTuple):
@@ -156,6 +166,12 @@ def primer_changes(
     position, base = mismatches[0][:, amplicon], mismatches[1][:, amplicon]
     wrong = position >= 0
     return Changes(Cause.PRIMER, np.nonzero(wrong)[1], position[wrong], base[wrong])
+
+
+def library_changes(errors: Variants, molecules: Molecules, rng: np.random.Generator) -> Changes:
+    molecule, site = expand(*np.searchsorted(errors.position, molecules.copied_part()))
+    changes = Changes(Cause.ONE_LIBRARY, molecule, errors.position[site], errors.alt[site])
+    return changes.select(rng.random(len(site)) < errors.fraction[site])
 
 
 def apply(changes: Changes, genome: Genome, layout: Layout, bases: Bases) -> Changes:

@@ -30,6 +30,9 @@ class Variants:
     alt: Bases
     fraction: NDArray[np.float64]
 
+    def present(self) -> "Variants":
+        return Variants(*(column[self.fraction > 0] for column in vars(self).values()))
+
 
 @dataclass(frozen=True)
 class ErrorSites:
@@ -94,9 +97,11 @@ def random_genome(settings: ReadSettings, rng: np.random.Generator) -> Genome:
     return Genome(bases, np.append(starts, settings.genome_length))
 
 
-def _free_slots(genome: Genome, count: int, what: str, rng: np.random.Generator) -> Integers:
-    slots = np.arange(0, len(genome.bases) if count else 0, _SLOT)
-    slots = slots[genome.is_inside(slots, _SLOT)]
+def free_slots(
+    genome: Genome, count: int, what: str, rng: np.random.Generator, width: int = _SLOT
+) -> Integers:
+    slots = np.arange(0, len(genome.bases) if count else 0, width)
+    slots = slots[genome.is_inside(slots, width)]
     if len(slots) < count:
         raise UsageError(f"the genome has room for only {len(slots)} {what}; make it longer")
     return np.sort(rng.choice(slots, count, replace=False))
@@ -105,7 +110,7 @@ def _free_slots(genome: Genome, count: int, what: str, rng: np.random.Generator)
 def plant_repeats(genome: Genome, settings: ReadSettings, rng: np.random.Generator) -> None:
     """Write tandem repeats of 6 to 24 bases, with units of 1 to 4, into the genome."""
     count = round(settings.repeat_density * len(genome.bases))
-    start = _free_slots(genome, count, "repeats", rng)[:, None]
+    start = free_slots(genome, count, "repeats", rng)[:, None]
     unit, length = rng.choice([1, 1, 1, 2, 2, 3, 4], start.shape), rng.integers(6, 25, start.shape)
     step = np.arange(24)
     genome.bases[start + step] = genome.bases[start + np.where(step < length, step % unit, step)]
@@ -129,7 +134,7 @@ def find_repeats(genome: Genome, wanted: bool = True) -> tuple[Integers, Integer
 
 def plant_hairpins(genome: Genome, settings: ReadSettings, rng: np.random.Generator) -> Hairpins:
     """Write inverted repeats into the genome, in the half of a slot that repeats leave alone."""
-    start = _free_slots(genome, settings.hairpin_sites, "hairpins", rng) + _SLOT // 2
+    start = free_slots(genome, settings.hairpin_sites, "hairpins", rng) + _SLOT // 2
     end = start + 2 * ARM + rng.integers(3, 9, len(start))
     step = np.arange(ARM)
     genome.bases[end[:, None] - 1 - step] = 3 - genome.bases[start[:, None] + step]
@@ -170,5 +175,16 @@ def plant_variants(
     fraction = rng.choice(np.array(settings.allele_fractions, float), len(position))
     if settings.minor_density:
         share = settings.minor_density / (settings.variant_density + settings.minor_density)
-        fraction[rng.random(len(position)) < share] = settings.minor_fraction
+        fraction[rng.random(len(position)) < share] = settings.minor_fraction * (
+            not settings.normal
+        )
+    return Variants(position, other_bases(genome.bases[position], rng), fraction)
+
+
+def plant_library_errors(
+    genome: Genome, settings: ReadSettings, rng: np.random.Generator
+) -> Variants:
+    """Wrong bases from a library's first copying, which many of its molecules inherit."""
+    position = np.sort(rng.choice(len(genome.bases), settings.library_errors, replace=False))
+    fraction = np.full(len(position), settings.library_error_fraction)
     return Variants(position, other_bases(genome.bases[position], rng), fraction)

@@ -1,6 +1,7 @@
 """Molecules, where their reads lie, and the true bases under each cycle."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -40,6 +41,7 @@ class Molecules:
     primer_length: int = 0
     carrier: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
     indel: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    foreign: Integers = field(default_factory=lambda: np.zeros(0, np.int64))  # lack the variants
 
     def copied_part(self) -> tuple[Integers, Integers]:
         """The start and end of what comes from the sample, and not from a primer."""
@@ -75,6 +77,15 @@ class Layout:
         return (
             np.arange(self.mates)[:, None] * (len(self.origin) // self.mates) + molecules
         ).ravel()
+
+    def copied(self, originals: Integers) -> "Layout":
+        """With a molecule for each of these, which may repeat."""
+        reads = self.reads_of(originals)
+        rows: dict[str, Any] = {
+            name: its[reads] for name, its in vars(self).items() if np.ndim(its)
+        }
+        rows["molecule"] = np.tile(np.arange(len(originals)), self.mates)
+        return replace(self, **rows)
 
     def gap_cycles(self) -> Integers:
         """The first cycle after each deletion, or the first inserted one."""
@@ -277,5 +288,6 @@ def add_variants(
     carries = rng.random(len(meetings))[meeting] < variants.fraction[site]
     start, end = molecules.copied_part()
     carries &= (start[molecule] <= position) & (position < end[molecule])
+    carries &= ~np.isin(molecule, molecules.foreign)
     alt = np.where(layout.reverse[read], 3 - variants.alt[site], variants.alt[site])
     bases[read[carries], cycle[carries]] = alt[carries]

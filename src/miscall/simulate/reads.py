@@ -12,6 +12,7 @@ import pysam
 from miscall.formats.bgzf import BgzfWriter
 from miscall.simulate import aligner, artefacts, flow_cell, library, truth
 from miscall.simulate.artefacts import Cause, Changes
+from miscall.simulate.foreign import plant_copies
 from miscall.simulate.genome import (
     Bases,
     ErrorSites,
@@ -19,6 +20,7 @@ from miscall.simulate.genome import (
     Variants,
     plant_errors,
     plant_hairpins,
+    plant_library_errors,
     plant_repeats,
     plant_variants,
     random_genome,
@@ -30,6 +32,7 @@ from miscall.simulate.records import Records, encode_records, fastq_bytes, heade
 from miscall.simulate.settings import ReadSettings
 
 _BASES_PER_WINDOW = 1_000_000
+_NAMES_PER_LIBRARY = 100_000_000  # so that merged libraries share no name
 _FURTHEST_SHIFT = 200  # a read that was laid through insertions starts before its molecule
 
 
@@ -83,7 +86,7 @@ def simulate_reads(settings: ReadSettings, folder: Path | str) -> Simulation:
     pysam.index(str(run.bam.absolute()))
 
     truth.write_reference(run.reference, genome)
-    truth.write_variants(run.variants_vcf, genome, run.variants, settings.sample, run.indels)
+    truth.write_variants(run.variants_vcf, genome, run.variants, settings.sample_name, run.indels)
     truth.write_errors(run.errors_bed, genome, run.errors)
     if run.artefacts_tsv:
         truth.write_artefacts(run.artefacts_tsv, genome, indels, sequencing.shown)
@@ -119,28 +122,42 @@ class _Sequencing:
         self.variants = plant_variants(genome, self.errors, settings, self._rng)
         self.indels = plant_indels(genome, self.variants, settings, self._artefact_rng)
         self._hidden_for = self.indels.hidden_for(genome)
+        self._copies = plant_copies(genome, settings, np.random.default_rng([settings.seed, 4]))
+        if settings.normal:
+            self.variants = self.variants.present()
+        if settings.library_index:
+            seeds = [settings.seed, 5, settings.sample_seed, settings.library_index]
+            self._rng, self._artefact_rng = np.random.default_rng(seeds).spawn(2)
+        self._library_errors = plant_library_errors(genome, settings, self._artefact_rng)
         # Molecules by cause, position, and wrong base or index of the slip.
         self.shown: Counter[tuple[Cause, int, int]] = Counter()
 
     def windows(self, fastqs: list[BgzfWriter]) -> Iterator[tuple[range, Records]]:
         settings, rng, extra = self.settings, self._rng, self._artefact_rng
         instrument = Instrument(settings)
-        width = max(1, int(_BASES_PER_WINDOW / max(settings.depth, 1)))
-        molecules_read = 0
+        depth = settings.depth * (settings.family_size if settings.umi else 1)
+        width = max(1, int(_BASES_PER_WINDOW / max(depth, 1)))
+        molecules_read = settings.library_index * _NAMES_PER_LIBRARY
         for start in range(0, settings.genome_length, width):
             window = range(start, min(start + width, settings.genome_length))
             molecules = library.draw_molecules(self.genome, self.amplicons, window, settings, rng)
             if len(molecules.start) == 0:
                 continue
             true, aligned, bases = self._prepare(molecules)
+            family, umis = flow_cell.draw_families(
+                len(molecules.start), molecules_read, settings, extra
+            )
+            if settings.umi:
+                bases = bases[true.reads_of(family)]
+                true, aligned = true.copied(family), aligned.copied(family)
             qualities = instrument.sequence(bases, true, self.errors, rng)
-            numbers = molecules_read + np.arange(len(molecules.start))
+            numbers = molecules_read + np.arange(len(family))
             molecules_read += len(numbers)
-            clusters = flow_cell.place_clusters(numbers, settings, extra)
+            clusters = flow_cell.place_clusters(numbers, umis, settings, extra)
             flow_cell.add_faults(bases, true, clusters, settings, extra)
             for mate, fastq in enumerate(fastqs):
                 reads = slice(mate * len(numbers), (mate + 1) * len(numbers))
-                names = clusters.names(bool(settings.tiles))
+                names = clusters.names(settings)
                 fastq.write(fastq_bytes(names, bases[reads], qualities[reads]))
             yield window, encode_records(self.genome, aligned, bases, qualities, clusters, settings)
 
@@ -148,21 +165,25 @@ class _Sequencing:
         """How the reads truly lie, how an aligner lays them, and their bases before sequencing."""
         genome, settings, rng, extra = self.genome, self.settings, self._rng, self._artefact_rng
         molecules = library.give_indels(molecules, self.indels, extra)
+        molecules, diverged, unlike = self._copies.mix_in(molecules, extra)
         folded, foreign = artefacts.fold(genome, self._hairpins, molecules, settings, extra)
         plain = ~molecules.has_indel()
-        plain[folded.molecule] = False
+        plain[folded.molecule] = plain[unlike.any(axis=0)] = False
         true = aligned = library.lay_out(molecules, plain, settings, rng)
         if len(molecules.indel):
             true = library.with_indels(true, molecules, self.indels)
             aligned = aligner.without_end_gaps(true, self._hidden_for, settings.misaligned_ends)
-        aligned = aligner.with_clipped_ends(aligned, molecules.end - molecules.start, foreign)
+        aligned = aligner.with_clipped_ends(
+            aligned, molecules.end - molecules.start, np.maximum(foreign, unlike)
+        )
 
         bases = library.templates(genome, self.indels, true, rng)
         if settings.fastq:
             library.add_adapters(bases, true)
         library.add_variants(bases, true, molecules, self.variants, rng)
         if settings.has_artefacts:
-            changes = [folded, *self._chemistry.changes(molecules, true, extra)]
+            changes = [folded, *diverged, *self._chemistry.changes(molecules, true, extra)]
+            changes.append(artefacts.library_changes(self._library_errors, molecules, extra))
             if settings.amplicon_length:
                 changes.append(artefacts.primer_changes(self.amplicons, self._primers, molecules))
             for some in changes:

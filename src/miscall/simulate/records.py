@@ -41,7 +41,7 @@ def header_bytes(genome: Genome, settings: ReadSettings) -> bytes:
     lines = ["@HD\tVN:1.6\tSO:coordinate"]
     lines += [f"@SQ\tSN:{name}\tLN:{length}" for name, length in contigs]
     lines += [
-        f"@RG\tID:{group}\tSM:{settings.sample}\tLB:{settings.sample}\tPL:ILLUMINA"
+        f"@RG\tID:{group}\tSM:{settings.sample_name}\tLB:{settings.library_name}\tPL:ILLUMINA"
         for group in settings.read_group_names
     ]
     text = "\n".join([*lines, "@PG\tID:miscall.simulate\tPN:miscall.simulate\n"])
@@ -59,12 +59,17 @@ def encode_records(
     """`bases` and `qualities` are in cycle order."""
     number = clusters.number[layout.molecule]
     tags = codec.Rows.of_strings([f"RGZ{name}\0".encode() for name in settings.read_group_names])
+    tags = tags[number % len(settings.read_group_names)]
+    if settings.umi in ("RX", "MI"):
+        name = np.tile(np.frombuffer(f"{settings.umi}Z".encode(), np.uint8), (len(number), 1))
+        value = np.pad(clusters.umi[layout.molecule], ((0, 0), (0, 1)))
+        tags = codec.Rows.side_by_side([tags, codec.Rows.of(np.hstack([name, value]))])
     flip = layout.reverse[:, None]
     rows = codec.encode(
-        codec.Rows.of(clusters.names(bool(settings.tiles))[layout.molecule]),
+        codec.Rows.of(clusters.names(settings)[layout.molecule]),
         np.uint8(1) << np.where(flip, 3 - bases[:, ::-1], bases),
         np.where(flip, qualities[:, ::-1], qualities),
-        tags[number % len(settings.read_group_names)],
+        tags,
         cigars=_cigars(layout),
         mapq=_MAPQ,
         **_places_and_flags(genome, layout, settings.paired),

@@ -58,6 +58,20 @@ class ReadSettings:
     hairpin_sites: int = _setting(0, "number of inverted repeats at which molecules fold")
     hairpin_rate: float = _setting(0.5, "share of the molecules ending there that fold")
     misaligned_ends: int = _setting(0, "read ends up to this long are laid through an indel")
+    library_errors: int = _setting(0, "number of wrong bases that only this library has")
+    library_error_fraction: float = _setting(0.12, "share of its molecules that carry each")
+
+    paralogues: int = _setting(0, "number of stretches that also get a diverged copy's reads")
+    paralogue_share: float = _setting(0.33, "share of the molecules there that are the copy's")
+    numts: int = _setting(0, "the same for nuclear copies of mitochondrial DNA")
+    numt_share: float = _setting(0.03, "share of the molecules there that are the copy's")
+    divergence: float = _setting(0.03, "share of the bases in which those copies differ")
+    cdna_exons: int = _setting(0, "number of exons that also get reads of their spliced cDNA")
+    cdna_share: float = _setting(0.5, "share of the molecules there that are cDNA")
+    copy_length: int = _setting(600, "bases in each paralogue, NUMT and exon")
+
+    umi: str | None = _setting(None, "copy each molecule, and put its UMI in RX, MI or the name")
+    family_size: float = _setting(3.0, "mean number of copies; the depth counts each family once")
 
     amplicon_length: int = _setting(0, "tile the genome with amplicons this long; 0 is shotgun")
     amplicon_overlap: int = _setting(100, "bases that neighbouring amplicons share")
@@ -104,6 +118,8 @@ class ReadSettings:
     read_groups: int = _setting(1, "number of read groups")
     seed: int = _setting(1, "decides the reference and the error sites")
     sample_seed: int = _setting(1, "with the seed, decides the variants and the reads")
+    library: int = _setting(1, "another number gives a replicate: equal variants, other molecules")
+    normal: bool = _setting(False, "a tumour's normal: no minor variants, and other molecules")
 
     def __post_init__(self) -> None:
         shares = (
@@ -112,6 +128,8 @@ class ReadSettings:
             *(self.oxidation, self.deamination, self.ancient_deamination, self.pcr_errors),
             *(self.slippage, self.hairpin_rate, self.primer_mismatches),
             *(self.bad_tile_rate, self.bad_lane_rate, self.bad_cycle_rate),
+            *(self.paralogue_share, self.numt_share, self.cdna_share, self.divergence),
+            self.library_error_fraction,
             self.indel_fraction,
             self.clip_fraction,
             *self.allele_fractions,
@@ -120,6 +138,7 @@ class ReadSettings:
         counts = (
             *(self.error_sites, self.hairpin_sites, self.depth, self.insert_sd, self.damage_spread),
             *(self.amplicon_overlap, self.seed, self.sample_seed),
+            *(self.paralogues, self.numts, self.cdna_exons),
         )
         _require(20 <= self.read_length <= 10_000, "the read length must be 20 to 10,000")
         _require(min(self.contigs, self.read_groups) >= 1, "a contig and a read group are needed")
@@ -153,6 +172,18 @@ class ReadSettings:
         )
         _require(self.amplicon_length or not self.primer_mismatches, "primers need amplicons")
         self._check_flow_cell()
+        self._check_library()
+
+    def _check_library(self) -> None:
+        _require(1 <= self.library <= 40, "the library's number must be 1 to 40")
+        _require(0 <= self.library_errors <= self.genome_length, "library errors need a base each")
+        _require(
+            not self.has_copies or self.copy_length >= max(self.read_length, self.insert_mean),
+            "a paralogue, NUMT or exon must be as long as a read and a molecule",
+        )
+        _require(self.umi in (None, "RX", "MI", "name"), "the UMI can go in RX, MI or name")
+        _require(self.tiles or self.umi != "name", "a UMI in the name needs a number of tiles")
+        _require(1 <= self.family_size <= 1000, "a family's size must be 1 to 1,000")
 
     def _check_flow_cell(self) -> None:
         lanes, cycles = range(1, self.lanes + 1), range(1, self.read_length + 1)
@@ -192,7 +223,24 @@ class ReadSettings:
         """Whether the library or the aligner can make false alleles."""
         damage = self.oxidation, self.deamination, self.ancient_deamination, self.pcr_errors
         others = self.slippage, self.hairpin_sites, self.primer_mismatches, self.indel_density
-        return any((*damage, *others))
+        return any((*damage, *others, self.library_errors, self.has_copies))
+
+    @property
+    def has_copies(self) -> bool:
+        return any((self.paralogues, self.numts, self.cdna_exons))
+
+    @property
+    def library_index(self) -> int:
+        """0 for a sample's first library, and another number for each other one and each normal."""
+        return 2 * (self.library - 1) + self.normal
+
+    @property
+    def sample_name(self) -> str:
+        return self.sample + "-normal" * self.normal
+
+    @property
+    def library_name(self) -> str:
+        return self.sample_name + f"-library{self.library}" * (self.library > 1)
 
     @property
     def contig_length(self) -> int:
@@ -203,7 +251,7 @@ class ReadSettings:
     def read_group_names(self) -> list[str]:
         """Names of one width, so that all records have one layout."""
         width = len(str(self.read_groups))
-        return [f"{self.sample}.{number + 1:0{width}}" for number in range(self.read_groups)]
+        return [f"{self.library_name}.{number + 1:0{width}}" for number in range(self.read_groups)]
 
 
 def _require(condition: object, message: str) -> None:
