@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from miscall.cli import Findings, Job, OutputPath, add_output, arrange_help, new_parser, run_tool
-from miscall.intensity.arguments import add_intensity_input, input_options
+from miscall.cli.intensities import add_intensity_input, input_options
 
 _STEPS = {
     "crosstalk": "keep the overlap between the dyes",

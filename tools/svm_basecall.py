@@ -15,7 +15,7 @@ from miscall.cli import (
     new_parser,
     run_tool,
 )
-from miscall.intensity.arguments import add_intensity_input, input_options
+from miscall.cli.intensities import add_intensity_input, input_options
 
 _OPTIONS = (
     *("output", "reference", "format", "output2", "index_output", "placed_bam", "save_model"),

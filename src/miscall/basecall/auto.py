@@ -9,16 +9,13 @@ from miscall.basecall import quality
 from miscall.basecall.caller import Bases, Calls, stored_array
 from miscall.basecall.decoder import Noise, rough_noise
 from miscall.intensity.chemistry import Chemistry, measured
-from miscall.intensity.fitting import adapt, refine
+from miscall.intensity.fitting import adapt, overconfidence, refine
 from miscall.intensity.phasing import Rates, Signal, one_hot
 
 # The first fit follows the brightest channel, which heavy phasing misleads. So it is refitted to
 # decoded bases, of this many clusters and then of all; a third time gains little.
 _ROUGH_CLUSTERS = 1500
 _FEWEST_FOR_NOISE = 100  # clusters; with fewer, a tile's own noise is worse than the model's
-# A model that is fitted to few clusters takes their noise for signal. On simulated tiles of 100
-# clusters its log odds are 1.5 times too high.
-_FEW_CLUSTERS = 60
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ class AutoCaller:
         change = called.brightness * (one_hot(planted.T) - one_hot(called.bases.T))
         found, seen = self.noise.decode(corrected + change), measured(sample).T
         scores, wrong = quality.to_scores(found.margins), found.bases != planted
-        caution = _drift(residuals, called.bases) * (1 + min(_FEW_CLUSTERS / len(planted), 1.5))
+        caution = _drift(residuals, called.bases) * overconfidence(len(planted))
         return quality.planted_table(scores[seen], wrong[seen], caution)
 
     @classmethod

@@ -13,7 +13,7 @@ from miscall.basecall.evaluation import Counts, Evaluation, TagFigures
 from miscall.basecall.model import Model
 from miscall.basecall.totals import ReadTotals
 from miscall.formats.bases import BASES
-from miscall.intensity.fault_report import fault_summary, fault_table
+from miscall.intensity.fault_report import fault_summary, fault_table, verdict
 from miscall.report.findings import Findings, Metric, Plot, Table
 from miscall.stats.phred import phred
 
@@ -57,7 +57,9 @@ def describe(
         "held_out": _held_out(evaluations, run.genome) if run.genome and evaluations else None,
         "faults": fault_summary(totals.faults),
     }
-    summary["verdict"] = message.verdict(summary)
+    rate = (summary["held_out"] or {}).get("error_rate")
+    rate = summary["expected_error_rate"] if rate is None else rate
+    summary["verdict"] = verdict(rate, totals.clusters, totals.faults) if totals.written else None
 
     def draw() -> Iterator[Plot]:
         from miscall.basecall import plots

@@ -4,29 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from miscall.basecall.model import Model
-from miscall.intensity.fault_report import CLUSTERS_TO_JUDGE, TOO_FEW_TO_JUDGE, fault_sentences
+from miscall.intensity.fault_report import GOOD_RUN, TOO_FEW_TO_JUDGE, fault_sentences
 from miscall.intensity.faults import Fault
 from miscall.report.findings import counted
 
-# Shares of wrong bases over all clusters, mixed ones too. Ibis reached 2.8% on a sound Genome
-# Analyzer II run of 51 cycles, and 12% on a poor run of the first instrument.
-_GOOD, _FAIR = 0.03, 0.08
 _HONEST = 2.0  # Phred between stated and observed qualities; chance gives a small tile this much
 
 Summary = dict[str, Any]
-
-
-def verdict(summary: Summary) -> str | None:
-    if not summary["reads"] or summary["clusters"] < CLUSTERS_TO_JUDGE:
-        return None
-    grade = _grade(summary)
-    return "fair" if grade == "good" and summary["faults"] else grade
-
-
-def _grade(summary: Summary) -> str:
-    rate = (summary["held_out"] or {}).get("error_rate")
-    rate = summary["expected_error_rate"] if rate is None else rate
-    return "poor" if rate > _FAIR else "fair" if rate > _GOOD else "good"
 
 
 def sentences(
@@ -61,8 +45,8 @@ def _headline(summary: Summary, model: Model) -> str:
     if test and test["error_rate"] is not None:
         return (
             f"{start}; of {test['reads']:,} test reads, {test['perfect_fraction']:.1%} match the "
-            f"reference perfectly, and {test['error_rate']:.2%} of the bases are wrong in those "
-            "that map."
+            f"reference perfectly, and {test['error_rate']:.2%} of the bases are wrong in all "
+            "that can be placed on it, however many errors they have."
         )
     return (
         f"{start}; by their qualities, {summary['expected_error_rate']:.2%} of the bases are "
@@ -73,10 +57,7 @@ def _headline(summary: Summary, model: Model) -> str:
 def _judgement(summary: Summary) -> str:
     if not summary["verdict"]:
         return TOO_FEW_TO_JUDGE
-    text = (
-        f"The run is {summary['verdict']}. In a good one, under {_GOOD:.0%} of the bases are wrong "
-        "and no tile has a fault."
-    )
+    text = f"The run is {summary['verdict']}. {GOOD_RUN}"
     if not summary["faults"]:
         return f"{text} Here, no tile shows a fault."
     faults = counted(len(summary["faults"]), "fault")
@@ -92,8 +73,8 @@ def _checks(summary: Summary) -> list[str]:
         worst = max(rates, key=lambda key: rates[key] or 0)
         found.append(
             "The test reads took no part in training; "
-            f"{test['mapped_fraction']:.1%} of them map to the reference."
-            + (f" The commonest error is {worst[0]} read as {worst[2]}." if rates[worst] else "")
+            f"{test['mapped_fraction']:.1%} of them map, with no more than --max-mismatches."
+            + (f" The likeliest error is {worst[0]} read as {worst[2]}." if rates[worst] else "")
         )
         if summary["qualities_calibrated"] and (gap := test["quality_rmse"]) is not None:
             trust = "can be trusted" if gap <= _HONEST else "are only a rough guide"

@@ -82,10 +82,7 @@ def svm_basecall(
     reads if there is no `output`, or with `keep_reads`.
     """
     sources, call_files = shared.as_list(inputs), list(map(str, shared.as_list(calls)))
-    shared.check_files(
-        [*sources, *call_files, reference, positions, filter, model],
-        [output, output2, index_output, placed_bam, save_model],
-    )
+    read = *sources, *call_files, reference, positions, filter, model
     saved = model if model is None or isinstance(model, Model) else Model.load(model)
     shaping = Shaping(iupac, trim, rank)
     name = _checked_method(method, saved, degree, full_em, shaping)
@@ -97,7 +94,7 @@ def svm_basecall(
     reader = shared.tile_reader(
         sources, lanes, tiles, read_structure, positions, filter, passed_only, left_out.append
     )
-    with staged(outputs) as drafts, ExitStack() as stack:
+    with staged(outputs, *read) as drafts, ExitStack() as stack:
         genome = stack.enter_context(open_reference(reference)) if reference else None
         settings = SurveySettings(genome, call_files, max_mismatches, train_clusters, train_tiles)
         training = Method(name, degree or 1, full_em, seed)

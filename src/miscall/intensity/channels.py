@@ -66,6 +66,8 @@ class Channels:
     misfit: NDArray[np.bool_]
     """[cycle]: something changed, but the bases are too few to tell what."""
     dark_share: NDArray[np.float64]
+    spread: Table
+    """Of the raw light, which owes nothing to any fit."""
 
     def levelled(self, signal: Signal, chemistry: Chemistry, gain: Table | None = None) -> Signal:
         """The signal as the chemistry expects it, apart from dead channels."""
@@ -125,6 +127,10 @@ def _median_when_lit(light: NDArray[np.float32]) -> NDArray[np.float32]:
     dark = (ranked < _LARGE_CHANGE * ranked[len(ranked) * 4 // 5]).sum(axis=0)
     middle = np.minimum((dark + len(ranked)) // 2, len(ranked) - 1)
     return np.asarray(np.maximum(np.take_along_axis(ranked, middle[None], axis=0)[0], 1e-6))
+
+
+def _halved(level: NDArray[np.float32]) -> NDArray[np.bool_]:
+    return np.asarray(2 * level < np.sort(level, axis=0)[-min(STEADY_CYCLES, len(level))])
 
 
 def running_median(values: NDArray[Any]) -> NDArray[np.float64]:
@@ -195,7 +201,10 @@ class _CycleModels:
         gain = np.where(changed[:, None], gain, common)
         gain[~changed & (np.abs(common[:, 0] - 1) < _SMALL_CHANGE) | ~self._seen.any(axis=1)] = 1
         dead = np.where(changed[:, None], gain < least, (gain < least).any(axis=1, keepdims=True))
-        dead &= np.where(changed[:, None], self._fallen(), self._fallen(together=True))
+        # A fit that went astray takes any channel for dead, so the raw light must have fallen too.
+        dark, lit = self._quantiles(self._signal, 0.15, 0.93)
+        spread = lit - dark
+        dead &= np.where(changed[:, None], _halved(spread), _halved(spread.sum(axis=1))[:, None])
         background = self._background + shift * self._scale.T * changed[:, None]
         misfit = ~diverse & (
             (better > _MUCH_BETTER) | (uneven > _UNEVEN + _BY_CHANCE / self._counts)
@@ -206,13 +215,7 @@ class _CycleModels:
             & (np.where(changed[:, None], gain, common).max(axis=1) < 1 + _LARGE_CHANGE)
             & ((shares[:, 4] < _PRESENT) | ~diverse)
         )
-        return Channels(gain, background, dead, changed, diverse, misfit, shares[:, 4])
-
-    def _fallen(self, together: bool = False) -> NDArray[np.bool_]:
-        """Where the raw light has lost half its spread. A fit that went astray can't fake that."""
-        dark, lit = self._quantiles(self._signal, 0.15, 0.93)
-        spread = (lit - dark).sum(axis=1, keepdims=True) if together else lit - dark
-        return np.asarray(spread < np.sort(spread, axis=0)[-min(STEADY_CYCLES, len(spread))] / 2)
+        return Channels(gain, background, dead, changed, diverse, misfit, shares[:, 4], spread)
 
     def _quantiles(self, values: Signal, *shares: float) -> NDArray[np.float32]:
         """[share, cycle, channel], over the clusters that were measured."""

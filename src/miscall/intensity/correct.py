@@ -19,6 +19,7 @@ from miscall.threads import side_by_side
 
 _FEWEST_BASES_FOR_DYES = 40  # ten for each dye
 _MEASURED = 255
+_SHOWN_CLUSTERS = 2000  # more points would hide each other
 _REPAIR_CHUNKS = 3  # repairs make many small NumPy calls, so they take more clusters at a time
 
 
@@ -61,6 +62,21 @@ class TileFit:
     brightness: Brightness | None
     skipped: list[str]
     faults: list[Fault]
+    wrong_share: float | None
+    """Of the mates' base calls, roughly."""
+
+
+@dataclass(frozen=True)
+class ClusterSample:
+    """Some clusters of one tile, for plots."""
+
+    name: str
+    before: Signal
+    after: Signal
+
+
+def shown_clusters(tile: Tile) -> Signal:
+    return tile.values[:, :, :: max(1, tile.clusters // _SHOWN_CLUSTERS)].astype(np.float32)
 
 
 def correct_tile(tile: Tile, recipe: Recipe, in_place: bool = False) -> tuple[Tile, TileFit]:
@@ -79,11 +95,14 @@ def correct_tile(tile: Tile, recipe: Recipe, in_place: bool = False) -> tuple[Ti
     states = np.empty((len(values), tile.clusters), np.uint8)
     for state, cycle in zip(states, values, strict=True):
         state[:] = np.where(cycle.any(axis=0), _MEASURED, 0)
-    reads, faults = [], []
+    reads, faults, doubts = [], [], []
     for read in tile.structure.segments:
-        chemistry, found = _correct_read(tile, read, recipe, states[read.cycles], skipped)
+        chemistry, found, wrong_by_cycle = _correct_read(
+            tile, read, recipe, states[read.cycles], skipped
+        )
         reads.append(chemistry)
         faults += found
+        doubts += [] if read.is_index else wrong_by_cycle
     if surface and recipe.position:
         level = optics.divide_by_surface if recipe.model == "full" else optics.subtract_surface
         level(values, states == _MEASURED, surface)
@@ -93,9 +112,17 @@ def correct_tile(tile: Tile, recipe: Recipe, in_place: bool = False) -> tuple[Ti
     brightness = (
         Brightness(before, surface.brightness(values)) if surface and before is not None else None
     )
-    notes = sorted(set(skipped))
+    notes, wrong = sorted(set(skipped)), float(np.mean(doubts)) if doubts else None
     return tile, TileFit(
-        tile.lane, tile.number, tile.clusters, tile.structure, reads, brightness, notes, faults
+        tile.lane,
+        tile.number,
+        tile.clusters,
+        tile.structure,
+        reads,
+        brightness,
+        notes,
+        faults,
+        wrong,
     )
 
 
@@ -108,7 +135,7 @@ def correct_tiles(
 
 def _correct_read(
     tile: Tile, read: Segment, recipe: Recipe, states: NDArray[np.uint8], skipped: list[str]
-) -> tuple[Chemistry | None, list[Fault]]:
+) -> tuple[Chemistry | None, list[Fault], list[float]]:
     """Correct one read's cycles in place, and note the qualities of the bases that are guessed."""
     signal = tile.values[read.cycles]
     sample = sample_clusters(signal, fitting.FIT_CLUSTERS)
@@ -119,9 +146,10 @@ def _correct_read(
         )
     if measured(sample).sum() < _FEWEST_BASES_FOR_DYES:
         skipped.append(f"cross-talk: fewer than {_FEWEST_BASES_FOR_DYES} measured bases in a read")
-        return None, []
+        return None, [], []
     fitted = fitting.fit_chemistry(sample)
     inspection = Inspection.of(tile, read, fitted)
+    wrong_by_cycle = inspection.wrong_by_cycle()
     if recipe.model == "rolexa":
         fitted = _fit_rolexa(sample, recipe)
         shown = np.broadcast_to(np.eye(4), fitted.dyes.shape)
@@ -144,7 +172,7 @@ def _correct_read(
         signal[:, :, chunk] = shown.astype(np.float32) @ across_cycles(sharpen, unmixed)
     if not recipe.crosstalk:
         signal += background
-    return fitted, inspection.faults
+    return fitted, inspection.faults, wrong_by_cycle
 
 
 def _fit_rolexa(sample: Signal, recipe: Recipe) -> Chemistry:

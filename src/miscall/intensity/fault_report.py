@@ -1,4 +1,4 @@
-"""A run's faults in words, as both intensity tools report them."""
+"""A run's verdict and its faults in words, as both intensity tools report them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,17 @@ from miscall.report.findings import Table, counted
 CLUSTERS_TO_JUDGE = 100  # a fault in a tenth of fewer would look like chance
 TOO_FEW_TO_JUDGE = f"Fewer than {CLUSTERS_TO_JUDGE} clusters can't show whether a run is good."
 _NAMED = 4  # in the closing message; the report and the summary have the rest
-_TABLE_ROWS = 50  # a screenful or two
+SCREENFUL = 50  # rows of a table
+# Shares of wrong bases over all clusters, mixed ones too. Ibis reached 2.8% on a sound Genome
+# Analyzer II run of 51 cycles, and 12% on a poor run of the first instrument.
+_GOOD, _FAIR = 0.03, 0.08
+GOOD_RUN = f"In a good one, under {_GOOD:.0%} of the bases are wrong and no tile has a fault."
+
+
+def verdict(error_rate: float | None, clusters: int, faults: Sequence[Fault]) -> str | None:
+    if error_rate is None or clusters < CLUSTERS_TO_JUDGE:
+        return None
+    return "poor" if error_rate > _FAIR else "fair" if error_rate > _GOOD or faults else "good"
 
 
 def fault_sentences(faults: Sequence[Fault]) -> list[str]:
@@ -41,15 +51,10 @@ def fault_table(faults: Sequence[Fault]) -> Table:
             _what(f),
             _where(f).strip(" ()") or "all over",
         ]
-        for f in faults[:_TABLE_ROWS]
+        for f in faults
     ]
-    title = "Faults" if len(faults) <= _TABLE_ROWS else "The first faults (--summary has all)"
-    return Table(title, ["Lane:tile", "Cycle", "What happened", "Place"], rows)
-
-
-def spoilt_share(faults: Sequence[Fault], tiles: int, cycles: int) -> float:
-    """Roughly, of all base calls."""
-    return sum(map(_harm, faults)) / max(tiles * cycles, 1)
+    columns = ["Lane:tile", "Cycle", "What happened", "Place"]
+    return Table("Faults", columns, rows, searchable=len(rows) > SCREENFUL)
 
 
 def _harm(fault: Fault) -> float:

@@ -89,13 +89,13 @@ def name_faults(
     for channel, dead in zip(BASES, channels.dead.T, strict=True):
         found += [fault("dead channel", cycles, channels=channel) for cycles in _runs(dead)]
     levels = np.linalg.norm(chemistry.dyes, axis=2) * channels.gain
-    for channel, level, dead in zip(BASES, levels.T, channels.dead.T, strict=True):
-        change = _lasting_changes(
-            level, ~dead & ~unclear & channels.diverse, _least_jump(tile.clusters)
-        )
+    for index, channel in enumerate(BASES):
+        usable = ~channels.dead[:, index] & ~unclear & channels.diverse
+        change = _lasting_changes(levels[:, index], usable, _least_jump(tile.clusters))
         for cycles in (*_runs(change > 0), *_runs(change < 0)):
             factor = float(np.exp(np.median(change[cycles])))
-            found.append(fault("gain jump", cycles, channels=channel, factor=factor))
+            if _shows_step(channels.spread[:, index], cycles, factor):
+                found.append(fault("gain jump", cycles, channels=channel, factor=factor))
     for kind in ("dark", "odd light"):
         found += [fault(kind, cycles, **where) for cycles, where in _dropouts(tile, light, kind)]
     spoilt = _patches({cycle: _place(tile, hit) for cycle, hit in odd_colours.items()})
@@ -115,6 +115,13 @@ def name_faults(
 def _runs(marked: NDArray[np.bool_]) -> list[range]:
     edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).tolist()
     return list(map(range, edges[::2], edges[1::2]))
+
+
+def _shows_step(raw: NDArray[np.float32], cycles: range, factor: float) -> bool:
+    """Whether the raw light makes at least half of that step, at either end of the cycles."""
+    level = np.log(np.maximum(raw, 1e-9)) / np.log(factor)
+    edges = (cycles[0], cycles[0] - 1), (cycles[-1], cycles[-1] + 1)
+    return any(0 <= out < len(raw) and level[at] - level[out] > 0.5 for at, out in edges)
 
 
 def _lasting_changes(

@@ -1,31 +1,31 @@
 """The summary, the saved parameters and the report of intensity-correct."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from typing import IO, Any
 
 import numpy as np
 
 from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import ReadStructure
-from miscall.formats.illumina.tile import Tile
 from miscall.formats.stored import StoredFormat
 from miscall.intensity.chemistry import Chemistry
 from miscall.intensity.correct import Recipe, TileFit
 from miscall.intensity.crosstalk import dye_angles
 from miscall.intensity.fault_report import (
     CLUSTERS_TO_JUDGE,
+    GOOD_RUN,
+    SCREENFUL,
     TOO_FEW_TO_JUDGE,
     fault_sentences,
     fault_summary,
     fault_table,
-    spoilt_share,
+    verdict,
 )
 from miscall.intensity.optics import corner_to_centre
-from miscall.intensity.phasing import Signal, step_shares
-from miscall.report.findings import Findings, Metric, Plot, Table, counted
+from miscall.intensity.phasing import step_shares
+from miscall.report.findings import Findings, Metric, Table, counted
 
 PARAMETERS = StoredFormat("miscall intensity parameters", 1)
 
@@ -35,26 +35,6 @@ _RATES = {
     "t_accumulation": "T accumulation",
     "decay": "Decay",
 }
-# At the end of a read. The rates of the Ibis paper leave 70% in step after 51 cycles.
-# Below the second limits the last bases are mostly lost in the blur or the noise.
-_GOOD_IN_STEP, _FAIR_IN_STEP = 0.5, 0.3
-_GOOD_SIGNAL, _FAIR_SIGNAL = 0.35, 0.15
-_MUCH_SPOILT = 0.15  # of the base calls; half are then wrong, which svm-basecall calls poor
-_TABLE_ROWS = 50  # a screenful or two
-_SHOWN_CLUSTERS = 2000  # more points would hide each other
-
-
-@dataclass(frozen=True)
-class ClusterSample:
-    """Some clusters of one tile, for plots."""
-
-    name: str
-    before: Signal
-    after: Signal
-
-
-def shown_clusters(tile: Tile) -> Signal:
-    return tile.values[:, :, :: max(1, tile.clusters // _SHOWN_CLUSTERS)].astype(np.float32)
 
 
 def save_parameters(recipe: Recipe, fits: Sequence[TileFit], stream: IO[str]) -> None:
@@ -71,9 +51,7 @@ def save_parameters(recipe: Recipe, fits: Sequence[TileFit], stream: IO[str]) ->
     PARAMETERS.save({"recipe": asdict(recipe), "read_structure": structure, "tiles": tiles}, stream)
 
 
-def describe(
-    sample: str, recipe: Recipe, fits: Sequence[TileFit], shown: ClusterSample | None, left_out: int
-) -> Findings:
+def describe(sample: str, recipe: Recipe, fits: Sequence[TileFit], left_out: int) -> Findings:
     tiles = [_describe_tile(fit, recipe) for fit in fits]
     first_reads = [tile["reads"][_first_mate(fits[0].structure)] for tile in tiles]
     faults = [fault for fit in fits for fault in fit.faults]
@@ -90,11 +68,10 @@ def describe(
         "by_tile": tiles,
         "faults": fault_summary(faults),
     }
-    grade, judgement = _judge(summary, fits)
-    if grade and faults:
-        spoilt = spoilt_share(faults, len(tiles), fits[0].structure.cycles)
-        grade = "poor" if grade == "poor" or spoilt > _MUCH_SPOILT else "fair"
-    summary["verdict"] = grade
+    judged = [fit for fit in fits if fit.wrong_share is not None]
+    wrong = sum((fit.wrong_share or 0) * fit.clusters for fit in judged)
+    rate = wrong / sum(fit.clusters for fit in judged) if judged else None
+    summary |= {"expected_error_rate": rate, "verdict": verdict(rate, summary["clusters"], faults)}
     details = [
         f"The correction for {step} was skipped in {counted(count, 'tile')} with {why}."
         for reason, count in skipped.items()
@@ -108,25 +85,18 @@ def describe(
     if left_out:
         details.append(f"Left out {left_out:,} clusters that failed the filter.")
     if 0 < summary["clusters"] < CLUSTERS_TO_JUDGE:
-        summary["verdict"], details = None, [TOO_FEW_TO_JUDGE, *details]
+        details.insert(0, TOO_FEW_TO_JUDGE)
     elif summary["verdict"]:
         details = [
-            f"The run is {grade}. {_fate_of_faults(len(faults), recipe)}",
-            judgement,
+            f"The run is {summary['verdict']}: by a rough estimate, {rate:.1%} of its base calls "
+            f"will be wrong. {GOOD_RUN} {_fate_of_faults(len(faults), recipe)}",
+            _end_of_read(summary, fits),
             *fault_sentences(faults),
             *details,
             _next_step(summary, recipe),
         ]
     tables = [fault_table(faults), _tile_table(tiles)]
-    return Findings(
-        sample,
-        _headline(summary),
-        details,
-        summary,
-        _metrics(summary),
-        tables,
-        partial(_plots, fits, shown),
-    )
+    return Findings(sample, _headline(summary), details, summary, _metrics(summary), tables)
 
 
 def _first_mate(structure: ReadStructure) -> int:
@@ -156,17 +126,6 @@ def _describe_read(read: Chemistry, recipe: Recipe) -> dict[str, Any]:
     return figures
 
 
-def _plots(fits: Sequence[TileFit], shown: ClusterSample | None) -> Iterator[Plot]:
-    from miscall.intensity import plots
-
-    if shown:
-        yield plots.channel_pairs(shown, fits[0].structure.mates[0])
-        yield plots.percentiles(shown)
-        yield plots.phasing(fits[0], fits[0].structure)
-    if fit := next((fit for fit in fits if fit.brightness), None):
-        yield plots.brightness(fit)
-
-
 def _median(rows: Iterable[dict[str, Any]], key: str) -> float | None:
     values = [row[key] for row in rows if row.get(key) is not None]
     return float(np.median(values)) if values else None
@@ -175,8 +134,7 @@ def _median(rows: Iterable[dict[str, Any]], key: str) -> float | None:
 def _headline(summary: dict[str, Any]) -> str:
     if not summary["tiles"]:
         return "The input has no clusters."
-    tiles = f"{summary['tiles']:,} tile{'s' * (summary['tiles'] > 1)}"
-    start = f"{summary['clusters']:,} clusters in {tiles}"
+    start = f"{counted(summary['clusters'], 'cluster')} in {counted(summary['tiles'], 'tile')}"
     if summary["phasing"] is None:
         return f"{start}: too few to estimate the chemistry."
     text = f"{start}; in each cycle {summary['phasing']:.2%} of strands fall behind"
@@ -189,28 +147,19 @@ def _headline(summary: dict[str, Any]) -> str:
     )
 
 
-def _judge(summary: dict[str, Any], fits: Sequence[TileFit]) -> tuple[str | None, str]:
-    """The chemistry's grade, from the end of the first mate, and a sentence that explains it."""
-    if summary["phasing"] is None:
-        return None, ""
+def _end_of_read(summary: dict[str, Any], fits: Sequence[TileFit]) -> str:
     reads = [read for fit in fits if (read := fit.reads[_first_mate(fit.structure)])]
     cycles = len(reads[0].dyes)
     in_step = float(np.median([step_shares(cycles, read.rates)[1, -1] for read in reads]))
-    left = min(1 - (summary["decay"] or 0), 1) ** cycles
-    grade = "fair" if in_step < _GOOD_IN_STEP or left < _GOOD_SIGNAL else "good"
-    grade = "poor" if in_step < _FAIR_IN_STEP or left < _FAIR_SIGNAL else grade
-    text = (
-        f"The chemistry is {grade}: at the end of the read {in_step:.0%} of a cluster's "
-        f"strands are in step (over {_GOOD_IN_STEP:.0%} is good)"
-    )
+    text = f"At the end of the read, {in_step:.0%} of a cluster's strands are in step"
     if summary["decay"] is not None:
-        text += f" and {left:.0%} of the signal is left (over {_GOOD_SIGNAL:.0%} is good)"
-    return grade, text + "."
+        text += f" and {min(1 - summary['decay'], 1) ** cycles:.0%} of the signal is left"
+    return text + "."
 
 
 def _fate_of_faults(count: int, recipe: Recipe) -> str:
     if not count:
-        return "No tile shows a fault."
+        return "Here, no tile shows a fault."
     fate = (
         "gains were evened out, and bases in doubt are marked"
         if recipe.repairs
@@ -255,25 +204,7 @@ def _tile_table(tiles: list[dict[str, Any]]) -> Table:
         for tile in tiles
         for number, read in enumerate(tile["reads"], 1)
     ]
-    columns = [
-        "Lane",
-        "Tile",
-        "Read",
-        "Clusters",
-        "Behind %",
-        "Ahead %",
-        "T dye left %",
-        "Fading %",
-    ]
-    title = (
-        "Tiles, with the rates for each cycle"
-        if len(rows) <= _TABLE_ROWS
-        else "The first tiles (--summary has all)"
-    )
+    columns = ["Lane", "Tile", "Read", "Clusters", *(f"{title} %" for title in _RATES.values())]
     return Table(
-        title,
-        [
-            *columns,
-        ],
-        rows[:_TABLE_ROWS],
+        "Tiles, with the rates for each cycle", columns, rows, searchable=len(rows) > SCREENFUL
     )

@@ -48,6 +48,14 @@ _HOLD = 50  # how firmly a dye stays put where the neighbouring cycles lack its 
 _CLEAR = 0.35  # the largest residual of a clear call, as a share of the cluster's brightness
 _WIDEST_POOL = 12  # cycles; the dyes drift little over so many
 _PLAIN_BACKGROUND = 0.1  # as a share of the signal; the fit finds a lower one by itself
+# A model that is fitted to few clusters takes their noise for signal. On simulated tiles of 100
+# clusters its log odds are 1.5 times too high.
+_OVERFITTED = 60
+
+
+def overconfidence(clusters: int) -> float:
+    """By what factor a fit to so many clusters overstates the log odds of their calls."""
+    return 1 + min(_OVERFITTED / clusters, 1.5)
 
 
 def shows_rates(signal: Signal) -> bool:

@@ -1,10 +1,8 @@
-"""The inputs and outputs that `intensity_correct` and `svm_basecall` have in common."""
+"""The inputs that `intensity_correct` and `svm_basecall` have in common."""
 
 import os
 from collections.abc import Callable, Container, Iterable, Sequence
 
-from miscall.cli.arguments import InputPath, OutputPath
-from miscall.cli.paths import check_paths
 from miscall.errors import UsageError
 from miscall.formats.illumina.folder import TileChoice
 from miscall.formats.illumina.source import TileReader
@@ -44,14 +42,6 @@ def tile_reader(
     places, flags = (os.fspath(path) if path else None for path in (positions, pass_flags))
     choice = TileChoice(lanes, tiles)
     return TileReader(inputs, choice, read_structure, places, flags, passed_only, on_left_out)
-
-
-def check_files(read: Iterable[object], written: Iterable[StrPath | None]) -> None:
-    """Refuse a missing input, and an output that would replace an input or another output."""
-    check_paths(
-        [InputPath(os.fspath(path)) for path in read if isinstance(path, str | os.PathLike)],
-        [OutputPath(os.fspath(path)) for path in written if path is not None],
-    )
 
 
 def check_choice(option: str, value: object, choices: Sequence[object]) -> None:

@@ -14,10 +14,11 @@ from miscall.intensity.channels import Channels
 from miscall.intensity.chemistry import Chemistry, measured, sample_clusters
 from miscall.intensity.dropouts import Dropouts, check_light
 from miscall.intensity.faults import Fault, name_faults, unclear_cycles
+from miscall.intensity.fitting import overconfidence
 from miscall.intensity.gaps import fill_gaps
 from miscall.intensity.guesses import is_guess
 from miscall.intensity.optics import grid_cells
-from miscall.intensity.phasing import Signal
+from miscall.intensity.phasing import Signal, brightest, one_hot
 
 # The chance of a wrong base call. A dark cluster's is a guess, odd light often still shows the
 # base, and an unclear cycle may have swapped two dyes.
@@ -122,6 +123,19 @@ class Inspection:
             signal[:, :, gappy], doubt[:, gappy] = part, np.maximum(doubt[:, gappy], more)
         doubt[guessed] = 10 ** ((guesses.max(axis=1).clip(0) + 0.5) / -10)
         return Repaired(signal, doubt, readable)
+
+    def wrong_by_cycle(self) -> list[float]:
+        """The share of wrong base calls that the noise and the faults lead one to expect."""
+        clusters = self.values.shape[2]
+        repaired = self.repair(np.s_[:: max(1, clusters // channel_fit.CLUSTERS)], noisy=True)
+        light = self.chemistry.correct(repaired.signal)
+        brightness = np.maximum((4 * light.max(axis=1) - light.sum(axis=1)).mean(axis=0) / 3, 1e-6)
+        squares = (light - brightness * one_hot(brightest(light))).var(axis=1, ddof=1) + 1e-9
+        variance = squares.mean(axis=0) * (squares / squares.mean(axis=0)).mean(axis=1)[:, None]
+        sharpness = brightness / (variance * overconfidence(clusters))
+        odds = np.exp((light - light.max(axis=1, keepdims=True)) * sharpness[:, None])
+        doubt = 0 if repaired.doubt is None else repaired.doubt
+        return list(np.maximum(1 - 1 / odds.sum(axis=1), doubt).mean(axis=1).tolist())
 
     def sample(self, most: int) -> Signal:
         """Evenly spaced clusters to learn from, as if the tile had had no faults."""

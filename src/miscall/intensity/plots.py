@@ -1,17 +1,27 @@
 """The pictures in intensity-correct's report."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import ReadStructure, Segment
-from miscall.intensity.correct import TileFit
-from miscall.intensity.findings import ClusterSample
+from miscall.intensity.correct import ClusterSample, TileFit
 from miscall.intensity.phasing import step_shares
 from miscall.report.figures import BASE_COLOURS, BLUE, GREEN, GREY, ORANGE, new_figure
 from miscall.report.findings import Plot
 
 _POINTS = 2000  # more would hide each other
 _WIDTH = 4.6  # inches; on a phone the labels are then about as large as the text
+
+
+def all_plots(fits: Sequence[TileFit], shown: ClusterSample | None) -> Iterator[Plot]:
+    if shown:
+        yield channel_pairs(shown, fits[0].structure.mates[0])
+        yield percentiles(shown)
+        yield phasing(fits[0], fits[0].structure)
+    if fit := next((fit for fit in fits if fit.brightness), None):
+        yield brightness(fit)
 
 
 def channel_pairs(example: ClusterSample, read: Segment) -> Plot:

@@ -15,8 +15,8 @@ from miscall.formats.outputs import Outputs, output_format, staged
 from miscall.formats.streams import StrPath
 from miscall.intensity import findings
 from miscall.intensity import inputs as shared
-from miscall.intensity.correct import Recipe, TileFit, correct_tile
-from miscall.report.findings import Findings
+from miscall.intensity.correct import ClusterSample, Recipe, TileFit, correct_tile, shown_clusters
+from miscall.report.findings import Findings, Plot
 from miscall.threads import side_by_side
 
 
@@ -61,7 +61,6 @@ def intensity_correct(
     shared.check_choice("model", model, ["full", "rolexa"])
     shared.check_choice("format", format, ["tsv", "binary"])
     sources = shared.as_list(inputs)
-    shared.check_files([*sources, positions, filter], [output, save_parameters])
     recipe = Recipe(model, crosstalk, dephasing, position, prephasing, accumulation, decay, repair)
     left_out: list[int] = []
     reader = shared.tile_reader(
@@ -69,13 +68,13 @@ def intensity_correct(
     )
     ours = not any(isinstance(source, Tile) for source in sources)
 
-    def correct(raw: Tile) -> tuple[Tile, TileFit, findings.ClusterSample]:
-        before = findings.shown_clusters(raw)
+    def correct(raw: Tile) -> tuple[Tile, TileFit, ClusterSample]:
+        before = shown_clusters(raw)
         tile, fit = correct_tile(raw, recipe, in_place=ours)
-        return tile, fit, findings.ClusterSample(tile.name, before, findings.shown_clusters(tile))
+        return tile, fit, ClusterSample(tile.name, before, shown_clusters(tile))
 
     kept, fits, shown = [], [], None
-    with staged(outputs) as files:
+    with staged(outputs, *sources, positions, filter) as files:
         with _tile_writer(files, output, format) as write:
             for corrected, fit, clusters in side_by_side(
                 correct, replace(reader, floats=True), threads
@@ -88,8 +87,14 @@ def intensity_correct(
                 del corrected  # The next tile needs its memory.
         if save_parameters:
             findings.save_parameters(recipe, fits, files.text(os.fspath(save_parameters)))
-    sample = shared.sample_name(sources)
-    return CorrectedRun(kept, fits, findings.describe(sample, recipe, fits, shown, sum(left_out)))
+
+    def plots() -> Iterator[Plot]:
+        from miscall.intensity.plots import all_plots
+
+        return all_plots(fits, shown)
+
+    described = findings.describe(shared.sample_name(sources), recipe, fits, sum(left_out))
+    return CorrectedRun(kept, fits, replace(described, plots=plots))
 
 
 @contextmanager

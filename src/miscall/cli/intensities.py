@@ -1,13 +1,11 @@
 """The input options that intensity-correct and svm-basecall share."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from miscall.cli import InputPath
+from miscall.cli.arguments import InputPath
 from miscall.formats.illumina.structure import ReadStructure
 
 
