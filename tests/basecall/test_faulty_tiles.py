@@ -109,11 +109,24 @@ def test_an_amplicon_cannot_show_its_gains_so_the_cycle_is_marked(fault):
     assert sure_and_wrong(bases, qualities, truth)[fault.first - 1] == 0
 
 
+@pytest.mark.parametrize(("factor", "channel"), [(0, "A"), (0.3, "A"), (0.3, "G"), (3, "C")])
+def test_a_gain_that_stays_changed_in_an_amplicon_gives_no_sure_wrong_base(factor, channel):
+    fault = PlantedFault(12, 30, factor, channel)
+    tile, truth = make_tile(clusters=600, genome=GENOME[1000:1200], faults=(fault,))
+    bases, qualities, _ = call_with_faults([tile])
+    assert ((bases != truth) & (qualities >= 20)).mean(axis=0).max() < 0.01
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
         {"genome": GENOME[:200]},
+        {"genome": GENOME[1000:1200], "structure": "50T", "mixed": 0.5},
+        pytest.param(
+            {"genome": GENOME[1000:1200], "structure": "76T", "mixed": 0.5},
+            marks=pytest.mark.xfail(reason="the last, noisy cycle of a long amplicon is unclear"),
+        ),
         {"structure": "26T8B26T", "clusters": 300},
         {"structure": "36T", "phasing": 0.02, "decay": 0.02},
         {"noise": 5.0, "mixed": 0.5},

@@ -13,12 +13,15 @@ from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import Segment
 from miscall.formats.illumina.tile import Tile
 from miscall.intensity.channels import STEADY_CYCLES, Channels, running_median
-from miscall.intensity.chemistry import Chemistry
+from miscall.intensity.chemistry import Chemistry, measured
 from miscall.intensity.crosstalk import dye_angles
 from miscall.intensity.dropouts import LightCheck
 from miscall.intensity.guesses import is_guess
+from miscall.intensity.phasing import Signal, brightest
 
 _JUMP = 0.25  # in log gain; a sound run's first cycle can be a fifth dimmer than the second
+_COMMON, _FEWEST = 0.2, 30  # the share and the number of clusters that show a base's colour
+_TURN = 0.09  # radians; a channel at half its gain turns the partner's dye by more
 _QUIET = 0.08  # Noise of less than this share of the light is harmless, however it changes.
 _NOISY = 1.7  # times the usual noise; late cycles get noisier, but slowly
 # Scattered dropouts are named from this share on, since real tiles have some in every cycle.
@@ -70,6 +73,34 @@ def unclear_cycles(chemistry: Chemistry, channels: Channels, clusters: int) -> N
     return np.asarray(
         (channels.misfit | turned | jumps & ~channels.diverse) & ~channels.dead.all(axis=1)
     )
+
+
+def off_colour_cycles(chemistry: Chemistry, signal: Signal) -> NDArray[np.bool_]:
+    """Cycles after a sudden step in the colour of the clusters that are called as one base.
+
+    In an amplicon only this shows a gain that stays changed, since the fit bends to follow it.
+    """
+    corrected, seen = chemistry.correct(signal), measured(signal)
+    light, calls = chemistry.dyes @ corrected, brightest(corrected)
+    # In a noisy cycle, wrong calls shift the colours. The noise is what the other dyes show.
+    ranked = np.sort(corrected, axis=1)
+    noise = np.median((ranked[:, 2] - ranked[:, 0]) / ranked[:, 3].clip(1e-6), axis=1)
+    off = np.zeros(len(signal), bool)
+    for base in range(4):
+        angles = np.arctan2(light[:, base | 1], light[:, base & 2])
+        called = seen & (calls == base)
+        common = called.sum(axis=1) > max(_COMMON * signal.shape[2], _FEWEST)
+        cycles = np.flatnonzero(common)
+        colours = [np.median(angles[cycle, called[cycle]]) for cycle in cycles]
+        least = np.maximum(_TURN, running_median(noise)[cycles[1:]] / 2)
+        if len(steps := np.flatnonzero(np.abs(np.diff(colours)) > least)):
+            first = steps[0]
+            last = np.flatnonzero(np.abs(np.subtract(colours, colours[first])) > _TURN)[-1]
+            if last + STEADY_CYCLES < len(cycles):
+                off[cycles[first + 1] : cycles[last] + 1] = True
+            else:  # Two changed colours may have hidden each other in the cycle before the step.
+                off[cycles[first] :] = True
+    return off
 
 
 def name_faults(

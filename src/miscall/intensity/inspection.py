@@ -13,7 +13,7 @@ from miscall.intensity import patches
 from miscall.intensity.channels import Channels
 from miscall.intensity.chemistry import Chemistry, measured, sample_clusters
 from miscall.intensity.dropouts import Dropouts, check_light
-from miscall.intensity.faults import Fault, name_faults, unclear_cycles
+from miscall.intensity.faults import Fault, name_faults, off_colour_cycles, unclear_cycles
 from miscall.intensity.fitting import overconfidence
 from miscall.intensity.gaps import fill_gaps
 from miscall.intensity.guesses import is_guess
@@ -66,6 +66,8 @@ class Inspection:
         channels = channel_fit.follow_channels(chemistry, sample)
         light = check_light(values, tile.xy if tile.has_positions else None, chemistry, channels)
         unclear = unclear_cycles(chemistry, channels, tile.clusters)
+        if not channels.diverse.any():
+            unclear |= off_colour_cycles(chemistry, sample)
         if (blind := channel_fit.blind_channel(chemistry, sample)) is not None:
             channels.dead[:, blind] = unclear[:] = True
         doubt = (_UNCLEAR_DOUBT * unclear).astype(np.float32)
