@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from miscall import intensity_correct
+from miscall.errors import UsageError
 from miscall.formats.illumina.source import TileReader
 from miscall_tools.intensity_correct import main
 
@@ -63,3 +65,10 @@ def test_a_few_clusters_are_not_called_a_good_run(command, test_data, tmp_path, 
     result = command(tool, "--summary", tmp_path / "summary", stdin=b"".join(lines[:5]))
     assert "can't show whether a run is good" in result.stderr
     assert json.loads((tmp_path / "summary").read_text())["verdict"] is None
+
+
+def test_the_function_refuses_two_outputs_to_one_file(test_data, tmp_path):
+    paths = {"output": tmp_path / "a", "save_parameters": f"{tmp_path}/./a"}
+    with pytest.raises(UsageError, match="two outputs"):
+        intensity_correct(test_data / "intensities/s_1_0001_int.txt", **paths)
+    assert not list(tmp_path.iterdir())

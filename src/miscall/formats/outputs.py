@@ -99,6 +99,9 @@ class Outputs:
             sys.stdout.flush()
             file = _NamedFile(1, "wb", closefd=False)
         else:
+            opened = (os.path.realpath(file.shown_as) for file in self._files)
+            if not is_written_in_place(target) and os.path.realpath(target) in opened:
+                raise UsageError(f"two outputs go to {target}; give each its own file")
             file = _NamedFile(self.path(target), "ab" if is_written_in_place(target) else "wb")
         file.shown_as = "standard output" if target == STDIO else target
         self._files.append(file)
