@@ -8,11 +8,16 @@ from miscall.formats.read_names import tile_of
 
 
 def plain_tile_of(name):
-    if found := re.match(r".*:([1-9]):([0-9]{1,6}):-?[0-9]+:-?[0-9]+", name):
-        return int(found[1]), int(found[2]), False
-    if found := re.search("L([1-9])C([0-9]{3})R([0-9]{3})", name):
-        return int(found[1]), int(found[2] + found[3]), True
+    if found := re.match(r"(.*):([1-9]):([0-9]{1,6}):-?[0-9]+:-?[0-9]+", name):
+        return int(found[2]), int(found[3]), False, plain_flow_cell(found[1])
+    if found := re.match("(.*?)L([1-9])C([0-9]{3})R([0-9]{3})", name):
+        return int(found[2]), int(found[3] + found[4]), True, plain_flow_cell(found[1])
     return None
+
+
+def plain_flow_cell(before):
+    word = re.search("[A-Za-z0-9]*$", before)[0]
+    return "" if word.isdigit() and len(word) < 10 else word
 
 
 @pytest.mark.parametrize(
@@ -39,6 +44,20 @@ def plain_tile_of(name):
 def test_names_as_instruments_and_pipelines_write_them(name, expected):
     tile = tile_of(name.encode())
     assert (tile and (tile.lane, tile.name)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("A00643:214:H35CGDRXY:1:2113:22507:2707", "H35CGDRXY"),
+        ("M01761:444:000000000-J7FJ5:1:1101:10096:11237:ACGTAC", "J7FJ5"),
+        ("AV224501:run:2324216641:1:10102:1:2", "2324216641"),
+        ("V300012345L2C001R0420000017/1", "V300012345"),
+        ("SRR001666.17:5:1:817:345", ""),
+    ],
+)
+def test_flow_cells(name, expected):
+    assert tile_of(name.encode()).flow_cell == expected
 
 
 FIELDS = ["1", "8", "0", "23", "1101", "23309", "1234567", "-4", "", "A", "7#0", "é", "L1C002R003"]

@@ -65,7 +65,6 @@ def test_a_poly_g_tail_is_no_part_of_the_overlap():
     one, two = flawless(FRAGMENT[:62] + "TTTTT" + FRAGMENT[67:120])
     dark = two._replace(bases=two.bases[:58] + "G" * 20 + "T" + "G" * 21)
     assert found([one, dark]) == (Verdict.OVERLAP, 120, 62, 100)
-    assert overlaps_of([[one, dark], flawless(FRAGMENT[:30])])["poly_g_tails"].tolist() == [1, 0]
     assert found([Read("G" * 100, "I" * 100), Read("C" * 100, "I" * 100)])[0] == Verdict.APART
 
 

@@ -7,7 +7,6 @@ import pysam
 import pytest
 
 from benchmarks import recalibration_accuracy as accuracy
-from miscall import qual_recalibrate
 from miscall.alignments import open_alignments
 from miscall.errors import DataError
 from miscall.formats.reference import open_reference
@@ -176,10 +175,3 @@ def test_real_reads_beat_bbtools(shared, tmp_path):
         assert after.deviation < deviation or "novaseq" in name
         deviations.append(after.deviation)
     assert sorted(deviations)[2] <= 0.9
-
-
-@pytest.mark.slow
-def test_only_the_bad_tile_of_a_real_run_is_named(shared):
-    run = shared / "aligned/ebola-hiseq"
-    model = qual_recalibrate(run / "G5012.bam", run / "ref.fa").model
-    assert model.bad_tiles == (2 << 24 | 1211,)

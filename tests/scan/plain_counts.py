@@ -12,6 +12,7 @@ class Call(NamedTuple):
     quality: int
     cycle: int
     second_read: bool
+    to_end: int | None  # in an unpaired read
 
 
 class Blocks(list):
@@ -48,7 +49,8 @@ def _calls_of(read, reference, min_baseq):
             base = read.query_sequence[at].replace("=", true)
             if true in "ACGT" and base in "ACGT" and qualities[at] >= min_baseq:
                 cycle = clipped + (read.query_length - 1 - at if read.is_reverse else at)
-                call = Call(base, read.is_reverse, qualities[at], cycle, read.is_read2)
+                to_end = None if read.is_paired else clipped + read.query_length - 1 - cycle
+                call = Call(base, read.is_reverse, qualities[at], cycle, read.is_read2, to_end)
                 calls[read.reference_id, position + step] = call
         offset += length * ("MIDNSHP=X"[kind] in "MIS=X")
         position += length * ("MIDNSHP=X"[kind] in "MDN=X")

@@ -29,6 +29,8 @@ def ends(calls, contigs):
         true = code(sequences[contig][position])
         for call in (call for call in here if call.cycle < 10):
             table[int(call.second_read), call.cycle, 3 - true if call.reverse else true] += 1
+        for call in (c for c in here if c.cycle >= 10 and c.to_end is not None and c.to_end < 10):
+            table[1, call.to_end, true if call.reverse else 3 - true] += 1
     return table
 
 

@@ -36,14 +36,14 @@ def test_numpy_alone_reads_the_documented_layout(saved):
     path, block = saved
     with np.load(path) as archive:
         about, record = json.loads(archive["about.json"]), archive["block_0"]
-    assert (about["format_version"], about["blocks"]) == (2, 1)
+    assert (about["format_version"], about["blocks"]) == (3, 1)
     positions = record["first"][1] + np.cumsum(record["position"])
     assert positions.tolist() == block.sites["position"].tolist()
     assert record["cycle"].tolist() == block.calls["cycle"].tolist()
 
 
 def test_a_newer_format_is_refused(saved):
-    rewrite(saved[0], "about.json", lambda text: text.replace(b'_version": 2', b'_version": 3'))
+    rewrite(saved[0], "about.json", lambda text: text.replace(b'_version": 3', b'_version": 4'))
     with pytest.raises(DataError, match="newer miscall"):
         Scanner(None).scan(saved[0])
 

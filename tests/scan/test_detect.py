@@ -132,7 +132,7 @@ def words(scan):
 
 def test_a_clean_run_and_an_untestable_one_read_differently(scan_made):
     clean = molecules((30, "T", "T"))
-    assert "No tested site errs" in words(scan_made(CONTIGS, clean)[0])
+    assert "none errs more than chance" in words(scan_made(CONTIGS, clean)[0])
     assert "No site could be tested" in words(scan_made(CONTIGS, clean[:6])[0])
 
 
@@ -146,7 +146,7 @@ def test_side_tables_by_hand(scan_made):
     assert context[:4] == ("GGT", sites, 10 * sites, 6)
     (substitution,) = (row for row in tables.substitutions() if row.errors)
     assert (substitution.substitution, substitution.systematic_share) == ("T>G", 1)
-    assert [row for row in tables.cycles() if row.errors] == [(1, 31, 10, 6, 0.6, 6, 0.6)]
+    assert [row[:7] for row in tables.cycles() if row.errors] == [(1, 31, 10, 6, 0.6, 6, 0.6)]
     assert len(list(tables.cycles())) == 120
     proportions = {row.up_to: row for row in tables.proportions()}
     assert (proportions[0].observed, proportions[0.6].observed) == (59, 1)

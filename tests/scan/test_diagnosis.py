@@ -13,7 +13,7 @@ import pytest
 
 from benchmarks.diagnosis import planted_runs, sound_runs
 from miscall import errorpair_scan, motif_logo
-from miscall.diagnosis.problems import KINDS
+from miscall.diagnosis.problems import KINDS, LIBRARY_KINDS
 from miscall.errors import DataError
 from miscall.scan.indel_sites import indel_rows
 from miscall.scan.run_tables import RunTables
@@ -52,7 +52,7 @@ def test_denominators_equal_the_plain_ones(tmp_path, scan_made, seed):
     scan, _ = scan_made(contigs, reads)
     counted = scan.background.reads.denominators
     assert counted.contexts.tolist() == plain_diagnosis.contexts(calls, contigs).tolist()
-    assert counted.ends.tolist() == plain_diagnosis.ends(calls, contigs).tolist()
+    assert counted.ends.sum(axis=0).tolist() == plain_diagnosis.ends(calls, contigs).tolist()
     disagreeing = sum(a.base != b.base for both in pairs.values() for a, b in both)
     assert scan.error_totals.disagreeing[0] == disagreeing
 
@@ -78,7 +78,8 @@ def test_thousands_of_tiles_are_counted_each(scan_made):
         for at, (lane, tile) in enumerate(tiles)
         for wrong in [genome[at + 9] if at % 3 else "AC"[genome[at + 9] == "A"]]
     ]
-    names, counts = RunTables(scan_made({"chr1": genome}, reads)[0]).tiles
+    tables = RunTables(scan_made({"chr1": genome}, reads)[0]).instrument
+    names, counts = tables.tiles, tables.by_tile
     assert [tile[:2] for tile in names] == tiles
     assert (counts.calls.tolist(), counts.errors.tolist()) == ([50] * 3000, [1, 0, 0] * 1000)
 
@@ -108,6 +109,7 @@ def test_each_fault_is_named_and_nothing_else(tmp_path, fault, kind, where):
     run = simulate_reads(replace(SMALL, **fault), tmp_path)
     [diagnosis] = errorpair_scan(run.bam, run.reference).diagnoses.values()
     assert [(problem.kind, problem.where) for problem in diagnosis.problems] == [(kind, where)]
+    assert diagnosis.verdict == "problems"
 
 
 def test_the_two_rates_tell_library_from_instrument_and_leave_variants_out(tmp_path):
@@ -213,11 +215,11 @@ def test_old_counts_do_the_rest_and_say_what_they_lack_also_when_merged(tmp_path
         assert summary["instrument_error_rate"] == pytest.approx(half, rel=0.02)
         assert ("context", "GGT") in problems_in(summary)
         lacking = {kind for kind, why in summary["not_checked"].items() if "version 1" in why}
-        assert lacking == set(KINDS) - {"cycle", "context"}
+        assert lacking == set(KINDS) - {"cycle", "decline", "context"}
         assert not any(map(rows, paths.values()))
 
 
-@pytest.mark.parametrize("key", ["qualities", "ends", "contexts", "balance", "tiles"])
+@pytest.mark.parametrize("key", ["qualities", "ends", "contexts", "balance", "tiles", "libraries"])
 @pytest.mark.parametrize("value", [0, -1, [], [[0, 0]]], ids=str)
 def test_damaged_denominators_are_used_or_refused(tmp_path, key, value):
     path = tmp_path / "counts.npz"
@@ -275,7 +277,10 @@ def test_real_runs_get_their_known_problems(shared):
     ebola = real(shared, "aligned/ebola-hiseq/G5012.bam")
     assert ebola["instrument_error_rate"] == pytest.approx(2651e-6, rel=0.02)
     assert {kind for kind, _ in problems_in(ebola)} == {"cycle", "lane", "tile"}
-    assert any(w.startswith("lane 2, tile") and "1211" in w for _, w in problems_in(ebola))
+    assert any(
+        p["where"].startswith("flow cell HBDJGADXX, lane 2, tile") and "1211" in p["tiles"]
+        for p in ebola["problems"]
+    )
     assert problems_in(real(shared, "aligned/hiv-miseq/reads.bam")) == [
         ("cycle", "read 2, cycle 250")
     ]
@@ -286,7 +291,7 @@ def test_real_runs_get_their_known_problems(shared):
         ("hairpin", "the molecules' ends")
     ]
     noisy = {kind for kind, _ in problems_in(real(shared, "artefacts/hg002-noisy/reads.bam"))}
-    assert noisy & set(KINDS[5:]) == {"hairpin", "slippage"}
+    assert noisy & set(LIBRARY_KINDS) == {"hairpin", "slippage"}
 
 
 def test_a_true_insertion_after_a_long_repeat_is_no_error_site(shared, tmp_path):

@@ -42,6 +42,10 @@ class Header:
         return {line["ID"]: line.get("SM", line["ID"]) for line in self.lines("RG") if "ID" in line}
 
     @property
+    def library_of_read_group(self) -> dict[str, str]:
+        return {line["ID"]: line.get("LB", "") for line in self.lines("RG") if "ID" in line}
+
+    @property
     def samples(self) -> list[str]:
         return list(dict.fromkeys(self.sample_of_read_group.values()))
 

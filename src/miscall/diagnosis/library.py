@@ -1,21 +1,30 @@
 """The library's problems in words. model/library.py finds them, and explains the tables."""
 
-from miscall.diagnosis.instrument import TOO_FEW
-from miscall.diagnosis.problems import AT_ENDS, Check, Problem, percent, times
+from miscall.diagnosis.problems import AT_ENDS, Check, Problem, percent
 from miscall.formats.bases import BASES
 from miscall.model import library
 from miscall.stats.excess import Counts, Excess
 
 _FILTER = "Its false variants have good qualities, so filter your VCF."
+_SERIOUS_DAMAGE = 6e-4  # Picard's Q35, under which a library is commonly held to be damaged
+_SERIOUS_SLIPPAGE = 5  # times a good library's
 _CURES = {
     "oxidation": "Shear the DNA more gently and in a buffer with EDTA.",
     "deamination": "Treat formalin-fixed or heated DNA with UDG.",
 }
 
 
-def _check(kind: str, where: str, found: Excess, added: float, finding: str, advice: str) -> Check:
-    problem = Problem(kind, where, found.rate, found.usual, added, found.log_p, finding, advice)
-    return Check(kind, [problem])
+def _check(
+    kind: str,
+    where: str,
+    found: Excess,
+    added: float,
+    finding: str,
+    advice: str,
+    is_serious: bool = True,
+) -> Check:
+    figures = found.rate, found.usual, added, found.log_p
+    return Check(kind, [Problem(kind, where, *figures, finding, advice, is_serious)])
 
 
 def check_strand_damage(kind: str, counts: Counts, is_stranded: bool) -> Check:
@@ -27,15 +36,17 @@ def check_strand_damage(kind: str, counts: Counts, is_stranded: bool) -> Check:
         return Check(kind, not_checked="the library is stranded")
     found = library.strand_damage(counts, true, wrong)
     if not found.is_found:
-        return Check(kind, not_checked=None if found.is_checked else TOO_FEW)
+        return Check.of(kind, [], found.is_checked)
+    opposite = counts.total((slice(None), 3 - true, 3 - wrong)).rates
     finding = (
         f"On each molecule's original strand, {percent(found.rate)} of the good calls of "
-        f"{BASES[true]} are read as {BASES[wrong]}, {times(found.fold)} as many as the other "
-        "strand explains."
+        f"{BASES[true]} are read as {BASES[wrong]}, against {percent(float(opposite))} of "
+        f"{BASES[3 - true]} as {BASES[3 - wrong]}."
     )
     where = f"{BASES[true]}>{BASES[wrong]} on the original strand"
     added = found.added / counts.calls[..., 0].sum()
-    return _check(kind, where, found, added, finding, f"{_FILTER} {_CURES[kind]}")
+    is_serious = found.rate - found.usual >= _SERIOUS_DAMAGE
+    return _check(kind, where, found, added, finding, f"{_FILTER} {_CURES[kind]}", is_serious)
 
 
 def check_end_damage(counts: Counts) -> Check:
@@ -58,7 +69,7 @@ def check_end_damage(counts: Counts) -> Check:
 def check_hairpins(marked: Counts, mismatches: int, all_calls: int) -> Check:
     found = library.hairpins(marked, mismatches)
     if not found.is_found:
-        return Check("hairpin", not_checked=None if found.is_checked else TOO_FEW)
+        return Check.of("hairpin", [], found.is_checked)
     finding = (
         "The ends of some molecules folded back and copied their own strand. That made one wrong "
         f"base call for every {1 / found.rate:,.0f} reads."
@@ -72,12 +83,12 @@ def check_hairpins(marked: Counts, mismatches: int, all_calls: int) -> Check:
 def check_slippage(counts: Counts, all_calls: int) -> Check:
     found = library.slippage(counts)
     if not found.is_found:
-        reason = "too few long repeats are read deeply"
-        return Check("slippage", not_checked=None if found.is_checked else reason)
+        return Check.of("slippage", [], found.is_checked, "too few long repeats are read deeply")
     where = f"repeats of {library.LONG_REPEAT} bases or more"
     finding = (
         f"In {where}, {percent(found.rate)} of the reads gain or lose bases, "
-        f"{times(found.fold)} as many as in a good library."
+        f"against {percent(found.usual)} in a good library."
     )
     advice = "Distrust rare indels in repeats and filter your VCF. Fewer PCR cycles would help."
-    return _check("slippage", where, found, found.added / all_calls, finding, advice)
+    added, is_serious = found.added / all_calls, found.fold >= _SERIOUS_SLIPPAGE
+    return _check("slippage", where, found, added, finding, advice, is_serious)

@@ -37,7 +37,7 @@ def by_strand(counts: Counts) -> Plot:
 
 def by_end(counts: Counts) -> Plot:
     figure = new_figure(WIDTH, 2.6)
-    reads = np.flatnonzero(counts.calls.any(axis=(1, 2, 3)))
+    reads = np.flatnonzero(counts.calls[:, :-1].any(axis=(1, 2, 3)))
     panels = figure.subplots(1, len(reads), sharey=True, squeeze=False)[0]
     for axes, read in zip(panels, reads, strict=True):
         rates = counts.rates[read, :-1]

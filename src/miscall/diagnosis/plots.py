@@ -1,6 +1,7 @@
 """The diagnosis in pictures. They are narrow, so that a phone shows their text at a fair size."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from matplotlib import colormaps
@@ -8,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from miscall.diagnosis.flow_cell import place_of
-from miscall.diagnosis.instrument import CONTEXT_NAMES
-from miscall.diagnosis.problems import Problem
+from miscall.diagnosis.instrument import CONTEXT_NAMES, InstrumentTables
+from miscall.diagnosis.problems import AT_ENDS, Problem
 from miscall.formats.bases import BASES
 from miscall.formats.read_names import Tile
+from miscall.model.tiles import places_of
 from miscall.report.figures import BLUE, GREY, RED, new_figure
 from miscall.report.findings import Plot
 from miscall.stats import excess
@@ -32,10 +33,40 @@ def new_axes(height: float = 2.6) -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
-def worst_first(views: Mapping[str, Drawing], problems: Sequence[Problem]) -> list[Drawing]:
-    """`views` are by `Problem.view`. The verdict's picture draws only the first."""
-    order = dict.fromkeys([*(problem.view for problem in problems), *views])
-    return [views[view] for view in order if view in views]
+def worst_first(views: Mapping[str, Drawing], problems: Sequence[Problem]) -> Iterator[Plot]:
+    """The verdict's picture draws only the first."""
+    for view in dict.fromkeys([*map(_view_of, problems), *views]):
+        if view in views:
+            yield views[view]()
+
+
+def _view_of(problem: Problem) -> str:
+    if problem.kind in ("oxidation", "deamination"):
+        return "ends" if AT_ENDS in problem.where else "strands"
+    return {"lane": "tile", "decline": "cycle"}.get(problem.kind, problem.kind)
+
+
+def of_instrument(tables: InstrumentTables, problems: Sequence[Problem]) -> dict[str, Drawing]:
+    among = " From overlapping mates only." * tables.by_overlaps
+    others = among or " The library's errors and rare variants count here too."
+    views: dict[str, Drawing] = {}
+    if np.count_nonzero(tables.by_tile.calls) > 1:
+        views["tile"] = lambda: flow_cell_map(tables.tiles, tables.by_tile)
+    if tables.cycles.errors.any():
+        views["cycle"] = lambda: by_cycle(tables.cycles)
+    if tables.contexts.errors.any():
+        views["context"] = lambda: by_context(tables.contexts, among)
+    if tables.qualities.errors.any():
+        views["qualities"] = lambda: by_quality(tables.qualities, others)
+    reads, no_calls, tails = tables.survey.cycles
+    for kind, label, lost in (
+        ("no_calls", "Ns", no_calls),
+        ("poly_g", "Tails of G", tails.cumsum(1)),
+    ):
+        if any(problem.kind == kind for problem in problems):
+            words = f"{label} by cycle", "of the reads", "A sound run has hardly any."
+            views[kind] = partial(by_cycle, Counts(reads, lost), *words)
+    return views
 
 
 def _steady_rates(counts: Counts) -> excess.Floats:
@@ -44,17 +75,19 @@ def _steady_rates(counts: Counts) -> excess.Floats:
 
 def flow_cell_map(tiles: Sequence[Tile], counts: Counts) -> Plot:
     """Each lane is a band, with a row of cells for each swath of each surface."""
-    places = [place_of(tile) for tile in tiles]
-    swaths = sorted({place[:3] for place in places})
-    lanes = sorted({place.lane for place in places})
-    line_of = {swath: at + lanes.index(swath[0]) for at, swath in enumerate(swaths)}
+    places = places_of(tiles)
+    swaths = sorted({place[:4] for place in places})
+    lanes = sorted({place[:2] for place in places})
+    line_of = {swath: at + lanes.index(swath[:2]) for at, swath in enumerate(swaths)}
     first, last = min(p.row for p in places), max(p.row for p in places)
     grid = np.full((len(swaths) + len(lanes) - 1, last - first + 1), np.nan)
     mean = max(counts.errors.sum(), 1) / counts.calls.sum()
     # So that one poor read doesn't turn a tile with few reads red.
     rates = (counts.errors + _LEAST_ERRORS) / (counts.calls + _LEAST_ERRORS / mean)
-    grid[[line_of[p[:3]] for p in places], [p.row - first for p in places]] = rates
-    figure, axes = new_axes(min(1.5 + 0.11 * len(grid), 7))
+    grid[[line_of[p[:4]] for p in places], [p.row - first for p in places]] = np.where(
+        counts.calls > 0, rates, np.nan
+    )
+    figure, axes = new_axes(1.5 + min(0.11 * len(grid), max(4, 0.14 * len(lanes)), 40))
     image = axes.imshow(
         grid,
         colormaps["YlOrRd"].with_extremes(bad="#e8ebee"),
@@ -65,12 +98,15 @@ def flow_cell_map(tiles: Sequence[Tile], counts: Counts) -> Plot:
         vmax=max(4 * mean, _LEAST_RED),
         extent=(first - 0.5, last + 0.5, len(grid) - 0.5, -0.5),
     )
+    names = {lane: f"lane {lane[1]}" for lane in lanes}
+    if lanes[0][0] != lanes[-1][0]:
+        names = {lane: f"{lane[0][-10:]}, {name}" for lane, name in names.items()}
     if len(swaths) <= 12 and all(1000 < t.number < 10_000 and not t.is_mgi for t in tiles):
-        labels = [f"lane {lane}, {surface}{swath}xx" for lane, surface, swath in swaths]
+        labels = [f"{names[swath[:2]]}, {swath[2]}{swath[3]}xx" for swath in swaths]
         axes.set_yticks(list(line_of.values()), labels)
     else:
-        middles = [np.mean([at for s, at in line_of.items() if s[0] == lane]) for lane in lanes]
-        axes.set_yticks(middles, [f"lane {lane}" for lane in lanes])
+        middles = [np.mean([at for s, at in line_of.items() if s[:2] == lane]) for lane in lanes]
+        axes.set_yticks(middles, list(names.values()))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set_xlabel("tile along the lane")
     bar = figure.colorbar(image, location="top", format=AS_PERCENT, extend="max", aspect=30)
@@ -83,20 +119,24 @@ def flow_cell_map(tiles: Sequence[Tile], counts: Counts) -> Plot:
     return Plot("The flow cell", caption, figure)
 
 
-def by_cycle(counts: Counts) -> Plot:
+def by_cycle(
+    counts: Counts,
+    title: str = "Errors by cycle",
+    label: str = "wrong base calls",
+    caption: str = "A slow rise along the read is normal. A spike is a bad cycle.",
+) -> Plot:
     figure, axes = new_axes()
     for read, (rates, colour) in enumerate(zip(_steady_rates(counts), (BLUE, RED), strict=False)):
         if counts.calls[read].any():
             cycles = np.arange(len(rates)) + 1
             axes.plot(cycles, rates, ".-", color=colour, lw=1, ms=2, label=f"read {read + 1}")
-    axes.set(xlabel="cycle", ylabel="wrong base calls", ylim=(0, None))
+    axes.set(xlabel="cycle", ylabel=label, ylim=(0, None))
     axes.yaxis.set_major_formatter(AS_PERCENT)
     axes.legend()
-    caption = "A slow rise along the read is normal. A spike is a bad cycle."
-    return Plot("Errors by cycle", caption, figure)
+    return Plot(title, caption, figure)
 
 
-def by_context(counts: Counts) -> Plot:
+def by_context(counts: Counts, remark: str) -> Plot:
     figure, axes = new_axes(3.8)
     rates = _steady_rates(counts).reshape(16, 4)
     top = max(6 * counts.errors.sum() / counts.calls.sum(), 2 * _LEAST_RED)
@@ -109,10 +149,10 @@ def by_context(counts: Counts) -> Plot:
     axes.set_yticks(range(16), [name[:2] for name in CONTEXT_NAMES[::4]], family="monospace")
     axes.set(xlabel="the true base", ylabel="the two bases read before it")
     caption = "The share of base calls that are wrong. A red cell is a sequence that is misread."
-    return Plot("Errors by context", caption, figure)
+    return Plot("Errors by context", caption + remark, figure)
 
 
-def by_quality(counts: Counts) -> Plot:
+def by_quality(counts: Counts, remark: str) -> Plot:
     figure, axes = new_axes(3)
     qualities, is_sure = np.arange(len(counts.calls)), counts.errors >= _LEAST_ERRORS
     rates = counts._replace(errors=counts.errors.clip(_LEAST_ERRORS)).rates
@@ -127,6 +167,5 @@ def by_quality(counts: Counts) -> Plot:
     caption = (
         "Points below the line are base calls that are worse than they claim, and larger points "
         "hold more of them. A triangle has so few errors that its quality is at least that high."
-        " The check leaves out the errors that a bad cycle or tile explains."
     )
-    return Plot("Base qualities", caption, figure)
+    return Plot("Base qualities", caption + remark, figure)

@@ -1,4 +1,4 @@
-"""The lane and tile in an Illumina or MGI read name."""
+"""The flow cell, lane and tile in an Illumina or MGI read name."""
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
@@ -13,13 +13,48 @@ cdef enum:
     LANE_SHIFT = 24
     MGI_FIELD = 1 << 23
     LONGEST_TILE = 6  # digits; NextSeq has five
+    ELEMENT_DIGITS = 10  # its flow cells have numbers for names
     NAME_TAIL = 24  # bytes that hold ":lane:tile:x:y" on every instrument
 
 
 cdef inline uint32_t tile_key(const uint8_t* name, Py_ssize_t width) noexcept nogil:
     """The key of the tile in the `width` bytes of a name, or NO_TILE."""
-    cdef uint32_t key = _key_from_tail(name + width - NAME_TAIL) if width >= NAME_TAIL else NO_TILE
-    return key or _illumina_key(name, width) or _mgi_key(name, width)
+    cdef const uint8_t* start
+    return _find_tile(name, width, &start)
+
+
+cdef inline uint32_t tile_id(const uint8_t* name, Py_ssize_t width) noexcept nogil:
+    """As the key, but it tells flow cells apart. It can't be unpacked; `Tile.id` equals it."""
+    cdef const uint8_t* start
+    cdef uint32_t key = _find_tile(name, width, &start)
+    return key ^ flow_cell_hash(start, flow_cell_width(name, start)) if key else NO_TILE
+
+
+cdef inline Py_ssize_t flow_cell_width(const uint8_t* name, const uint8_t* end) noexcept nogil:
+    """The word that ends where the lane starts. A small number there counts reads or runs."""
+    cdef Py_ssize_t width = 0
+    cdef bint has_letter = False
+    while end - width > name:
+        if <uint8_t>((end[-1 - width] | 32) - 97) < 26:
+            has_letter = True
+        elif not _is_digit(end[-1 - width]):
+            break
+        width += 1
+    return width if has_letter or width >= ELEMENT_DIGITS else 0
+
+
+cdef inline uint32_t flow_cell_hash(const uint8_t* end, Py_ssize_t width) noexcept nogil:
+    cdef uint64_t value = 0
+    cdef Py_ssize_t at
+    for at in range(-width, 0):
+        value = 129 * value + end[at]
+    return value * 0x9E3779B97F4A7C15ULL >> 32
+
+
+cdef inline uint32_t _find_tile(const uint8_t* name, Py_ssize_t width, const uint8_t** start) noexcept nogil:
+    """Sets `start` to the ":" or "L" before the lane."""
+    cdef uint32_t key = _key_from_tail(name + width - NAME_TAIL, start) if width >= NAME_TAIL else NO_TILE
+    return key or _illumina_key(name, width, start) or _mgi_key(name, width, start)
 
 
 cdef inline bint _is_digit(uint8_t letter) noexcept nogil:
@@ -50,7 +85,7 @@ cdef inline uint32_t _other_than_digits(const uint8_t* text) noexcept nogil:
     return word * 0x0102040810204080ULL >> 56
 
 
-cdef inline uint32_t _key_from_tail(const uint8_t* tail) noexcept nogil:
+cdef inline uint32_t _key_from_tail(const uint8_t* tail, const uint8_t** start) noexcept nogil:
     """Most names end in ":lane:tile:x:y". The widths of x and y vary, so no branch reads them."""
     cdef uint32_t others = (
         _other_than_digits(tail)
@@ -69,6 +104,7 @@ cdef inline uint32_t _key_from_tail(const uint8_t* tail) noexcept nogil:
         others ^= 1U << after
     if colons[2] - colons[3] != 2:
         return NO_TILE
+    start[0] = tail + colons[3]
     return _lane_and_tile(tail + colons[3] + 1, colons[1] - colons[2] - 1)
 
 
@@ -85,7 +121,7 @@ cdef inline Py_ssize_t _after_field(
     return at if at > first else 0
 
 
-cdef inline uint32_t _illumina_key(const uint8_t* name, Py_ssize_t width) noexcept nogil:
+cdef inline uint32_t _illumina_key(const uint8_t* name, Py_ssize_t width, const uint8_t** start) noexcept nogil:
     """The last ":lane:tile:x:y", whatever stands before it (a prefix) or after it (a UMI)."""
     cdef Py_ssize_t at, tile_end
     cdef uint32_t key
@@ -96,6 +132,7 @@ cdef inline uint32_t _illumina_key(const uint8_t* name, Py_ssize_t width) noexce
             if _after_field(name, _after_field(name, tile_end, width, True), width, True):
                 key = _lane_and_tile(name + at + 1, tile_end - at - 3)
                 if key:
+                    start[0] = name + at
                     return key
     return NO_TILE
 
@@ -104,7 +141,7 @@ cdef inline bint _three_digits(const uint8_t* text) noexcept nogil:
     return _is_digit(text[0]) and _is_digit(text[1]) and _is_digit(text[2])
 
 
-cdef inline uint32_t _mgi_key(const uint8_t* name, Py_ssize_t width) noexcept nogil:
+cdef inline uint32_t _mgi_key(const uint8_t* name, Py_ssize_t width, const uint8_t** start) noexcept nogil:
     """From the "L1C001R001" that follows the flow cell's name."""
     cdef const uint8_t* text
     cdef Py_ssize_t at
@@ -115,6 +152,7 @@ cdef inline uint32_t _mgi_key(const uint8_t* name, Py_ssize_t width) noexcept no
             and _is_digit(text[1]) and text[1] != b"0"
             and _three_digits(text + 3) and _three_digits(text + 7)
         ):
+            start[0] = text
             return (
                 <uint32_t>(text[1] - 48) << LANE_SHIFT
                 | MGI_FIELD

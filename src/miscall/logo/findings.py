@@ -49,7 +49,8 @@ def _p_value(kmer: Kmer) -> str:
 
 def _headline(motif: Motif) -> str:
     if motif.sites == 0:
-        nothing = "The table lists no errors" if motif.of_errors else "No sites"
+        nothing = "The table lists no errors" if motif.calls else "Nothing was measured"
+        nothing = nothing if motif.of_errors else "No sites"
         return f"{nothing}, so the logo is empty."
     count = counted(motif.sites, _noun(motif))
     if top := motif.outstanding:

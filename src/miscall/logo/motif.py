@@ -33,6 +33,7 @@ class LogoPanel:
     offsets: range
     heights: scores.Heights
     of_errors: bool = False  # it shows a run's wrong base calls, and `sites` counts those
+    is_measured: bool = True  # False for a table of errors that has no base calls
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ class Motif:
                 heights = scores.enrichment(matrix, background.matrix(offsets, base))
             heights *= scores.filled_shares(matrix, self.counts.sites(base))
             sites = self.counts.sites(base) if base else self.sites
-            panels.append(LogoPanel(base, sites, offsets, heights, self.of_errors))
+            is_measured = self.calls > 0 or not self.of_errors
+            panels.append(LogoPanel(base, sites, offsets, heights, self.of_errors, is_measured))
         return panels
 
 

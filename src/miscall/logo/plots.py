@@ -60,6 +60,7 @@ def _draw_panel(axes: Axes, panel: LogoPanel) -> None:
         logomaker.Logo(heights, ax=axes, color_scheme=BASE_COLOURS, flip_below=False, width=0.92)
     else:
         note = "Nothing beyond chance" if panel.sites else f"No {noun}s"
+        note = note if panel.is_measured else "Nothing was measured"
         axes.text(0.5, 0.5, note, transform=axes.transAxes, ha="center", color=GREY, size="large")
     step = 1 if len(panel.offsets) <= 41 else 10
     axes.set_xticks([offset for offset in panel.offsets if offset % step == 0])

@@ -23,7 +23,6 @@ cdef packed struct Overlap:  # as search.OVERLAP
     int16_t start
     int16_t stop
     uint8_t verdict
-    uint8_t poly_g_tails
 
 cdef struct Record:  # in a batch of FASTQ text
     const uint8_t* title  # after the "@"

@@ -9,6 +9,7 @@ from libc.math cimport log2
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcmp, memset
 
+from miscall.formats._survey cimport without_poly_g
 from miscall.formats.read_names cimport tile_key
 from miscall.overlaps._lanes cimport (
     LANES, any_lane, below, equal, first_lanes, lane_bits, lane_sum, lanes, load, repeated, store,
@@ -24,8 +25,6 @@ cdef enum:
     SHORTEST_OVERLAP = 14
     GOOD_QUALITY = 20  # a pair of base calls is good if both reach it, and otherwise poor
     # Chance gives 4^-8 of the reads such an end, and leaving out true Gs does no harm.
-    SHORTEST_POLY_G = 8
-    POLY_G_MISS = 4  # the Gs that make up for one other base in a tail
     RARE_KMER = 0b01100110  # CGCG, to pad with
     LONGEST_INDEL = 30  # mates differ by slippage, which is a few units of a repeat
     BLOCK = 2 * LANES  # shifts that are voted on together
@@ -75,18 +74,6 @@ cdef bint read_title(const Record* record, Overlap* found) noexcept nogil:
     # The Sequence Read Archive may keep the instrument's name after its own.
     found.tile = found.tile or tile_key(space, width)
     return width < 5 or memcmp(space + 2, b":Y:", 3) != 0
-
-
-cdef int without_poly_g(const Record* record) noexcept nogil:
-    """The cycles before a tail of Gs, which two-colour instruments read when the signal is gone."""
-    cdef int cycle, score = 0, best = SHORTEST_POLY_G - 1, length = record.length
-    for cycle in range(record.length - 1, -1, -1):
-        score += 1 if record.letters[cycle] | 32 == b"g" else -POLY_G_MISS
-        if score > best:
-            best, length = score, cycle
-        elif score < -POLY_G_MISS or score < best - 4 * POLY_G_MISS:
-            break
-    return length
 
 
 cdef inline void pack_kmers(const uint8_t* bases, int length, uint8_t* kmers) noexcept nogil:
@@ -199,16 +186,6 @@ cdef Verdict judge(const Pair* pair, const Match* best, double rival_bits) noexc
     return DOUBTFUL if best.good_mismatches > DOUBTFUL_SHARE * best.good else OVERLAP
 
 
-cdef inline int poly_g_tails(
-    const Pair* pair, const Record* one, const Record* two, int fragment
-) noexcept nogil:
-    """The reads that went dark inside the fragment. Past the adapter, that is normal."""
-    return (
-        (pair.first_length < min(one.length, fragment))
-        + (pair.second_length < min(two.length, fragment))
-    )
-
-
 cdef void search(Pair* pair, const Record* one, const Record* two, Overlap* found) noexcept nogil:
     cdef Match match, best
     cdef double rival_bits = 0
@@ -221,8 +198,8 @@ cdef void search(Pair* pair, const Record* one, const Record* two, Overlap* foun
     if max(one.length, two.length) > LONGEST_READ:
         found.verdict = TOO_LONG
         return
-    pair.first_length, pair.second_length = without_poly_g(one), without_poly_g(two)
-    found.poly_g_tails = poly_g_tails(pair, one, two, 2 * LONGEST_READ)
+    pair.first_length = without_poly_g(one.letters, one.length)
+    pair.second_length = without_poly_g(two.letters, two.length)
     if min(pair.first_length, pair.second_length) < SHORTEST_OVERLAP:
         return
     encode(one, pair.first_length, &pair.first)
@@ -249,7 +226,6 @@ cdef void search(Pair* pair, const Record* one, const Record* two, Overlap* foun
     if best.bits >= LEAST_BITS:
         found.fragment = pair.second_length - best.shift
         found.start, found.stop = best.start, best.stop
-        found.poly_g_tails = poly_g_tails(pair, one, two, found.fragment)
         found.verdict = judge(pair, &best, rival_bits)
 
 

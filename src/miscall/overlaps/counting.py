@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from miscall.formats._survey import Surveyor
 from miscall.formats.quality_scales import is_old_scale
 from miscall.formats.read_names import Tile
+from miscall.formats.survey import Survey
 from miscall.overlaps._count import Counter
 from miscall.overlaps.blame import CONTEXTS, DISAGREEMENT, QUALITIES, Blame, Floats
 from miscall.overlaps.pairs import Pairs
@@ -38,7 +40,7 @@ class Counts(NamedTuple):
 class OverlapCounts:
     verdicts: dict[Verdict, int]  # pairs of reads
     counted: list[Verdict]  # the verdicts of the pairs that the tables hold
-    poly_g_reads: int
+    survey: Survey  # of all pairs that passed the filter
     fragments: NDArray[np.int64]  # counted pairs, by the length of their fragment
     call_pairs: int
     disagreements: int
@@ -81,7 +83,7 @@ class OverlapCounter:
         self._by_tile = np.zeros((verdicts, _TILE_SLOTS, 2), np.int64)
         self._tile_keys = np.zeros(_TILE_SLOTS, np.uint32)
         self._fragments = np.zeros((len(Verdict), 2 * LONGEST_READ), np.int64)
-        self._poly_g_reads = 0
+        self._surveyor = Surveyor()
         self._disagreements = np.zeros(_DISAGREEMENTS_AT_ONCE, DISAGREEMENT)
         self._blame = Blame()
         self._kernel = Counter(
@@ -95,7 +97,11 @@ class OverlapCounter:
 
     def add(self, pairs: Pairs, overlaps: NDArray[np.void]) -> None:
         np.add.at(self._fragments, (overlaps["verdict"], overlaps["fragment"]), 1)
-        self._poly_g_reads += int(overlaps["poly_g_tails"].sum())
+        passed, overlaps = overlaps["verdict"] != Verdict.FAILED_FILTER, overlaps.copy()
+        fragments = overlaps["fragment"][passed].astype(np.int64)
+        for read, batch in ((1, pairs.second), (0, pairs.first)):
+            tiles = self._surveyor.add_fastq(batch.text, batch.fields[passed], read, fragments)
+        overlaps["tile"][passed] = tiles  # these tell flow cells apart
         batches = pairs.first.text, pairs.first.fields, pairs.second.text, pairs.second.fields
         row = 0
         while (row := self._kernel.count(*batches, overlaps, row)) < len(pairs):
@@ -115,11 +121,12 @@ class OverlapCounter:
         cycles = len(np.trim_zeros(calls.any(axis=(0, 1)), "b"))
         by_tile = self._by_tile[counted].sum(axis=0)
         slots = np.flatnonzero(self._tile_keys * (by_tile[:, 0] > 0))
-        slots = slots[np.argsort(self._tile_keys[slots])]
+        tiles = {self._surveyor.tiles[int(self._tile_keys[slot])]: slot for slot in slots}
+        slots = np.array([tiles[tile] for tile in sorted(tiles)], int)
         return OverlapCounts(
             verdicts=verdicts,
             counted=counted,
-            poly_g_reads=self._poly_g_reads,
+            survey=self._surveyor.survey,
             fragments=np.trim_zeros(self._fragments[counted].sum(axis=0), "b"),
             call_pairs=int(by_tile[:, 0].sum()),
             disagreements=int(by_tile[:, 1].sum()),
@@ -128,7 +135,7 @@ class OverlapCounter:
             by_context=_by_true_context(
                 self._by_context[counted].sum(axis=(0, 1, 2)), errors.by_context
             ),
-            tiles=[Tile.from_key(key) for key in self._tile_keys[slots].tolist()],
+            tiles=sorted(tiles),
             by_tile=Counts(2 * by_tile[slots, 0], by_tile[slots, 1].astype(float)),
         )
 

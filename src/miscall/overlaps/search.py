@@ -35,7 +35,6 @@ OVERLAP = np.dtype(
         ("start", np.int16),
         ("stop", np.int16),
         ("verdict", np.uint8),
-        ("poly_g_tails", np.uint8),  # reads whose tail of Gs starts inside the fragment
     ]
 )
 

@@ -24,6 +24,14 @@ def was_discarded(header: Header) -> bool:
     return any(is_run(line, State.DISCARDED.value) for line in header.lines("PG"))
 
 
+def is_recalibrated(header: Header) -> bool:
+    """By our last run, or by GATK."""
+    lines = header.lines("PG")
+    ours = [line.get("DS") for line in lines if is_run(line)]
+    by_gatk = any("ApplyBQSR" in line.get("ID", "") for line in lines)
+    return by_gatk or any(state != State.ORIGINAL.value for state in ours[-1:])
+
+
 def require_way_back(header: Header, name: str) -> None:
     """Raises DataError if the header shows that the old qualities can't be had."""
     if was_discarded(header):

@@ -1,8 +1,9 @@
 """Sample the calls of unaligned pairs, where the mate has read the same base."""
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from miscall.alignments._buffer cimport Buffer, extend_with_zeros, release, take
+from miscall.formats.read_names cimport tile_id
 from miscall.overlaps._mates cimport GARBLED, Overlap
 from miscall.recalibrate._covariates cimport NOT_A_BASE, UNUSABLE, CallBuffer, Calls, find_cells
 from miscall.recalibrate.rows cimport Call, trailing_zeros
@@ -18,8 +19,7 @@ cdef enum:
 cdef class MateCalls:
     """Each sampled base pair gives two CALL rows in turn, which share their site and stratum.
 
-    It is good if both calls are, and wrong if they disagree. `group` is the overlap's verdict,
-    and `others` counts all its disagreements.
+    It is good if both calls are, and wrong if they disagree. `group` is the overlap's verdict.
     """
 
     cdef CallBuffer first, second
@@ -41,6 +41,7 @@ cdef class MateCalls:
                const Overlap[::1] overlaps):
         cdef Py_ssize_t row, length
         cdef const uint8_t* letters
+        cdef uint32_t tile
         with nogil:
             for row in range(overlaps.shape[0]):
                 if overlaps[row].verdict <= GARBLED:
@@ -48,24 +49,24 @@ cdef class MateCalls:
                     self.first.load_text(letters, letters + length + 3, length)
                     letters, length = &second_text[second_fields[row, 1]], second_fields[row, 2]
                     self.second.load_text(letters, letters + length + 3, length)
-                    self.compare(&overlaps[row])
+                    letters = &first_text[first_fields[row, 0] + 1]
+                    tile = tile_id(letters, first_fields[row, 1] - first_fields[row, 0] - 2)
+                    self.compare(&overlaps[row], tile ^ overlaps[row].tile)
                 self.pairs += 1
         return take(&self.rows)
 
-    cdef int compare(self, const Overlap* overlap) except -1 nogil:
+    cdef int compare(self, const Overlap* overlap, uint32_t flow_cell) except -1 nogil:
         cdef const Calls* one = &self.first.calls
         cdef const Calls* two = &self.second.calls
         cdef uint64_t draw = ((self.seed << 40) + self.pairs + 1) * 0x9E3779B97F4A7C15ULL
         draw = (draw ^ draw >> 29) * 0xBF58476D1CE4E5B9ULL >> 24
         cdef uint64_t passed_over = (1ULL << min(self.levels[0], self.levels[1])) - 1
-        cdef int cycle, facing, worse, stratum, rank, mate, disagreements = 0
-        cdef Py_ssize_t first_row = self.rows.size // sizeof(Call), row
+        cdef int cycle, facing, worse, stratum, rank, mate
         cdef bint differ
         cdef Call* call
         for cycle in range(overlap.start, overlap.stop):
             facing = overlap.fragment - 1 - cycle
             differ = one.base[cycle] + two.base[facing] != 3
-            disagreements += differ
             if not differ and (draw + cycle) & passed_over:
                 continue
             worse = min(one.quality[cycle], two.quality[facing])
@@ -80,10 +81,8 @@ cdef class MateCalls:
             find_cells(two, facing, call[1].cells)
             call[0].site = call[1].site = site_of(one, cycle, two, facing)
             for mate in range(2):
-                call[mate].tile = overlap.tile
+                call[mate].tile, call[mate].flow_cell = overlap.tile, flow_cell
                 call[mate].group, call[mate].stratum, call[mate].rank = overlap.verdict, stratum, rank
-        for row in range(first_row, self.rows.size // sizeof(Call)):
-            (<Call*>self.rows.data)[row].others = min(disagreements, 255)
         return 0
 
 

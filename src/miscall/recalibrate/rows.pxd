@@ -12,6 +12,7 @@ cdef enum:
 
 cdef struct Call:
     int64_t site  # its number, until the sites have come, and then its key
+    int64_t flow_cell  # a hash of its name; so wide that the record has no padding
     uint32_t tile
     uint16_t cells[5]  # of `find_cells`
     uint16_t group

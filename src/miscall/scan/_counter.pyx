@@ -7,14 +7,19 @@ import numpy as np
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport abs
 from libc.string cimport memcpy, memset
 
 from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release
-from miscall.alignments.record cimport Read, base_at, reference_end
+from miscall.alignments.record cimport (
+    PAIRED, QC_FAILED, READ2, REVERSE, SECONDARY, SUPPLEMENTARY, USED, Read, base_at, cycle_at,
+    genome_key, has_ambiguous_bases, load_int32, reference_end, skip_reason,
+)
+from miscall.formats._survey cimport SHORTEST_POLY_G, Surveyor
+from miscall.formats.tile_sums cimport TileSums, add_to_tile, tile_totals
 from miscall.pileup cimport marks, rows
 from miscall.pileup._walker cimport Cursor, Walker
 from miscall.scan.counts cimport *
-from miscall.scan.tile_sums cimport TileSums, add_to_tile, tile_totals
 
 from miscall.alignments.filters import SKIP_REASONS
 from miscall.pileup.terms import Kind
@@ -32,8 +37,9 @@ cdef struct PlacedCall:
 
 cdef struct Sums:  # see counts.Denominators
     int64_t cycle_steps[2][2][TABLE_CYCLES + 1]
-    int64_t qualities[2][2][256]
-    int64_t ends[2][2][END_CYCLES][5]
+    int64_t libraries[LIBRARIES]
+    int64_t qualities[LIBRARIES][2][2][256]
+    int64_t ends[LIBRARIES][2][2][END_CYCLES][5]
     int64_t contexts[125][4]
     int64_t balance[2]
 
@@ -62,20 +68,31 @@ cdef class Handed:
 
 @cython.final
 cdef class SiteCounter(Walker):
-    """Hands blocks to `consumer.add`. `trials` is "pairs" or "calls" to list their qualities too."""
+    """Hands blocks to `consumer.add`. `trials` is "pairs" or "calls" to list their qualities too.
+
+    `libraries` names the library of each read group.
+    """
 
     cdef readonly object consumer
     cdef bint pair_trials
     cdef Py_ssize_t block_bytes
-    cdef Buffer waiting, first_rows, block_sites, block_calls
+    cdef Buffer waiting, first_rows, block_sites, block_calls, letters
     cdef Sums sums
     cdef TileSums tiles
+    cdef Surveyor surveyor
+    cdef object libraries, library_names
+    cdef const uint8_t[::1] library_of  # by the read group's number
+    cdef Py_ssize_t groups
+    cdef uint32_t tile  # these two are of the read that is being walked
+    cdef int library
 
-    def __init__(self, part, consumer, trials, block_bytes):
+    def __init__(self, part, consumer, trials, libraries, block_bytes):
         kinds = [Kind.SUBSTITUTION, Kind.INSERTION, Kind.DELETION, Kind.RUN]
         super().__init__(part, kinds + [Kind.CALL] * bool(trials))
         self.consumer, self.pair_trials, self.block_bytes = consumer, trials == "pairs", block_bytes
-        self.hashes_by_word = True
+        self.hashes_by_word, self.surveyor = True, Surveyor()
+        self.library_names = sorted({"", *libraries.values()})
+        self.libraries = libraries if len(self.library_names) <= LIBRARIES else {}
 
     def __dealloc__(self):
         self.release_buffers()
@@ -84,6 +101,7 @@ cdef class SiteCounter(Walker):
     cdef void release_buffers(self) noexcept nogil:
         release(&self.waiting)
         release(&self.first_rows)
+        release(&self.letters)
         release(&self.block_sites)
         release(&self.block_calls)
 
@@ -94,7 +112,7 @@ cdef class SiteCounter(Walker):
     @property
     def totals(self):
         sums = np.asarray(<Sums[:1]>&self.sums)[0]
-        ends = sums["ends"][..., :4]  # by read and direction, on the reference's strand
+        ends = sums["ends"][..., :4]  # by library, read and direction, on the reference's strand
         contexts = sums["contexts"].reshape(5, 5, 5, 2, 2)  # by direction and original strand
         top, bottom = contexts[..., 0], contexts[..., ::-1, 1]
         bottom = bottom.transpose(2, 1, 0, 3)[np.ix_(*[[3, 2, 1, 0, 4]] * 3)]
@@ -103,20 +121,72 @@ cdef class SiteCounter(Walker):
             np.cumsum(sums["cycle_steps"], axis=2)[..., :TABLE_CYCLES],
             counts.Denominators(
                 QUALITY_STRIDE * sums["qualities"],
-                ends[:, 0] + ends[:, 1, :, ::-1],
+                ends[:, :, 0] + ends[:, :, 1, :, ::-1],
                 (top + bottom).reshape(125, 2).T,
                 sums["balance"].copy(),
-                Counter(tile_totals(&self.tiles)),
+                self.surveyor.by_tile(tile_totals(&self.tiles)),
+                +Counter(dict(zip(enumerate(self.library_names), sums["libraries"].tolist()))),
             ),
+            self.surveyor.survey,
         )
+
+    cdef int admit(self, Read* read, int32_t group) except -1 nogil:
+        cdef int reason = skip_reason(read, &self.rules)
+        # A read that lost its signal may not align, and then lies beside its mate.
+        if (
+            reason != USED
+            and read.contig >= 0
+            and not read.flag & (SECONDARY | SUPPLEMENTARY | QC_FAILED)
+            and genome_key(read.contig, read.position) >= self.ranges[self.arriving_range, 0]
+        ):
+            self.survey(read)
+        return reason
+
+    cdef int take_read(self, const Cursor* cursor) except -1 nogil:
+        cdef const Read* read = &cursor.read
+        if read.position >= max(self.start, self.ranges[cursor.range, 0] - self.origin):
+            self.tile = self.survey(read)
+        else:
+            self.tile = self.surveyor.note_tile(read.name, read.name_length - 1, 0)
+        if cursor.held.group >= self.groups:
+            with gil:
+                self.learn_groups()
+        self.library = self.library_of[cursor.held.group]
+        return 0
+
+    cdef learn_groups(self):
+        names = [self.libraries.get(group, "") for group in list(self.part.groups)]
+        self.library_of, self.groups = bytes(map(self.library_names.index, names)), len(names)
+
+    cdef int64_t survey(self, const Read* read) except -1 nogil:
+        """Returns the id of its tile. Few reads need to be spelled out."""
+        cdef bint reverse = read.flag & REVERSE != 0
+        cdef int at, tail = 0, last = read.length - 1
+        cdef const char* alphabet = b"TGCAN=" if reverse else b"ACGTN="
+        cdef uint8_t* letters = NULL
+        for at in range(min(SHORTEST_POLY_G, read.length)):
+            tail += base_at(read, at if reverse else last - at) == 2 - reverse
+        if tail >= SHORTEST_POLY_G - 2 or has_ambiguous_bases(read):
+            self.letters.size = 0
+            letters = <uint8_t*>extend(&self.letters, read.length)
+            for at in range(read.length):
+                letters[at] = alphabet[base_at(read, last - at if reverse else at)]
+        cdef uint32_t tile = self.surveyor.note_tile(read.name, read.name_length - 1, read.length)
+        cdef int fragment = abs(load_int32(read.record + 32))  # TLEN
+        self.surveyor.add(tile, read.flag & READ2 != 0, letters, read.length, fragment)
+        return tile
 
     cdef int take(self, const Cursor* cursor, int32_t offset, rows.Event* event) except -1 nogil:
         cdef Call* call
+        cdef int to_end
         if event.kind == rows.RUN:
             return self.add_run(cursor, offset, event)
         if event.kind == rows.SUBSTITUTION:
-            call = self.list_call(event, MISMATCH, event.base, 0)
-            call.tile = event.tile
+            call = self.list_call(event, MISMATCH, event.base, self.library)
+            call.tile = self.tile
+            if not cursor.read.flag & PAIRED and event.cycle >= END_CYCLES:
+                to_end = last_cycle(&cursor.read) - event.cycle
+                call.length = to_end + 1 if to_end < END_CYCLES else 0
             if (
                 event.quality >= GOOD_QUALITY
                 and min(event.left, event.right) < HAIRPIN_END
@@ -138,7 +208,7 @@ cdef class SiteCounter(Walker):
         self.sums.cycle_steps[0][read][end] -= 1
         self.sums.cycle_steps[1][read][first] += paired
         self.sums.cycle_steps[1][read][end] -= paired
-        cdef int64_t* by_quality = self.sums.qualities[paired][read]
+        cdef int64_t* by_quality = self.sums.qualities[self.library][paired][read]
         cdef const uint8_t* qualities = cursor.read.qualities + offset
         cdef int at = -(cursor.held.draw + offset) & (QUALITY_STRIDE - 1), length = run.length, _
         while True:
@@ -149,7 +219,7 @@ cdef class SiteCounter(Walker):
                 break
         cdef const uint8_t* code = self.window.codes + (self.start + run.site - self.window.start)
         cdef int step = 1 - 2 * run.reverse
-        cdef int64_t* by_base = &self.sums.ends[read][run.reverse][0][0]
+        cdef int64_t* by_base = &self.sums.ends[self.library][read][run.reverse][0][0]
         code += (length - 1) * run.reverse
         if first == 0 and length >= END_CYCLES:  # the compiler unrolls this one
             for at in range(END_CYCLES):
@@ -157,7 +227,13 @@ cdef class SiteCounter(Walker):
         else:
             for at in range(first, min(end, END_CYCLES)):
                 by_base[5 * at + code[step * (at - first)]] += 1
-        return add_to_tile(&self.tiles, run.tile, length)
+        if not cursor.read.flag & PAIRED:  # its end is counted as the start of a read 2
+            by_base = &self.sums.ends[self.library][1][not run.reverse][0][0]
+            end = last_cycle(&cursor.read)
+            for at in range(max(run.cycle, END_CYCLES, end + 1 - END_CYCLES), min(run.cycle + length, end + 1)):
+                by_base[5 * (end - at) + code[step * (at - run.cycle)]] += 1
+        self.sums.libraries[self.library] += length
+        return add_to_tile(&self.tiles, self.tile, length)
 
     cdef int add_indel(self, const Cursor* cursor, const rows.Event* event) except -1 nogil:
         cdef bint gained = event.kind == rows.INSERTED
@@ -255,6 +331,10 @@ cdef class SiteCounter(Walker):
                 self.sums.balance[1] += <int64_t>(
                     4.0 * molecules[0] * molecules[1] / (molecules[0] + molecules[1] - 1) + 0.5
                 )
+
+
+cdef inline int last_cycle(const Read* read) noexcept nogil:
+    return min(cycle_at(read, 0 if read.flag & REVERSE else read.length - 1), 0xFFFF)
 
 
 include "sequence_marks.pxi"

@@ -14,7 +14,7 @@ from miscall.alignments.record cimport NO_QUALITY
 from miscall.alignments._buffer cimport Buffer, extend, release, take
 from miscall.pileup.rows cimport NO_GAP, SAME_GAP
 from miscall.scan.counts cimport *
-from miscall.scan.tile_sums cimport TileSums, add_to_tile, tile_totals
+from miscall.formats.tile_sums cimport TileSums, add_to_tile, tile_totals
 from miscall.stats._tails cimport log_chi_square_tail, log_fisher_tail, poisson_binomial
 
 from miscall.errors import DataError
@@ -86,7 +86,7 @@ cdef inline void weigh(const Site* site, const Call* calls, Evidence* evidence) 
             evidence.hairpins[call.base] += call.hairpin
             evidence.strands[call.base] |= 1 << (call.reverse ^ call.second_read)
             evidence.good |= call.quality >= GOOD_QUALITY
-            evidence.at_ends |= call.cycle < END_CYCLES
+            evidence.at_ends |= call.cycle < END_CYCLES or call.length > 0
             evidence.has_mismatches = True
         elif call.kind > TRIAL:
             evidence.has_indels = True

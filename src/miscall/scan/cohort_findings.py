@@ -24,25 +24,32 @@ _TOLD_SAMPLES = 8
 def split_findings(name: str, groups: Mapping[str, Findings]) -> Findings:
     summaries = {group: findings.summary for group, findings in groups.items()}
     reasons = _standing_out(summaries)
-    troubled = [group for group, s in summaries.items() if s["verdict"] in ("problems", "noisy")]
-    headline = f"Problems in {len(troubled):,} of {counted(len(groups), 'sample')}"
-    if unknown := sum(summary["verdict"] == "unknown" for summary in summaries.values()):
-        headline += f"; too little to judge in {unknown:,}"
+    order = sorted(groups, key=lambda group: _badness(summaries[group]), reverse=True)
+    verdicts = Counter(summary["verdict"] for summary in summaries.values())
+    troubled = [group for group in order if summaries[group]["verdict"] in ("problems", "noisy")]
+    headline = f"Serious problems in {len(troubled):,} of {counted(len(groups), 'sample')}"
+    if verdicts["good"] == len(groups):
+        headline = (
+            f"All {len(groups):,} samples look good" if order[1:] else "The sample looks good"
+        )
+    if verdicts["unknown"]:
+        headline += f"; too little to judge in {verdicts['unknown']:,}"
     if reasons:
         headline += f"; {len(reasons):,} stand{'s' * (len(reasons) == 1)} out from the rest"
-    order = sorted(groups, key=lambda group: (group not in reasons, group not in troubled))
+    notable = [group for group in order if group in troubled or group in reasons]
     details = [
         f"{group}{' stands out for ' + reasons[group] if group in reasons else ''}: "
         f"{groups[group].headline}."
-        for group in order[:_TOLD_SAMPLES]
+        for group in notable[:_TOLD_SAMPLES]
     ]
-    if order[_TOLD_SAMPLES:]:
+    if notable[_TOLD_SAMPLES:]:
         details.append("The summary and the report list the rest.")
-    details.append("Next, scan any sample with a problem on its own, for its advice and plots.")
+    if troubled:
+        details.append("Next, scan any sample with a problem on its own, for its advice and plots.")
     return Findings(
         name,
         headline,
-        details if troubled else details[:-1],
+        details,
         {
             "standing_out": reasons,
             "groups": {group: {"finding": f.headline, **f.summary} for group, f in groups.items()},
@@ -53,6 +60,12 @@ def split_findings(name: str, groups: Mapping[str, Findings]) -> Findings:
     )
 
 
+def _badness(summary: Mapping[str, Any]) -> tuple[int, float, float]:
+    serious = sum(p["excess"] for p in summary["problems"] if p["severity"] == "serious")
+    rank = ("good", "unknown", "noisy", "problems").index(summary["verdict"])
+    return rank, serious, summary["instrument_error_rate"] or 0
+
+
 def _standing_out(summaries: Summaries) -> dict[str, str]:
     """What each sample has that most others don't."""
     reasons: dict[str, list[str]] = {group: [] for group in summaries}
@@ -61,9 +74,10 @@ def _standing_out(summaries: Summaries) -> dict[str, str]:
             reasons[group].append(f"{source} errors at {times(fold)} the median")
     for kind in KINDS:
         checked = [group for group, s in summaries.items() if kind not in s["not_checked"]]
-        having = [g for g in checked if any(p["kind"] == kind for p in summaries[g]["problems"])]
-        for group in having if 2 * len(having) <= len(checked) else ():
-            reasons[group].append(f"its {kind} problem")
+        found = [(g, p) for g in checked for p in summaries[g]["problems"] if p["kind"] == kind]
+        if 2 * len(dict(found)) <= len(checked):
+            for group in {group for group, problem in found if problem["severity"] == "serious"}:
+                reasons[group].append(f"its {kind} problem")
     return {group: " and ".join(own) for group, own in reasons.items() if own}
 
 
@@ -78,18 +92,19 @@ def _folds(rates: Mapping[str, float]) -> dict[str, float]:
 
 
 def _sample_table(summaries: Summaries, reasons: Mapping[str, str]) -> Table:
-    columns = ("Sample", "Verdict", "Instrument's errors", "Library's errors, at most")
+    columns = ("Sample", "Verdict", "Worst problem", "Stands out for", "Instrument's errors")
     return Table(
-        "Samples",
-        (*columns, "Worst problem", "Stands out for", "Reads used", "Sites tested", "Error sites"),
+        "Samples, the worst first",
+        (*columns, "Library's errors, at most", "Reads used", "Error sites"),
         [
             (
                 group,
                 s["verdict"],
-                *(None if s[key] is None else percent(s[key]) for key in _RATES),
-                next((f"{p['kind']}: {p['where']}" for p in s["problems"]), None),
+                next((f"{p['kind']}: {p['where']} ({p['severity']})" for p in s["problems"]), None),
                 reasons.get(group),
-                *(s[key] for key in ("reads_used", "sites_tested", "sites_significant")),
+                *(None if s[key] is None else percent(s[key]) for key in _RATES),
+                s["reads_used"],
+                s["sites_significant"] if s["sites_tested"] else None,
             )
             for group, s in summaries.items()
         ],
@@ -111,7 +126,7 @@ def _plots(summaries: Summaries) -> Iterator[Plot]:
 def panel_findings(panel: Panel, min_samples: int, groups: Mapping[str, Findings]) -> Findings:
     split = split_findings("panel", groups)
     by_samples = Counter(row.samples for row in panel.rows(min_samples))
-    shared = by_samples.total() - by_samples[1]
+    shared = sum(1 for _ in panel.rows(2))
     top = heapq.nlargest(TOP_SITES, panel.rows(min_samples), key=lambda r: (r.samples, r.rate))
     table = Table(
         "The most widely shared sites",
@@ -125,6 +140,12 @@ def panel_findings(panel: Panel, min_samples: int, groups: Mapping[str, Findings
         f"A panel of {counted(by_samples.total(), 'systematic error')} from "
         f"{counted(len(groups), 'sample')}; {shared:,} show in more than one"
     )
+    if min_samples > 2:
+        headline = (
+            f"Of {shared:,} systematic errors that show in more than one of "
+            f"{counted(len(groups), 'sample')}, the panel has the {by_samples.total():,} that show "
+            f"in at least {min_samples:,}"
+        )
     if not any(findings.summary["sites_tested"] for findings in groups.values()):
         headline = "Nothing could be tested in any sample, so the panel is empty"
     summary = {

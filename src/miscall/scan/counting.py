@@ -27,9 +27,12 @@ class Counting:
     ) -> list[tuple[Consumer, ReadTotals]]:
         """A consumer for each group in each part. `group_of` maps read groups to groups."""
         size = _BLOCK_BYTES // len(set(group_of.values())) if group_of else _BLOCK_BYTES
-        counters = self.pileup.walk(
-            lambda part: SiteCounter(part, new_consumer(part), self.trials, size),
-            self.ranges,
-            group_of,
-        )
+        libraries = self.pileup.reader.header.library_of_read_group
+
+        def new_counter(part: Part) -> SiteCounter:
+            owner = group_of or {}
+            own = {id: name for id, name in libraries.items() if owner.get(id, "") == part.sample}
+            return SiteCounter(part, new_consumer(part), self.trials, own, size)
+
+        counters = self.pileup.walk(new_counter, self.ranges, group_of)
         return [(counter.consumer, counter.totals) for counter in counters]

@@ -6,6 +6,7 @@ cdef enum:
     TABLE_CYCLES = 1000
     CONTEXTS = 3125
     END_CYCLES = 10
+    LIBRARIES = 16
     LONGEST_TABLED_UNIT = 4
     LONGEST_TABLED_REPEAT = 30
     GOOD_QUALITY = 20  # as pileup/terms.py

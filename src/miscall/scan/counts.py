@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 
 from miscall.alignments.filters import SKIP_REASONS
 from miscall.alignments.regions import CONTIG_SHIFT
+from miscall.formats.read_names import Tile
+from miscall.formats.survey import Survey
 
+VERSION = 3  # of saved counts
+LIBRARIES = 16  # with the unnamed one; more are pooled
 TABLE_CYCLES = 1000  # later cycles are left out of the table by cycle
 CONTEXTS = 5**5
 END_CYCLES = 10  # ancient DNA's damage fades within so many bases of a fragment's end
@@ -33,12 +37,14 @@ SITE = np.dtype(
 # listed, as a TRIAL whose `mate` is the mate's quality.
 # GAINED bases lie before their site, and LOST ones start at it; their `mate` is SAME_GAP, NO_GAP or
 # NO_MATE. A REPEAT of the reference starts at its site.
+# A MISMATCH has its library's number as `mate`. In the last END_CYCLES of an unpaired read, its
+# `length` is its place from the end, from 1.
 MISMATCH, PAIRED_MISMATCH, TRIAL, GAINED, LOST, REPEAT = range(6)
 CALL = np.dtype(
     [
         ("cycle", "<u2"),
         *((name, "u1") for name in ("kind", "base", "reverse", "second_read", "quality", "mate")),
-        ("tile", "<u4"),  # of a MISMATCH, as a key of formats/read_names.pxd
+        ("tile", "<u4"),  # of a MISMATCH, as Tile.id
         ("hairpin", "u1"),  # whether a MISMATCH has that mark
         ("length", "u1"),  # of an indel
         ("unit", "u1"),  # the lengths of a tandem repeat's unit and of all of it, or 0
@@ -114,32 +120,26 @@ class Sums:
 class Denominators(Sums):
     """The base calls among which the diagnosis finds its errors."""
 
-    # By [outside, inside an overlap][read][stated quality], scaled up from a sample.
-    qualities: NDArray[np.int64] = zeros(2, 2, 256)
-    # By read, cycle, and the true base as it was read.
-    ends: NDArray[np.int64] = zeros(2, END_CYCLES, 4)
+    # By library, [outside, inside an overlap], read and stated quality; scaled up from a sample.
+    qualities: NDArray[np.int64] = zeros(LIBRARIES, 2, 2, 256)
+    # By library, read, cycle, and the true base as it was read. The end of an unpaired read counts
+    # as the start of a read 2.
+    ends: NDArray[np.int64] = zeros(LIBRARIES, 2, END_CYCLES, 4)
     # By read, and the true base between its neighbours on the molecule's original strand.
     contexts: NDArray[np.int64] = zeros(2, 125)
     # Molecules at a sample of sites, and a sum that equals them where both strands are as likely.
     balance: NDArray[np.int64] = zeros(2)
-    tiles: Counter[int] = field(default_factory=Counter)
+    tiles: Counter[Tile] = field(default_factory=Counter)
+    libraries: Counter[tuple[int, str]] = field(default_factory=Counter)  # by number and name
 
 
 @dataclass(frozen=True)
-class ReadTotals:
+class ReadTotals(Sums):
     """Sums over the reads. Those of regions that don't overlap add up."""
 
     # Skipped for each of SKIP_REASONS, and last the reads used.
     reads: NDArray[np.int64] = zeros(len(SKIP_REASONS) + 1)
     # By [all calls, calls in pairs][first, second read][cycle].
     calls_by_cycle: NDArray[np.int64] = zeros(2, 2, TABLE_CYCLES)
-    # None if any counts are of format version 1, which also lists no tiles, marks or indels.
-    denominators: Denominators | None = field(default_factory=Denominators)
-
-    def __add__(self, other: "ReadTotals") -> "ReadTotals":
-        ours, theirs = self.denominators, other.denominators
-        return ReadTotals(
-            self.reads + other.reads,
-            self.calls_by_cycle + other.calls_by_cycle,
-            ours + theirs if ours and theirs else None,
-        )
+    denominators: Denominators = field(default_factory=Denominators)
+    survey: Survey = field(default_factory=Survey)

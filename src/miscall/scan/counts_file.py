@@ -23,24 +23,29 @@ from numpy.typing import NDArray
 from miscall.alignments import Header, ReadFilter
 from miscall.alignments.regions import Ranges
 from miscall.errors import DataError
+from miscall.formats.read_names import Tile
 from miscall.formats.stored import MAX_BYTES, StoredFormat
 from miscall.formats.zip_writer import ZipWriter
+from miscall.scan import old_counts
 from miscall.scan._columns import site_columns
 from miscall.scan.counts import (
     CALL,
     CONTEXTS,
     EMPTY_BLOCK,
+    END_CYCLES,
+    LIBRARIES,
     LONGEST_TABLED_REPEAT,
     LONGEST_TABLED_UNIT,
+    MISMATCH,
     PAIRED_MISMATCH,
     REPEAT,
     SITE,
+    VERSION,
     Block,
-    Denominators,
     ReadTotals,
 )
 
-FORMAT = StoredFormat("miscall counts file", 2)
+FORMAT = StoredFormat("miscall counts file", VERSION)
 _ABOUT = "about.json"
 _BLOCK_ROWS = 1 << 16
 _AS_DIFFERENCES = ("contig", "position", "forward_calls", "reverse_calls", "pairs")
@@ -48,7 +53,6 @@ _SITE_COLUMNS = (*_AS_DIFFERENCES[:2], "context", *_AS_DIFFERENCES[2:], "listed"
 _FLAT_SITE = np.dtype([(name, "<i4") for name in _SITE_COLUMNS])
 _IS_DIFFERENCE = bytes(name in _AS_DIFFERENCES for name in _SITE_COLUMNS)
 _CALL_COLUMNS = CALL.names or ()
-_SINCE_VERSION_2 = ("tile", "hairpin", "length", "unit", "repeat")
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,8 @@ class Origin:
     trials: str | None
     primers: str | None = None  # PrimerScheme.digest
     looks_like_phred64: bool = False
+    is_recalibrated: bool = False
+    version: int = VERSION  # of the oldest counts among them
 
 
 class CountsWriter:
@@ -95,9 +101,9 @@ class CountsWriter:
             "trials": origin.trials,
             "primers": origin.primers,
             "looks_like_phred64": origin.looks_like_phred64,
-            "reads": totals.reads,
-            "calls_by_cycle": totals.calls_by_cycle,
-            "denominators": totals.denominators and _denominators_as_json(totals.denominators),
+            "is_recalibrated": origin.is_recalibrated,
+            "counted_in_version": origin.version,
+            **_totals_as_json(totals),
             "blocks": self._blocks,
         }
         self._zip.add(_ABOUT, FORMAT.dumps(about).encode())
@@ -123,7 +129,8 @@ class CountsFile:
             if _ABOUT not in archive.namelist():
                 raise DataError(f"{name} is a zip archive, but not a {FORMAT.name}")
             text = _member(archive, _ABOUT)
-        with FORMAT.parse(text, name) as about:
+        with FORMAT.parse(text, name) as stored:
+            about = old_counts.upgraded(stored)
             self.origin = Origin(
                 str(about["sample"]),
                 _shared_header(
@@ -132,16 +139,12 @@ class CountsFile:
                 np.array(about["ranges"], np.int64).reshape(-1, 2),
                 ReadFilter(**about["read_filter"]),
                 about["trials"],
-                about.get("primers"),
-                bool(about.get("looks_like_phred64")),
+                about["primers"],
+                bool(about["looks_like_phred64"]),
+                bool(about["is_recalibrated"]),
+                int(about["counted_in_version"]),
             )
-            self.totals = ReadTotals() + ReadTotals(
-                np.array(about["reads"], np.int64),
-                np.array(about["calls_by_cycle"], np.int64),
-                _denominators_from_json(about["denominators"])
-                if about["format_version"] > 1
-                else None,
-            )
+            self.totals = _totals_from_json(about)
             self._blocks = int(about["blocks"])
 
     def blocks(self) -> Iterator[Block]:
@@ -188,21 +191,43 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
     return archive.read(name)
 
 
-def _denominators_as_json(denominators: Denominators) -> dict[str, Any]:
-    return {**vars(denominators), "tiles": sorted(denominators.tiles.items())}
+def _totals_as_json(totals: ReadTotals) -> dict[str, Any]:
+    def rows(tiles: Counter[Tile]) -> list[tuple[str, int, int]]:
+        return sorted((tile.flow_cell, tile.key, count) for tile, count in tiles.items())
+
+    of, survey = totals.denominators, totals.survey
+    used = max((number for number, _ in of.libraries), default=0) + 1
+    return {
+        **vars(totals),
+        "denominators": {
+            **vars(of),
+            "qualities": of.qualities[:used],
+            "ends": of.ends[:used],
+            "tiles": rows(of.tiles),
+            "libraries": sorted((*library, calls) for library, calls in of.libraries.items()),
+        },
+        "survey": {**vars(survey), "bases": rows(survey.bases), "no_calls": rows(survey.no_calls)},
+    }
 
 
-def _denominators_from_json(stored: dict[str, Any] | None) -> Denominators | None:
-    if stored is None:
-        return None
-    tables = {name: np.array(stored[name], np.int64) for name in vars(Denominators())}
-    tiles = tables.pop("tiles").reshape(-1, 2)
-    if any((table < 0).any() for table in (tiles, *tables.values())) or (tiles[:, 0] >> 32).any():
-        raise ValueError("impossible counts")
-    for name, table in tables.items():
-        if table.shape != getattr(Denominators(), name).shape:
-            raise ValueError(f"{name} has the wrong shape")
-    return Denominators(**tables, tiles=Counter(dict(zip(*tiles.T.tolist(), strict=True))))
+def _totals_from_json(about: dict[str, Any]) -> ReadTotals:
+    def tiles(rows: list[Any]) -> Counter[Tile]:
+        return +Counter({Tile.from_key(key, str(cell)): int(count) for cell, key, count in rows})
+
+    totals, of, survey = ReadTotals(), about["denominators"], about["survey"]
+    for stored, tables in ((about, totals), (of, totals.denominators), (survey, totals.survey)):
+        for name, table in vars(tables).items():
+            if isinstance(table, np.ndarray):  # one by library may end early
+                values = np.array(stored[name], np.int64)
+                if (values < 0).any() or values.shape[1:] != table.shape[1:]:
+                    raise ValueError(f"{name} is impossible")
+                table[: len(values) if len(table) == LIBRARIES else None] = values
+    totals.denominators.tiles.update(tiles(of["tiles"]))
+    for number, name, calls in of["libraries"]:
+        totals.denominators.libraries[range(LIBRARIES)[number], str(name)] = int(calls)
+    totals.survey.bases.update(tiles(survey["bases"]))
+    totals.survey.no_calls.update(tiles(survey["no_calls"]))
+    return totals
 
 
 def _pack(block: Block) -> NDArray[np.void]:
@@ -223,7 +248,7 @@ def _unpack(record: NDArray[np.void]) -> Block:
         column = record[name]
         sites[name] = np.cumsum(column, dtype="<i4") + first[name] if name in first else column
     for name in _CALL_COLUMNS:
-        if name not in _SINCE_VERSION_2 or name in (record.dtype.names or ()):
+        if name in (record.dtype.names or ()):
             calls[name] = record[name]
     return Block(sites.view(SITE), calls)
 
@@ -233,6 +258,7 @@ def _is_sound(block: Block, contigs: int) -> bool:
     sites, calls = block.sites, block.calls
     if not len(sites) or sites.view("<i4").min() < 0 or sites["listed"].sum() != len(calls):
         return False
+    mismatches = calls[calls["kind"] == MISMATCH]
     return bool(
         sites["contig"].max() < contigs
         and sites["context"].max() < CONTEXTS
@@ -242,6 +268,8 @@ def _is_sound(block: Block, contigs: int) -> bool:
         and calls["kind"].max(initial=0) <= REPEAT
         and calls["unit"].max(initial=0) <= LONGEST_TABLED_UNIT
         and calls["repeat"].max(initial=0) <= LONGEST_TABLED_REPEAT
+        and mismatches["mate"].max(initial=0) < LIBRARIES
+        and mismatches["length"].max(initial=0) <= END_CYCLES
         and calls["base"].max(initial=0) < 4
         and (calls["reverse"] | calls["second_read"] | calls["hairpin"]).max(initial=0) < 2
         and calls["mate"][calls["kind"] == PAIRED_MISMATCH].max(initial=0) < 4

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from miscall.alignments.regions import NOTHING, Ranges
 from miscall.errors import DataError
 from miscall.formats.intervals import covers
+from miscall.scan import old_counts
 from miscall.scan._site_tests import SiteTests
 from miscall.scan.background import Background, are_narrow
 from miscall.scan.candidate_file import CandidateFile
@@ -31,15 +32,16 @@ _WAITING_BYTES = 1 << 18  # of candidates, so that NumPy's cost for each block d
 class Scan:
     """The outcome for one sample."""
 
-    sample: str
-    contigs: Sequence[str]
-    reference_length: int
+    origin: Origin = field(repr=False)
     background: Background
     log_cutoff: float
     _hits: CandidateFile = field(repr=False)
     error_totals: ErrorTotals = field(repr=False)
     indel_candidates: Sequence[CandidateFile] = field(repr=False)  # of SITE rows
-    looks_like_phred64: bool = False
+
+    @property
+    def contigs(self) -> Sequence[str]:
+        return self.origin.header.contigs
 
     @property
     def settings(self) -> ScanSettings:
@@ -115,6 +117,8 @@ def _conclude(
     for screening in screenings:
         screening.flush()
     totals = sum((screening.tests.totals for screening in screenings), SiteTotals())
+    errors = sum((screening.tests.tally.totals for screening in screenings), ErrorTotals())
+    reads, errors = old_counts.levelled(origin.version, reads, errors)
     background = Background(settings, reads, totals, are_narrow(origin.ranges))
     tests = totals.tested + int(totals.second_tests[0])
     uses_bonferroni = settings.correction == "bonferroni"
@@ -127,20 +131,8 @@ def _conclude(
         cutoff = multiple_testing.benjamini_hochberg(
             settings.alpha, tests, lambda: (block.sites["log_p"] for block in hits)
         )
-    errors = sum((screening.tests.tally.totals for screening in screenings), ErrorTotals())
     indels = [screening.indel_candidates for screening in screenings]
-    contigs, length = origin.header.contigs, sum(origin.header.lengths)
-    return Scan(
-        origin.sample,
-        contigs,
-        length,
-        background,
-        cutoff,
-        hits,
-        errors,
-        indels,
-        origin.looks_like_phred64,
-    )
+    return Scan(origin, background, cutoff, hits, errors, indels)
 
 
 def _tested(candidates: Iterable[Block], background: Background, cutoff: float) -> Iterator[Block]:

@@ -23,17 +23,16 @@ cdef struct Tally:
     int64_t library[1]
     int64_t deep[2]
     int64_t context_calls[CONTEXTS][3]
-    int64_t cycles[2][TABLE_CYCLES][2]
-    int64_t deaminated_cycles[2][TABLE_CYCLES]
+    int64_t cycles[3][2][TABLE_CYCLES][2]
     int64_t contradicted_cycles[2][TABLE_CYCLES]
-    int64_t contexts[2][125][2]
+    int64_t contexts[3][2][125][2]
     int64_t qualities[2][256]
     int64_t quality_squares[2]
-    int64_t damage[2][125][4]
+    int64_t damage[LIBRARIES][2][125][4]
     int64_t damage_squares[4][4]
-    int64_t ends[2][END_CYCLES + 1][4][4]
+    int64_t ends[LIBRARIES][2][END_CYCLES + 1][4][4]
     int64_t end_squares[4][4]
-    int64_t hairpins[2]
+    int64_t hairpins[LIBRARIES][2]
     int64_t indels[LONGEST_TABLED_UNIT + 1][LONGEST_TABLED_REPEAT + 1][7]
 
 cdef struct Frames:  # a site's three-base contexts, as read forward and in reverse
@@ -56,6 +55,11 @@ cdef inline int molecules_at(const Site* site) noexcept nogil:
 
 cdef inline int as_seen(int base, bint other_strand) noexcept nogil:
     return base ^ 3 * other_strand
+
+
+cdef inline int likeness(int base, int wrong) noexcept nogil:
+    """An index of totals.LIKENESSES: G>T and C>A are as oxidation, C>T and G>A as deamination."""
+    return (base ^ wrong) * (base % 3 != 0 and wrong % 3 == 0)
 
 
 cdef int under_primers(const Site* site, const Call* calls, const Evidence* evidence) noexcept nogil:
@@ -96,6 +100,7 @@ cdef class ErrorTally:
     def totals(self):
         sums = np.asarray(<Tally[:1]>&self.sums)
         tables = {name: sums[name][0].copy() for name in sums.dtype.names}
+        tables["indels"][0, 0, READS : MATES + 1] = tables["deep"]
         return ErrorTotals(**tables, tiles=Counter(tile_totals(&self.tiles)))
 
     cdef inline int add_mismatches(self, const Site* site, const Call* calls, const Evidence* evidence) except -1 nogil:
@@ -109,8 +114,9 @@ cdef class ErrorTally:
         """The instrument's side: over all calls, and again over those in overlaps."""
         cdef int64_t by_direction[2][2]
         cdef int64_t good[2]
-        cdef int index, table, variants = evidence.variants
+        cdef int index, table, like, variants = evidence.variants
         cdef int32_t* here
+        cdef int64_t* cell
         cdef const Call* call
         memset(by_direction, 0, sizeof(by_direction))
         good[0] = good[1] = 0
@@ -118,27 +124,26 @@ cdef class ErrorTally:
             variants |= under_primers(site, calls, evidence)
         for index in range(site.listed):
             call, table = &calls[index], calls[index].kind
+            like = likeness(evidence.reference, call.base)
             if table == MISMATCH:
                 if variants >> call.base & 1 or call.hairpin:
                     continue
                 add_to_tile(&self.tiles, call.tile, 1)
                 if call.cycle < TABLE_CYCLES:
                     here = &self.at_cycle[call.second_read][call.cycle]
-                    self.sums.cycles[call.second_read][call.cycle][ERRORS] += 1
-                    self.sums.cycles[call.second_read][call.cycle][SQUARES] += 2 * here[0] + 1
+                    cell = self.sums.cycles[like][call.second_read][call.cycle]
+                    cell[ERRORS] += 1
+                    cell[SQUARES] += 2 * here[0] + 1
                     here[0] += 1
-                    self.sums.deaminated_cycles[call.second_read][call.cycle] += (
-                        (call.base ^ evidence.reference == 2) & (call.base % 3 == 0)
-                    )
             elif table != PAIRED_MISMATCH or not contradicts_mate(call, evidence):
                 continue
             elif call.cycle < TABLE_CYCLES:
                 self.sums.contradicted_cycles[call.second_read][call.cycle] += 1
             self.sums.qualities[table][call.quality] += 1
-            self.sums.contexts[table][frames[site.context].ending[call.reverse]][ERRORS] += 1
-            self.sums.contexts[table][frames[site.context].ending[call.reverse]][SQUARES] += (
-                2 * by_direction[table][call.reverse] + 1
-            )
+            # Both mates show damage, so what one of them contradicts is never like it.
+            cell = self.sums.contexts[like * (table == MISMATCH)][table][frames[site.context].ending[call.reverse]]
+            cell[ERRORS] += 1
+            cell[SQUARES] += 2 * by_direction[table][call.reverse] + 1
             by_direction[table][call.reverse] += 1
             self.sums.quality_squares[table] += (2 * good[table] + 1) * (call.quality >= GOOD_QUALITY)
             good[table] += call.quality >= GOOD_QUALITY
@@ -148,7 +153,7 @@ cdef class ErrorTally:
 
     cdef void add_library(self, const Site* site, const Call* calls, const Evidence* evidence) noexcept nogil:
         """Mismatches that the mate doesn't contradict, and that aren't the sample's own."""
-        cdef int depth = molecules_at(site), base, index, shown, strand, true, molecules
+        cdef int depth = molecules_at(site), base, index, shown, strand, true, molecules, end, distance, reverse
         cdef int64_t marked
         cdef int64_t[2] good, early
         cdef const Call* call
@@ -161,8 +166,11 @@ cdef class ErrorTally:
                 self.sums.library[0] += evidence.agreeing[base]
             # A true allele shows in the middle of reads too, where it has no mark.
             marked = evidence.hairpins[base] * (2 * evidence.hairpins[base] >= shown)
-            self.sums.hairpins[ERRORS] += marked
-            self.sums.hairpins[SQUARES] += marked * marked
+            for index in range(site.listed if marked else 0):
+                call = &calls[index]
+                if call.hairpin and call.base == base:
+                    self.sums.hairpins[call.mate][ERRORS] += 1
+                    self.sums.hairpins[call.mate][SQUARES] += marked
             if marked or is_allele(molecules, depth, True) and (
                 evidence.strands[base] == 3 or molecules >= MOST_DAMAGE * depth
             ):
@@ -176,12 +184,15 @@ cdef class ErrorTally:
                     continue
                 strand = call.reverse ^ call.second_read
                 if call.quality >= GOOD_QUALITY:
-                    self.sums.damage[call.second_read][frames[site.context].centred[strand]][as_seen(base, strand)] += 1
+                    self.sums.damage[call.mate][call.second_read][frames[site.context].centred[strand]][as_seen(base, strand)] += 1
                     good[strand] += 1
-                if call.quality >= GOOD_QUALITY or call.cycle < END_CYCLES:
-                    true = as_seen(evidence.reference, call.reverse)
-                    self.sums.ends[call.second_read][min(call.cycle, END_CYCLES)][true][as_seen(base, call.reverse)] += 1
-                    early[call.reverse] += call.cycle < END_CYCLES
+                end, distance, reverse = call.second_read, min(call.cycle, END_CYCLES), call.reverse
+                if call.length:  # near an unpaired read's end, and seen as a read 2 would
+                    end, distance, reverse = 1, call.length - 1, not reverse
+                if call.quality >= GOOD_QUALITY or distance < END_CYCLES:
+                    true = as_seen(evidence.reference, reverse)
+                    self.sums.ends[call.mate][end][distance][true][as_seen(base, reverse)] += 1
+                    early[reverse] += distance < END_CYCLES
             for strand in range(2):
                 true = as_seen(evidence.reference, strand)
                 self.sums.damage_squares[true][as_seen(base, strand)] += good[strand] * good[strand]

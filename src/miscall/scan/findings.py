@@ -9,10 +9,9 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from miscall.alignments.filters import SKIP_REASONS
-from miscall.diagnosis.problems import percent
 from miscall.pileup.terms import GOOD_QUALITY, NO_QUALITY
 from miscall.report.findings import Findings, Metric, Plot, Table, counted
-from miscall.scan import contexts
+from miscall.scan import contexts, diagnosis_tables
 from miscall.scan.background import ratio
 from miscall.scan.detect import Scan
 from miscall.scan.run_tables import RunTables
@@ -25,13 +24,9 @@ if TYPE_CHECKING:
     from miscall.scan.concordance import Concordance, Overlap
 
 TOP_SITES = 20
+_NAMED = 6  # flow cells or libraries; the summary has all
+_MOSTLY_TESTED = 0.9  # of the covered sites; then the message needn't say how many
 _WEAK_TEST_RATE = 0.25  # most real error sites are weaker, so users should hear of the limit
-_TEST_NAMES = {
-    "pairs": "comparing mates",
-    "chi-square": "comparing directions",
-    "fisher": "comparing directions",
-    "reference": "counting mismatches",
-}
 
 
 class SiteOverview:
@@ -88,13 +83,14 @@ class SiteOverview:
             details,
             summary,
             [*diagnosis.metrics(), *_metrics(summary)],
-            [*diagnosis.tables(), self._top_table()],
+            [diagnosis.table(), self._top_table()],
             self._plots,
         )
 
     def _summary(self) -> dict[str, Any]:
         scan, totals = self.scan, self.scan.site_totals
-        *skipped, used = scan.background.reads.reads.tolist()
+        reads = scan.background.reads
+        *skipped, used = reads.reads.tolist()
         pairs, snp_pairs, error_pairs = totals.pair_kinds.tolist()
         low = known = 0
         for block in scan.significant():
@@ -102,7 +98,9 @@ class SiteOverview:
             known += int((block.calls["quality"] < NO_QUALITY).sum())
         return {
             "settings": asdict(scan.settings),
-            "samples": scan.sample,
+            "samples": scan.origin.sample,
+            "flow_cells": sorted({tile.flow_cell for tile in self.tables.instrument.tiles} - {""}),
+            "libraries": sorted({name for _, name in reads.denominators.libraries} - {""}),
             "reads_used": used,
             "reads_skipped": dict(zip(SKIP_REASONS, skipped, strict=True)),
             "pairs": pairs,
@@ -114,7 +112,7 @@ class SiteOverview:
             "sites_covered": int(totals.tests.sum()),
             "sites_tested": totals.tested,
             "fraction_tested": ratio(totals.tested, totals.tests.sum()),
-            "fraction_of_reference_tested": ratio(totals.tested, scan.reference_length),
+            "fraction_of_reference_tested": ratio(totals.tested, sum(scan.origin.header.lengths)),
             "sites_by_test": dict(zip(TESTS, totals.tests.tolist(), strict=True)),
             "p_cutoff": math.exp(scan.log_cutoff) if totals.tested else None,
             "least_strand_rate": self._least_strand_rate(),
@@ -122,6 +120,7 @@ class SiteOverview:
             "cycle_errors": self.bad_cycles.total(),
             "motif": self.motif,
             "low_quality_share": ratio(low, known),
+            "qualities": diagnosis_tables.qualities(self.tables.instrument),
         }
 
     def _least_strand_rate(self) -> float | None:
@@ -146,7 +145,7 @@ class SiteOverview:
                 f"At {self.bad_cycles.total():,} of them the errors come from the same few cycles "
                 f"(most often cycle {cycle}), so trimming those cycles may cure them."
             )
-        if summary["sites_covered"]:
+        if summary["fraction_tested"] < _MOSTLY_TESTED:
             yield self._tested_in_words(summary)
         if (rate := summary["least_strand_rate"] or 0) > _WEAK_TEST_RATE:
             yield (
@@ -156,21 +155,19 @@ class SiteOverview:
         skipped = {reason: n for reason, n in summary["reads_skipped"].items() if n}
         reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in skipped.items())
         skipping = f"; skipped {reasons}" if skipped else ""
-        pairs, calls = self.tables.pairs, self.tables.calls
-        overlaps = (
-            f" Overlapping mates hold {percent(2 * pairs / calls)} of the base calls, and disagree "
-            f"at {summary['disagreeing_pairs']:,} of the {pairs:,} bases that they both read."
-            if pairs
-            else ""
-        )
-        yield f"Used {counted(summary['reads_used'], 'read')}{skipping}.{overlaps}"
+        yield f"Used {counted(summary['reads_used'], 'read')}{skipping}."
+        for noun, key in (("flow cells", "flow_cells"), ("libraries", "libraries")):
+            if len(names := summary[key]) > 1:
+                more = ", ..." if names[_NAMED:] else ""
+                yield f"They come from {len(names):,} {noun}: {', '.join(names[:_NAMED])}{more}."
 
     def _sites_in_words(self, summary: dict[str, Any]) -> str:
         if not summary["sites_tested"]:
             return "No site could be tested, so the empty BED says nothing about error sites."
+        tested = f"{counted(summary['sites_tested'], 'tested site')}"
         if not self._sites:
-            return "No tested site errs more than chance explains, so the BED is empty."
-        parts = [f"The BED lists {counted(self._sites, 'site')} with systematic errors"]
+            return f"Of {tested}, none errs more than chance explains, so the BED is empty."
+        parts = [f"Of {tested}, the BED lists {self._sites:,} with systematic errors"]
         if motif := self.motif:
             misread = f"reads {motif[:3]} as {motif[:2]}{motif[-1]}"
             parts.append(f"at {self.errors[motif]:,} of them the instrument {misread}")
@@ -190,29 +187,29 @@ class SiteOverview:
             "reference": f"{settings.min_calls} reads",
         }
         untested = summary["sites_by_test"][TESTS[UNTESTED]]
-        rest = f" The other {untested:,} lack {needs[settings.mode]}." if untested else ""
-        return (
-            f"Tested {summary['sites_tested']:,} sites, which is "
-            f"{summary['fraction_of_reference_tested']:.1%} of the reference and "
-            f"{summary['fraction_tested']:.1%} of the sites with reads.{rest}"
-        )
+        return f"The other {untested:,} sites with reads lack {needs[settings.mode]}."
 
     def _top_table(self) -> Table:
-        columns = ["Site", "Misread", "Wrong in forward reads", "Wrong in reverse reads"]
+        columns = [
+            "Site",
+            "Likely cause",
+            "Misread",
+            "Wrong in forward reads",
+            "Wrong in reverse reads",
+        ]
         return Table(
             "The most significant error sites",
-            [*columns, "Counted in", "Found by", "p", "Their mean quality", "Likely cause"],
+            [*columns, "Counted in", "p", "Their mean quality"],
             [
                 (
                     f"{row.chrom}:{row.end}",
+                    f"cycle {row.cycle}" if row.kind == "cycle" else "the sequence",
                     f"{row.name[:3]} as {row.name[:2]}{row.name[-1]}",
                     f"{row.forward_errors:,} of {row.forward_calls:,}",
                     f"{row.reverse_errors:,} of {row.reverse_calls:,}",
                     "overlaps" if row.test == "pairs" else "all reads",
-                    _TEST_NAMES[row.test],
                     row.p_value,
                     None if math.isnan(row.mean_quality) else row.mean_quality,
-                    f"cycle {row.cycle}" if row.kind == "cycle" else "the sequence",
                 )
                 for *_, row in sorted(self._top, reverse=True)
             ],

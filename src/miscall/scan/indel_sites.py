@@ -47,7 +47,7 @@ class IndelRow(NamedTuple):
 
 def indel_rows(scan: Scan) -> Iterator[IndelRow]:
     tables = RunTables(scan)
-    if not tables.is_whole:
+    if not tables.indels["reads"].any():
         return
     indels = tables.indels
     usual = (indels["in_one_mate"] + 1) / (indels["pairs"] + 2)

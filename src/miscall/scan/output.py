@@ -6,6 +6,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from miscall.formats.tables import spreadsheet_text, write_table
 from miscall.scan.detect import Scan
+from miscall.scan.run_tables import RunTables
 from miscall.scan.sites import SiteRow, site_rows
 
 if TYPE_CHECKING:
@@ -14,18 +15,6 @@ if TYPE_CHECKING:
 Rows = Iterable[Sequence[Any]]
 
 SIDE_TABLES = ("contexts", "substitutions", "cycles", "proportions", "tiles", "damage", "indels")
-
-
-def name_scans(names: Iterable[str], scans: Iterable[Scan]) -> dict[str, Scan]:
-    """A name that occurs again is numbered."""
-    named: dict[str, Scan] = {}
-    for stem, scan in zip(names, scans, strict=True):
-        name, number = stem, 1
-        while name in named:
-            number += 1
-            name = f"{stem} ({number})"
-        named[name] = scan
-    return named
 
 
 def write_sites(
@@ -91,7 +80,10 @@ def _side_table(name: str) -> tuple[Sequence[str], Callable[[Scan], Rows]]:
         ),
         "cycles": (side_tables.CycleRow._fields, lambda s: SideTables(s).cycles()),
         "proportions": (side_tables.ProportionRow._fields, lambda s: SideTables(s).proportions()),
-        "tiles": (diagnosis_tables.TileRow._fields, diagnosis_tables.tiles),
+        "tiles": (
+            diagnosis_tables.TileRow._fields,
+            lambda s: diagnosis_tables.tiles(RunTables(s).instrument),
+        ),
         "damage": (diagnosis_tables.DamageRow._fields, diagnosis_tables.damage),
         "indels": (diagnosis_tables.RepeatRow._fields, diagnosis_tables.indels),
     }

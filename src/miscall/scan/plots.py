@@ -1,7 +1,7 @@
 """The plots of errorpair-scan's report."""
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -13,43 +13,27 @@ from miscall.report.findings import Plot
 from miscall.scan.detect import Scan
 from miscall.scan.run_tables import RunTables
 from miscall.scan.side_tables import ProportionRow, SideTables, SubstitutionRow
-from miscall.stats.excess import Counts
 
 _MOST_SAMPLES = 40
 _LONGEST_NAME = 20
 
 
 def of_sample(scan: Scan, tables: RunTables) -> Iterator[Plot]:
-    if not tables.cycles.errors.any():
+    if not tables.instrument.cycles.errors.any():
         return
-    for draw in plots.worst_first(dict(_of_checks(tables)), tables.diagnosis.problems):
-        yield draw()
+    diagnosis = tables.diagnosis
+    views = plots.of_instrument(tables.instrument, diagnosis.problems)
+    if "oxidation" not in diagnosis.not_checked:
+        views["strands"] = lambda: library_plots.by_strand(tables.strands())
+    if tables.ends().calls.any():
+        views["ends"] = lambda: library_plots.by_end(tables.ends())
+    if (tables.slippage.calls[1:] >= library_plots.LEAST_READS).any():
+        views["slippage"] = lambda: library_plots.slippage(tables.slippage)
+    yield from plots.worst_first(views, diagnosis.problems)
     side_tables = SideTables(scan)
     yield by_substitution(list(side_tables.substitutions()))
     if proportions := list(side_tables.proportions()):
         yield by_proportion(proportions)
-
-
-def _of_checks(tables: RunTables) -> Iterator[tuple[str, plots.Drawing]]:
-    among = " From overlapping mates only." if tables.by_overlaps else ""
-    if len(tables.tiles[0]) > 1:
-        yield "flow cell", lambda: plots.flow_cell_map(*tables.tiles)
-    yield "cycle", lambda: plots.by_cycle(tables.cycles)
-    if tables.contexts.calls.any():
-        yield "context", lambda: _with_remark(plots.by_context(tables.contexts), among)
-    if tables.qualities.calls.any():
-        remark = among or " The library's errors and rare variants count here too."
-        yield "qualities", lambda: _with_remark(plots.by_quality(tables.qualities), remark)
-    if "oxidation" not in tables.diagnosis.not_checked:
-        yield "strands", lambda: library_plots.by_strand(tables.strands)
-    if tables.ends.calls.any():
-        yield "ends", lambda: library_plots.by_end(tables.ends)
-    if (tables.slippage[0][1:] >= library_plots.LEAST_READS).any():
-        yield "slippage", lambda: library_plots.slippage(Counts(*tables.slippage))
-
-
-def _with_remark(plot: Plot, remark: str) -> Plot:
-    return replace(plot, caption=plot.caption + remark)
 
 
 def by_substitution(rows: Sequence[SubstitutionRow]) -> Plot:
@@ -84,12 +68,13 @@ def by_sample(
 ) -> Plot:
     """Floats are rates, and integers counts."""
     names = sorted(values, key=values.__getitem__)[-_MOST_SAMPLES:]
-    figure = new_figure(WIDTH, 0.9 + 0.2 * len(names))
+    labels = [textwrap.fill(name, _LONGEST_NAME, max_lines=4) for name in names]
+    lines = max(label.count("\n") for label in labels) + 1
+    figure = new_figure(WIDTH, 0.9 + 0.2 * lines * len(names))
     axes = figure.subplots()
     colours = [RED if name in marked else BLUE for name in names]
     axes.barh(range(len(names)), [values[name] for name in names], color=colours)
-    labels = (n if len(n) <= _LONGEST_NAME else f"{n[:9]}…{n[-10:]}" for n in names)
-    axes.set_yticks(range(len(names)), [plain_text(name) for name in labels])
+    axes.set_yticks(range(len(names)), list(map(plain_text, labels)))
     axes.set(xlabel=label, xlim=(0, None))
     are_rates = isinstance(values[names[0]], float)
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=not are_rates))

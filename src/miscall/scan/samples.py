@@ -1,8 +1,10 @@
 """A sample's counts, whole: from its reads, or merged from the counts files of its shards."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import IO, cast
 
 import numpy as np
@@ -12,7 +14,9 @@ from miscall.alignments.regions import Ranges
 from miscall.errors import DataError
 from miscall.formats.intervals import merge_intervals
 from miscall.pileup import Part
+from miscall.pileup.history import is_recalibrated
 from miscall.pileup.read_checks import looks_like_phred64
+from miscall.report.findings import sample_from_path
 from miscall.scan.counting import Counting
 from miscall.scan.counts import Block, BlockCursor, ReadTotals
 from miscall.scan.counts_file import CountsFile, CountsWriter, Origin
@@ -50,7 +54,12 @@ class SampleCounts:
         origins = [shard.origin for shard in self.shards]
         ranges = merge_intervals(np.concatenate([origin.ranges for origin in origins]))
         trials = {origin.trials for origin in origins}
-        return replace(origins[0], ranges=ranges, trials=trials.pop() if len(trials) == 1 else None)
+        return replace(
+            origins[0],
+            ranges=ranges,
+            trials=trials.pop() if len(trials) == 1 else None,
+            version=min(origin.version for origin in origins),
+        )
 
     @property
     def totals(self) -> ReadTotals:
@@ -92,6 +101,27 @@ def gather_samples(files: Sequence[CountsFile]) -> list[SampleCounts]:
     return [SampleCounts(shards) for namesakes in samples.values() for shards in namesakes]
 
 
+def distinct_names(samples: Sequence[SampleCounts]) -> list[str]:
+    """Samples of one name get the part of their paths that differs."""
+    paths = [sample.shards[0].name for sample in samples]
+    stems = [s.origin.sample or sample_from_path(p) for s, p in zip(samples, paths, strict=True)]
+    names: list[str] = []
+    for stem, path in zip(stems, paths, strict=True):
+        alike = {os.path.abspath(p) for s, p in zip(stems, paths, strict=True) if s == stem}
+        name = f"{stem} ({_telling_part(os.path.abspath(path), alike)})" if len(alike) > 1 else stem
+        # Only the same file, given twice, is left to be numbered.
+        numbered = chain([name], (f"{name} ({number})" for number in count(2)))
+        names.append(next(each for each in numbered if each not in names))
+    return names
+
+
+def _telling_part(path: str, alike: set[str]) -> str:
+    """The last name in a path that the other paths lack."""
+    others = {part for other in alike - {path} for part in other.split(os.sep)}
+    own = [part for part in path.split(os.sep) if part not in others]
+    return own[-1] if own else os.path.relpath(path, os.path.commonpath(list(alike)))
+
+
 def _ranges_in_order(shards: Sequence[CountsFile]) -> tuple[Ranges, Ranges]:
     ranges = np.concatenate([shard.origin.ranges for shard in shards])
     owners = np.repeat(np.arange(len(shards)), [len(shard.origin.ranges) for shard in shards])
@@ -112,8 +142,8 @@ def groups_of(header: Header, split_by: str, name: str) -> dict[str, str]:
         groups = {read_group: read_group for read_group in groups}
     if not groups:
         raise DataError(f"{name} has no @RG lines to split by")
-    if (count := len(set(groups.values()))) > MAX_GROUPS:
-        raise DataError(f"{name} has {count:,} groups to split into; the limit is {MAX_GROUPS}")
+    if (found := len(set(groups.values()))) > MAX_GROUPS:
+        raise DataError(f"{name} has {found:,} groups to split into; the limit is {MAX_GROUPS}")
     return groups
 
 
@@ -128,6 +158,7 @@ def origin_of(counting: Counting, ranges: Ranges, sample: str | None = None) -> 
         counting.trials,
         counting.primers,
         looks_like_phred64(counting.pileup.reader),
+        is_recalibrated(header),
     )
 
 

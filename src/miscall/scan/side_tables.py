@@ -10,6 +10,7 @@ from miscall.scan import contexts
 from miscall.scan.background import ratio
 from miscall.scan.counts import CONTEXTS, TABLE_CYCLES
 from miscall.scan.detect import Scan
+from miscall.scan.run_tables import RunTables
 from miscall.scan.totals import PROPORTION_BINS
 from miscall.stats._tails import log_binomial_tails
 
@@ -24,6 +25,8 @@ class ContextRow(NamedTuple):
     systematic_sites: int
     systematic_errors: int
     systematic_rate: float
+    checked_calls: int
+    checked_errors: int
 
 
 class SubstitutionRow(NamedTuple):
@@ -45,6 +48,11 @@ class CycleRow(NamedTuple):
     error_rate: float
     systematic_errors: int
     systematic_rate: float
+    checked_calls: int
+    checked_errors: int
+    reads: int
+    no_calls: int
+    poly_g: int
 
 
 class ProportionRow(NamedTuple):
@@ -78,7 +86,8 @@ class SideTables:
     def contexts(self) -> Iterator[ContextRow]:
         tested = contexts.by_read_context(self._scan.site_totals.sites)
         mean_rate = self._scan.background.call_error_rate
-        for at in np.flatnonzero(contexts.WITHOUT_N):
+        checked = zip(*RunTables(self._scan).instrument.contexts[:2], strict=True)
+        for at, counted in zip(np.flatnonzero(contexts.WITHOUT_N), checked, strict=True):
             calls, errors = int(self._calls[at]), int(self._errors[at].sum())
             systematic, rate = int(self._systematic[at].sum()), ratio(errors, calls)
             yield ContextRow(
@@ -91,6 +100,7 @@ class SideTables:
                 int(self._systematic_sites[at]),
                 systematic,
                 ratio(systematic, calls),
+                *map(int, counted),
             )
 
     def substitutions(self) -> Iterator[SubstitutionRow]:
@@ -114,12 +124,13 @@ class SideTables:
     def cycles(self) -> Iterator[CycleRow]:
         scan = self._scan
         by_cycle = scan.background.calls_by_cycle
-        for at in map(tuple, np.argwhere(by_cycle).tolist()):
+        tables = RunTables(scan).instrument
+        more = np.stack((*tables.cycles[:2], *tables.survey.cycles), axis=-1).round().astype(int)
+        for at in map(tuple, np.argwhere(by_cycle + more[..., 2]).tolist()):
             calls, errors = int(by_cycle[at]), int(scan.site_totals.cycle_errors[at])
             systematic = int(self._systematic_by_cycle[at])
-            yield CycleRow(
-                at[0] + 1, at[1] + 1, calls, errors, errors / calls, systematic, systematic / calls
-            )
+            rates = ratio(errors, calls), systematic, ratio(systematic, calls)
+            yield CycleRow(at[0] + 1, at[1] + 1, calls, errors, *rates, *more[at].tolist())
 
     def proportions(self) -> Iterator[ProportionRow]:
         """Sites of the binomial tests by their share of errors. The first row is for none."""

@@ -10,6 +10,7 @@ from miscall.pileup.terms import NO_QUALITY
 from miscall.scan.counts import (
     CONTEXTS,
     END_CYCLES,
+    LIBRARIES,
     LONGEST_TABLED_REPEAT,
     LONGEST_TABLED_UNIT,
     TABLE_CYCLES,
@@ -20,6 +21,7 @@ from miscall.scan.counts import (
 TESTS = ("untested", "pairs", "chi-square", "fisher", "reference")
 UNTESTED, PAIR_TEST, CHI_SQUARE_TEST, FISHER_TEST, REFERENCE_TEST = range(len(TESTS))
 PROPORTION_BINS = 20
+LIKENESSES = ("other", "oxidation", "deamination")  # the damage that gives the same change
 INDEL_COLUMNS = ("repeats", "reads", "pairs", "indels", "squares", "in_one_mate", "in_both_mates")
 
 CANDIDATE = np.dtype(
@@ -80,23 +82,22 @@ class ErrorTotals(Sums):
     library: NDArray[np.int64] = zeros(1)
     deep: NDArray[np.int64] = zeros(2)
     context_calls: NDArray[np.int64] = zeros(CONTEXTS, 3)  # forward, reverse, pairs
-    # Misread bases by read and cycle; of those, C>T and G>A; and those that a mate contradicts.
-    cycles: NDArray[np.int64] = zeros(2, TABLE_CYCLES, 2)
-    deaminated_cycles: NDArray[np.int64] = zeros(2, TABLE_CYCLES)
+    # Misread bases by LIKENESSES, read and cycle; and those that a mate contradicts.
+    cycles: NDArray[np.int64] = zeros(3, 2, TABLE_CYCLES, 2)
     contradicted_cycles: NDArray[np.int64] = zeros(2, TABLE_CYCLES)
-    tiles: Counter[int] = field(default_factory=Counter)
-    # The first axis is for [all calls, calls in overlaps]. Those squares are of the good calls.
-    contexts: NDArray[np.int64] = zeros(2, 125, 2)
+    tiles: Counter[int] = field(default_factory=Counter)  # by Tile.id
+    # By (LIKENESSES and) [all calls, calls in overlaps]. Those squares are of the good calls.
+    contexts: NDArray[np.int64] = zeros(3, 2, 125, 2)
     qualities: NDArray[np.int64] = zeros(2, NO_QUALITY + 1)
     quality_squares: NDArray[np.int64] = zeros(2)
-    # Good calls that no mate contradicts, as Denominators.contexts and by the wrong base.
-    damage: NDArray[np.int64] = zeros(2, 125, 4)
+    # Good calls that no mate contradicts, by library, as Denominators.contexts, and wrong base.
+    damage: NDArray[np.int64] = zeros(LIBRARIES, 2, 125, 4)
     damage_squares: NDArray[np.int64] = zeros(4, 4)
     # Calls that no mate contradicts, as Denominators.ends and by the wrong base. The last row is
     # for the good calls of all later cycles.
-    ends: NDArray[np.int64] = zeros(2, END_CYCLES + 1, 4, 4)
+    ends: NDArray[np.int64] = zeros(LIBRARIES, 2, END_CYCLES + 1, 4, 4)
     end_squares: NDArray[np.int64] = zeros(4, 4)
-    hairpins: NDArray[np.int64] = zeros(2)
+    hairpins: NDArray[np.int64] = zeros(LIBRARIES, 2)
     # By the lengths of the unit and the repeat, which are 0 outside repeats; see INDEL_COLUMNS.
     indels: NDArray[np.int64] = zeros(
         LONGEST_TABLED_UNIT + 1, LONGEST_TABLED_REPEAT + 1, len(INDEL_COLUMNS)

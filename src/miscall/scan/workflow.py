@@ -20,7 +20,7 @@ from miscall.scan.detect import Scan
 from miscall.scan.findings import SiteOverview
 from miscall.scan.inputs import Scanner
 from miscall.scan.run_tables import RunTables
-from miscall.scan.samples import SampleCounts, gather_samples
+from miscall.scan.samples import SampleCounts, distinct_names, gather_samples
 from miscall.scan.settings import BED_FORMATS, ScanSettings
 from miscall.scan.sites import SiteRow, site_rows
 
@@ -147,7 +147,7 @@ def _warnings(scans: Mapping[str, Scan]) -> list[str]:
     for name, scan in scans.items():
         *skipped, used = scan.background.reads.reads.tolist()
         reasons = dict(zip(SKIP_REASONS, skipped, strict=True))
-        own = read_warnings(used, reasons, scan.looks_like_phred64)
+        own = read_warnings(used, reasons, scan.origin.looks_like_phred64)
         warnings += [f"{name}: {warning}" for warning in own] if len(scans) > 1 else own
     return warnings
 
@@ -177,7 +177,7 @@ def _scan_sample(
         motif = motif or (overview.commonest_error or "")[:3] or None
         runs = (counts, scan), (other, scanner.scan_counts(other))
         concordance = compare_runs(*runs, motif, excluded)
-    name = scan.sample or sample_from_path(paths[0])
+    name = scan.origin.sample or sample_from_path(paths[0])
     return ScanResult({name: scan}, overview.findings(name, concordance))
 
 
@@ -188,8 +188,7 @@ def _scan_samples(
     from miscall.scan.panel import Panel
 
     samples = gather_samples([file for path in paths for file in scanner.count(path, split_by)])
-    names = (s.origin.sample or sample_from_path(s.shards[0].name) for s in samples)
-    scans = tables.name_scans(names, map(scanner.scan_counts, samples))
+    scans = dict(zip(distinct_names(samples), map(scanner.scan_counts, samples), strict=True))
     groups = {name: SiteOverview(scan).findings(name) for name, scan in scans.items()}
     if panel_samples is None:
         return ScanResult(scans, split_findings(sample_from_path(paths[0]), groups))

@@ -1,19 +1,19 @@
 """A scan of unaligned reads in words and figures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from miscall.diagnosis.instrument import InstrumentTables
 from miscall.diagnosis.problems import percent
-from miscall.diagnosis.verdict import Diagnosis
+from miscall.diagnosis.verdict import OLD_SCALE, Diagnosis
 from miscall.overlaps.counting import LEAST_CALL_PAIRS, LEAST_OVERLAPPING_SHARE, OverlapCounts
 from miscall.overlaps.measure import Measurement
 from miscall.overlaps.search import LONGEST_READ, Verdict
 from miscall.report.findings import Findings, Metric, Plot, counted
 from miscall.scan.unaligned import tables
-from miscall.scan.unaligned.checks import diagnose
 
 _WORTH_A_REMARK = 0.01  # of the pairs or reads; the summary has the smaller counts
 _LEAST_CYCLE_CALLS = 100  # these show a cycle in which a tenth of the base calls are wrong
@@ -30,7 +30,11 @@ _REASONS = {
 
 def describe(measurement: Measurement, sample: str) -> Findings:
     counts = measurement.counts
-    diagnosis, share = diagnose(counts), _overlapping_share(counts)
+    checked, share = tables.instrument_tables(counts), _overlapping_share(counts)
+    impossible = OLD_SCALE if counts.looks_like_phred64 else {}
+    diagnosis = Diagnosis(
+        checked.checks(), counts.error_rate, is_aligned=False, impossible=impossible
+    )
     meaning = "Read pairs whose mates overlap"
     overlapping = Metric("fraction_overlapping", "Overlapping", meaning, 100 * share, "{:.1f}", "%")
     return Findings(
@@ -39,8 +43,8 @@ def describe(measurement: Measurement, sample: str) -> Findings:
         [*diagnosis.details(), _overlaps_in_words(measurement), *_remarks(measurement)],
         diagnosis.summary() | _summary(measurement),
         [*diagnosis.metrics(), overlapping],
-        diagnosis.tables(),
-        partial(_plots, counts, diagnosis),
+        [diagnosis.table()],
+        partial(_plots, counts, checked, diagnosis),
     ).with_warnings(measurement.warnings)
 
 
@@ -68,12 +72,13 @@ def _summary(measurement: Measurement) -> dict[str, Any]:
         "fraction_overlapping": _overlapping_share(counts),
         "read_pairs_skipped": {_REASONS[v][0]: pairs for v, pairs in _left_out(counts).items()},
         "reads_unpaired": measurement.unpaired_reads,
-        "reads_with_poly_g": counts.poly_g_reads,
+        "reads_with_poly_g": int(counts.survey.cycles[2].sum()),
+        "flow_cells": sorted({tile.flow_cell for tile in counts.survey.bases} - {""}),
         "stopped_early": measurement.stopped_early,
         "pairs": counts.call_pairs,
         "disagreeing_pairs": counts.disagreements,
         "median_overlapping_fragment": int(median) if measured else None,
-        "qualities": [row._asdict() for row in tables.qualities(counts)] if measured else [],
+        "qualities": tables.qualities(counts) if measured else [],
     }
 
 
@@ -90,11 +95,7 @@ def _overlaps_in_words(measurement: Measurement) -> str:
             "read pairs. Mates overlap only where the molecule is shorter than both reads together."
         )
     first, second = map(percent, _rates_by_read(counts))
-    return (
-        f"{overlapping}. There the mates disagree in {counts.disagreements:,} of "
-        f"{counts.call_pairs:,} pairs of base calls. The error rate is {first} for read 1 and "
-        f"{second} for read 2."
-    )
+    return f"{overlapping}. The error rate there is {first} for read 1 and {second} for read 2."
 
 
 def _checked_cycles(counts: OverlapCounts) -> list[list[int] | None]:
@@ -114,19 +115,25 @@ def _remarks(measurement: Measurement) -> Iterator[str]:
     for verdict, pairs in _left_out(counts).items():
         if (reason := _REASONS[verdict][1]) and pairs > _WORTH_A_REMARK * counts.pairs:
             yield f"Left out {pairs / counts.pairs:.1%} of the read pairs, which {reason}."
-    if counts.poly_g_reads > _WORTH_A_REMARK * 2 * counts.pairs:
-        yield (
-            f"{counts.poly_g_reads / (2 * counts.pairs):.1%} of the reads end in a run of G, as "
-            "when a two-colour instrument loses the signal. Those tails are not counted as "
-            "errors; trim them before you align the reads."
-        )
     if measurement.unpaired_reads:
         yield f"Left out {counted(measurement.unpaired_reads, 'read')} with no mate."
     if measurement.stopped_early:
         yield "The first pairs of a file usually come from a few tiles; other tiles may differ."
 
 
-def _plots(counts: OverlapCounts, diagnosis: Diagnosis) -> Iterable[Plot]:
-    from miscall.scan.unaligned.plots import all_plots
+def _plots(
+    counts: OverlapCounts, checked: InstrumentTables, diagnosis: Diagnosis
+) -> Iterator[Plot]:
+    from miscall.diagnosis import plots
+    from miscall.report.figures import BLUE
 
-    return () if counts.error_rate is None else all_plots(counts, diagnosis)
+    yield from plots.worst_first(
+        plots.of_instrument(checked, diagnosis.problems), diagnosis.problems
+    )
+    if counts.error_rate is not None:
+        figure, axes = plots.new_axes(2.2)
+        edges = np.arange(len(counts.fragments) + 1) - 0.5
+        axes.stairs(counts.fragments, edges, fill=True, color=BLUE)
+        axes.set(xlabel="length of the molecule, in bases", ylabel="read pairs")
+        caption = "Only these pairs were measured. The mates of longer molecules don't overlap."
+        yield Plot("The molecules whose mates overlap", caption, figure)

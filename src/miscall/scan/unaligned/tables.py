@@ -1,114 +1,81 @@
 """The tables of a scan of unaligned reads. Their columns are named as for aligned reads."""
 
-from itertools import permutations, product
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import permutations
 
 import numpy as np
-from numpy.typing import NDArray
 
+from miscall.diagnosis.instrument import CONTEXT_NAMES, InstrumentTables
 from miscall.formats.bases import BASES, N
-from miscall.overlaps.counting import Counts, OverlapCounts
+from miscall.overlaps.counting import OverlapCounts
+from miscall.scan.background import ratio
+from miscall.scan.diagnosis_tables import TileRow, tiles, whole
+from miscall.stats.excess import Counts
 
-CONTEXTS = ["".join(letters) for letters in product(BASES, repeat=3)]
+Rows = Iterator[tuple[object, ...]]
 
-
-class ContextRow(NamedTuple):
-    context: str
-    calls: int
-    errors: int
-    error_rate: float | None
-    fold: float | None
+FIGURES = ("calls", "errors", "error_rate")
 
 
-class SubstitutionRow(NamedTuple):
-    substitution: str
-    calls: int
-    errors: int
-    error_rate: float | None
-    share: float | None
-
-
-class CycleRow(NamedTuple):
-    read: int
-    cycle: int
-    calls: int
-    errors: int
-    error_rate: float | None
-
-
-class QualityRow(NamedTuple):
-    read: int
-    quality: int
-    calls: int
-    errors: int
-    error_rate: float | None
-
-
-class TileRow(NamedTuple):
-    lane: int
-    tile: str
-    calls: int
-    errors: int
-    error_rate: float | None
-
-
-def whole_contexts(counts: OverlapCounts) -> Counts:
-    """Those without an N, in the order of CONTEXTS. The errors have an axis for the wrong base."""
-    calls, errors = counts.by_context
-    return Counts(
-        calls.reshape(5, 5, 5)[:N, :N, :N].ravel(),
-        errors.reshape(5, 5, 5, 4)[:N, :N, :N].reshape(-1, 4),
+def instrument_tables(counts: OverlapCounts) -> InstrumentTables:
+    """Too few overlaps may be repeats, so then only the survey has counts."""
+    by_context = (
+        table.reshape(5, 5, 5, -1)[:N, :N, :N].sum(axis=3).ravel() for table in counts.by_context
     )
+    by_quality = (table.sum(axis=0) for table in counts.by_quality)
+    cycles, contexts, qualities, by_tile = (
+        Counts(*(table * (counts.error_rate is not None) for table in tables))
+        for tables in (counts.by_cycle, by_context, by_quality, counts.by_tile)
+    )
+    return InstrumentTables(cycles, contexts, qualities, counts.tiles, by_tile, counts.survey)
 
 
-def contexts(counts: OverlapCounts) -> list[ContextRow]:
-    calls, errors = whole_contexts(counts)
-    mean = _ratio(errors.sum(), calls.sum())
-    return [
-        ContextRow(name, *figures, None if figures[2] is None else _ratio(figures[2], mean))
-        for name, figures in zip(CONTEXTS, _figures(calls, errors.sum(axis=1)), strict=True)
-    ]
+def contexts(counts: OverlapCounts) -> Rows:
+    table = instrument_tables(counts).contexts
+    for name, row in zip(CONTEXT_NAMES, _figures(*table[:2]), strict=True):
+        if counts.error_rate is not None:
+            yield name, *row, ratio(row[2], float(table.total().rates))
 
 
-def substitutions(counts: OverlapCounts) -> list[SubstitutionRow]:
+def substitutions(counts: OverlapCounts) -> Rows:
     true, wrong = np.array(list(permutations(range(4), 2))).T
     calls = counts.by_context.calls.reshape(-1, 5).sum(axis=0)
     errors = counts.by_context.errors.reshape(-1, 5, 4).sum(axis=0)
-    return [
-        SubstitutionRow(f"{BASES[a]}>{BASES[b]}", *row, _ratio(row[1], counts.disagreements))
-        for a, b, row in zip(true, wrong, _figures(calls[true], errors[true, wrong]), strict=True)
-    ]
+    for a, b, row in zip(true, wrong, _figures(calls[true], errors[true, wrong]), strict=True):
+        if counts.error_rate is not None:
+            yield f"{BASES[a]}>{BASES[b]}", *row, ratio(row[1], counts.disagreements)
 
 
-def cycles(counts: OverlapCounts) -> list[CycleRow]:
-    return [CycleRow(read + 1, at + 1, *row) for read, at, row in _by_read(counts.by_cycle)]
+def cycles(counts: OverlapCounts) -> Rows:
+    survey = counts.survey.cycles
+    table = instrument_tables(counts).cycles
+    beyond = (0, 0), (0, survey.shape[2] - table.calls.shape[1])
+    calls, errors = np.pad(table.calls, beyond), np.pad(table.errors, beyond)
+    for read, at, row in _by_read(calls, errors, survey[0] > 0):
+        yield read + 1, at + 1, *row, *survey[:, read, at].tolist()
 
 
-def qualities(counts: OverlapCounts) -> list[QualityRow]:
-    return [QualityRow(read + 1, at, *row) for read, at, row in _by_read(counts.by_quality)]
+def qualities(counts: OverlapCounts) -> list[dict[str, object]]:
+    rows = _by_read(*counts.by_quality, counts.by_quality.calls > 0)
+    columns = ("read", "quality", *FIGURES)
+    return [dict(zip(columns, (read + 1, at, *row), strict=True)) for read, at, row in rows]
 
 
-def tiles(counts: OverlapCounts) -> list[TileRow]:
-    rows = zip(counts.tiles, _figures(*counts.by_tile), strict=True)
-    return [TileRow(tile.lane, tile.name, *row) for tile, row in rows]
+def _by_read(
+    calls: np.ndarray, errors: np.ndarray, shown: np.ndarray
+) -> Iterator[tuple[int, int, tuple[int, int, float]]]:
+    reads, places = (index.tolist() for index in np.nonzero(shown))
+    return zip(reads, places, _figures(calls[shown], errors[shown]), strict=True)
 
 
-_Figures = tuple[int, int, float | None]  # base calls, errors and their ratio
+def _figures(calls: np.ndarray, errors: np.ndarray) -> list[tuple[int, int, float]]:
+    return [(n, k, ratio(k, n)) for n, k in zip(calls.tolist(), whole(errors), strict=True)]
 
 
-def _by_read(table: Counts) -> list[tuple[int, int, _Figures]]:
-    seen = table.calls > 0
-    rows = zip(
-        np.argwhere(seen).tolist(), _figures(table.calls[seen], table.errors[seen]), strict=True
-    )
-    return [(read, at, row) for (read, at), row in rows]
-
-
-def _figures(calls: NDArray[np.int64], errors: NDArray[np.float64]) -> list[_Figures]:
-    """Shared blame gives fractions of errors. They are rounded so that their sum stays."""
-    whole = np.diff(np.floor(np.cumsum(errors) + 0.5), prepend=0).astype(np.int64)
-    return [(n, k, _ratio(k, n)) for n, k in zip(calls.tolist(), whole.tolist(), strict=True)]
-
-
-def _ratio(part: float, total: float | None) -> float | None:
-    return float(part / total) if total else None
+# The columns of each, and what gives its rows.
+TABLES = {
+    "contexts": (("context", *FIGURES, "fold"), contexts),
+    "substitutions": (("substitution", *FIGURES, "share"), substitutions),
+    "cycles": (("read", "cycle", *FIGURES, "reads", "no_calls", "poly_g"), cycles),
+    "tiles": (TileRow._fields, lambda counts: tiles(instrument_tables(counts))),
+}

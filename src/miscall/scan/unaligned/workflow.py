@@ -1,9 +1,8 @@
 """Scan unaligned pairs, and write their tables."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any
 
 from miscall.errors import UsageError
 from miscall.formats.outputs import Outputs
@@ -12,15 +11,9 @@ from miscall.formats.tables import write_table
 from miscall.overlaps.counting import OverlapCounts
 from miscall.overlaps.measure import measure_overlaps
 from miscall.report.findings import Findings, sample_from_path
-from miscall.scan.unaligned import tables
 from miscall.scan.unaligned.findings import describe
+from miscall.scan.unaligned.tables import TABLES
 
-_TABLES: dict[str, tuple[type[Any], Callable[[OverlapCounts], Sequence[Any]]]] = {
-    "contexts": (tables.ContextRow, tables.contexts),
-    "substitutions": (tables.SubstitutionRow, tables.substitutions),
-    "cycles": (tables.CycleRow, tables.cycles),
-    "tiles": (tables.TileRow, tables.tiles),
-}
 _READ_MARK = re.compile(r"(?<=.)[_.]R?[12](_001)?$")
 
 
@@ -30,7 +23,7 @@ def refuse_options_for_alignments(
     """Stop at an option that needs an alignment. One with no default must be empty."""
     for name, value in {**given, **others}.items():
         is_set = value != defaults[name] if name in defaults else value
-        if is_set and name not in (*_TABLES, "min_baseq"):
+        if is_set and name not in (*TABLES, "min_baseq"):
             flag = "--" + name.replace("_", "-")
             raise UsageError(f"{flag} needs aligned reads and their reference: -r/--reference")
 
@@ -57,8 +50,7 @@ def scan_unaligned(
     counts = measurement.counts
     for name, path in table_paths:
         if path:
-            row, rows_of = _TABLES[name]
-            rows = () if counts.error_rate is None else rows_of(counts)
-            write_table(files.text(path), row._fields, rows)
+            columns, rows_of = TABLES[name]
+            write_table(files.text(path), columns, rows_of(counts))
     sample = sample_from_path("-" if first.name == "standard input" else first.name)
     return counts, describe(measurement, _READ_MARK.sub("", sample) if others else sample)

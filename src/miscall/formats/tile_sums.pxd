@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint32_t
 from miscall.alignments._buffer cimport Buffer, extend_with_zeros, release
 
 cdef struct TileSum:
-    int64_t key, total  # a key of formats/read_names.pxd; 0 marks a free slot
+    int64_t key, total  # a `tile_id` of read_names.pxd; 0 marks a free slot
 
 cdef struct TileSums:  # starts as zeros; its owner releases `slots`
     Buffer slots
