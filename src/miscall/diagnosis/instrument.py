@@ -41,6 +41,7 @@ class InstrumentTables:
     by_tile: Counts
     survey: Survey
     by_overlaps: bool = True  # whether contexts and qualities count the overlaps only
+    excuses: Sequence[str] = ("cycle", "tile", "lane")  # their errors aren't held against qualities
     # For aligned reads: see `check_cycles`.
     misread_cycles: Counts | None = None
     misread_contexts: Counts | None = None
@@ -53,7 +54,7 @@ class InstrumentTables:
             *check_flow_cell(self.tiles, self.by_tile),
             check_contexts(self.contexts, self.misread_contexts, among),
         ]
-        explained = sum(p.excess for c in checks if c.kind != "decline" for p in c.problems)
+        explained = sum(p.excess for c in checks if c.kind in self.excuses for p in c.problems)
         if not self.by_overlaps:  # then the best base calls' mismatches may all be the library's
             calls = self.qualities.calls
             best = self.qualities.total(np.cumsum(calls) >= 0.75 * calls.sum())

@@ -11,7 +11,7 @@ from miscall.report.findings import Instruction, Metric, Table, counted
 
 # The instrument's error rates in one sample each of our aligned public runs, in percent.
 PUBLIC_RATES = (
-    *(0.031, 0.032, 0.045, 0.052, 0.056, 0.081, 0.083, 0.11, 0.24),
+    *(0.031, 0.032, 0.045, 0.052, 0.056, 0.081, 0.083, 0.105, 0.24),
     *(0.26, 0.27, 0.35, 0.44, 0.47, 0.5, 0.68, 1.1, 1.7),
 )
 HIGH_ERROR_RATE = 0.01

@@ -125,9 +125,9 @@ class RunTables:
             ),
             self._reads.survey,
             by_overlaps,
-            _counts(cycles, errors.cycles[misread]),
-            _counts(in_context, by_context[misread]),
-            Counts(paired, errors.contradicted_cycles),
+            misread_cycles=_counts(cycles, errors.cycles[misread]),
+            misread_contexts=_counts(in_context, by_context[misread]),
+            cycles_in_overlaps=Counts(paired, errors.contradicted_cycles),
         )
 
     def _qualities(self, table: int) -> Counts:

@@ -27,7 +27,8 @@ def instrument_tables(counts: OverlapCounts) -> InstrumentTables:
         Counts(*(table * (counts.error_rate is not None) for table in tables))
         for tables in (counts.by_cycle, by_context, by_quality, counts.by_tile)
     )
-    return InstrumentTables(cycles, contexts, qualities, counts.tiles, by_tile, counts.survey)
+    tables = cycles, contexts, qualities, counts.tiles, by_tile, counts.survey
+    return InstrumentTables(*tables, excuses=("cycle", "tile", "lane", "context"))
 
 
 def contexts(counts: OverlapCounts) -> Rows:
