@@ -139,13 +139,13 @@ cdef class SiteCounter(Walker):
             and not read.flag & (SECONDARY | SUPPLEMENTARY | QC_FAILED)
             and genome_key(read.contig, read.position) >= self.ranges[self.arriving_range, 0]
         ):
-            self.survey(read)
+            self.survey(read, True)
         return reason
 
     cdef int take_read(self, const Cursor* cursor) except -1 nogil:
         cdef const Read* read = &cursor.read
         if read.position >= max(self.start, self.ranges[cursor.range, 0] - self.origin):
-            self.tile = self.survey(read)
+            self.tile = self.survey(read, cursor.held.has_unusable_calls)
         else:
             self.tile = self.surveyor.note_tile(read.name, read.name_length - 1, 0)
         if cursor.held.group >= self.groups:
@@ -158,15 +158,19 @@ cdef class SiteCounter(Walker):
         names = [self.libraries.get(group, "") for group in list(self.part.groups)]
         self.library_of, self.groups = bytes(map(self.library_names.index, names)), len(names)
 
-    cdef int64_t survey(self, const Read* read) except -1 nogil:
+    cdef int64_t survey(self, const Read* read, bint may_have_n) except -1 nogil:
         """Returns the id of its tile. Few reads need to be spelled out."""
         cdef bint reverse = read.flag & REVERSE != 0
         cdef int at, tail = 0, last = read.length - 1
         cdef const char* alphabet = b"TGCAN=" if reverse else b"ACGTN="
         cdef uint8_t* letters = NULL
-        for at in range(min(SHORTEST_POLY_G, read.length)):
-            tail += base_at(read, at if reverse else last - at) == 2 - reverse
-        if tail >= SHORTEST_POLY_G - 2 or has_ambiguous_bases(read):
+        # The last cycles' codes, two to a byte. In BAM, 2 stands for C and 4 for G.
+        cdef const uint8_t* end = read.sequence + (0 if reverse else read.length // 2 - SHORTEST_POLY_G // 2)
+        cdef int dark = 2 if reverse else 4
+        if read.length >= SHORTEST_POLY_G:
+            for at in range(SHORTEST_POLY_G // 2):
+                tail += (end[at] >> 4 == dark) + (end[at] & 15 == dark)
+        if tail >= SHORTEST_POLY_G - 2 or may_have_n and has_ambiguous_bases(read):
             self.letters.size = 0
             letters = <uint8_t*>extend(&self.letters, read.length)
             for at in range(read.length):
