@@ -41,6 +41,9 @@ cdef class Walker:
     cdef Buffer sites, events
     cdef bint owes_sites
 
+    cdef Held* hold(self, const Read* read, int64_t end, int32_t group) except NULL nogil
+    cdef void between_primers(self, const Read* read, const Held* held, int64_t* insert) noexcept nogil
+
     # What a compiled subclass may replace.
     cdef int admit(self, Read* read, int32_t group) except -1 nogil
     cdef int take_read(self, const Cursor* cursor) except -1 nogil

@@ -15,6 +15,7 @@ from miscall.alignments._window cimport next_difference
 from miscall.alignments.record cimport *
 from miscall.formats.read_names cimport tile_key
 from miscall.pileup._held cimport ALONE, WAITING
+from miscall.pileup.hashing cimport mix
 from miscall.pileup.rows cimport *
 
 from miscall.formats import primer_schemes
@@ -82,6 +83,20 @@ cdef class Walker:
     def add_sites(self, sites):
         pass
 
+    cdef Held* hold(self, const Read* read, int64_t end, int32_t group) except NULL nogil:
+        cdef Held* held = self.held.add(read.record, read.size, end)
+        held.start, held.group = read.position, group
+        held.reverse = read.flag & REVERSE != 0
+        held.mate = WAITING if read.flag & (PAIRED | MATE_UNMAPPED) == PAIRED else ALONE
+        if self.hashes_by_word:
+            hash_by_word(read, held)
+        else:
+            draw_numbers(read, genome_key(read.contig, read.position), self.seed, held)
+        return held
+
+    cdef void between_primers(self, const Read* read, const Held* held, int64_t* insert) noexcept nogil:
+        find_insert(self, read, held, insert)
+
     cdef int admit(self, Read* read, int32_t group) except -1 nogil:
         """USED or WITNESS_ONLY to walk a read, or the reason to skip it. It may rewrite the qualities."""
         return skip_reason(read, &self.rules)
@@ -130,17 +145,9 @@ cdef inline int arrive(Walker self, Read* read, int32_t group) except -1 nogil:
     end = min(end, self.window.contig_length)
     if end <= read.position:
         return 0
-    cdef Held* held = self.held.add(read.record, read.size, end)
-    held.start, held.group = read.position, group
-    held.reverse = read.flag & REVERSE != 0
-    held.mate = WAITING if read.flag & (PAIRED | MATE_UNMAPPED) == PAIRED else ALONE
-    held.has_unusable_calls = not self.keeps_every_base and (
+    self.hold(read, end, group).has_unusable_calls = not self.keeps_every_base and (
         self.rules.min_baseq > 0 or has_ambiguous_bases(read)
     )
-    if self.hashes_by_word:
-        hash_by_word(read, held)
-    else:
-        draw_numbers(read, key, self.seed, held)
     return 0
 
 
@@ -164,12 +171,6 @@ cdef inline void hash_by_word(const Read* read, Held* held) noexcept nogil:
     memcpy(&word, read.name + read.name_length - 8, 8)  # a short name follows other fields
     held.molecule = mix(molecule ^ word >> 8 * max(8 - read.name_length, 0))
     held.draw = held.molecule + <uint64_t>read.flag * 0x9E3779B97F4A7C15ULL
-
-
-cdef inline uint64_t mix(uint64_t value) noexcept nogil:
-    value = (value ^ value >> 31) * 0x9E3779B97F4A7C15ULL
-    value = (value ^ value >> 29) * 0xBF58476D1CE4E5B9ULL
-    return value ^ value >> 32
 
 
 cdef int advance(Walker self, int64_t limit) except -1 nogil:

@@ -1,0 +1,262 @@
+"""Hold the reads until the input has passed some alleles, then join them into molecules at each."""
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport abs
+from libc.string cimport memset
+
+from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
+from miscall.alignments.record cimport *
+from miscall.molecules.breaks cimport Break, fits_break, note_breaks
+from miscall.molecules.placed cimport *
+from miscall.molecules.readings cimport *
+from miscall.molecules.rows cimport *
+from miscall.pileup._held cimport Held
+from miscall.pileup._walker cimport Walker
+from miscall.pileup.hashing cimport Slot, empty_table, mix, slot_for
+from miscall.pileup.marks cimport has_hairpin_mark
+
+from miscall.molecules import terms
+from miscall.pileup import history
+from miscall.pileup.terms import GOOD_QUALITY as _GOOD_QUALITY
+
+cdef enum:
+    STRETCH = 1 << 12
+    BATCH_BYTES = 1 << 21
+
+cdef int GOOD_QUALITY = _GOOD_QUALITY, LONGEST_ALLELE = terms.LONGEST_ALLELE
+
+cdef Query query_layout
+cdef Allele allele_layout
+cdef Molecule molecule_layout
+QUERY = np.asarray(<Query[:1]>&query_layout).dtype
+ALLELE = np.asarray(<Allele[:1]>&allele_layout).dtype
+MOLECULE = np.asarray(<Molecule[:1]>&molecule_layout).dtype
+
+
+@cython.final
+cdef class Gatherer(Walker):
+    """Hands `consume` the alleles of sorted queries and their molecules. One without reads has none.
+
+    Of each kind of molecule that lacks an allele, about `most` get a row.
+    """
+
+    cdef object consume
+    cdef const Query[::1] queries
+    cdef const uint8_t[::1] pool
+    cdef int most
+    cdef bint unmarked, discarded
+    cdef Py_ssize_t coming, own_stop, arriving, admitted
+    cdef Buffer placed, differences, near, readings, joined, table, alleles, molecules
+    cdef readonly int64_t[<int>USED + 1] spanning  # the reads over a query, by SkipReason
+
+    def __init__(self, part, queries, pool, most, consume):
+        super().__init__(part)
+        self.queries, self.pool, self.most, self.consume = queries, pool, most, consume
+        self.coming, self.own_stop = queries["key"].searchsorted([part.start, part.end])
+        self.arriving = self.coming
+        self.held.memory_limit = 1 << 62  # each read is looked at many times, in any order
+        self.unmarked = history.has_unmarked_changes(part.pileup.reader.header)
+        self.discarded = self.unmarked or history.was_discarded(part.pileup.reader.header)
+
+    def __dealloc__(self):
+        self.release_buffers()
+
+    cdef void release_buffers(self) noexcept nogil:
+        release(&self.placed)
+        release(&self.differences)
+        release(&self.near)
+        release(&self.readings)
+        release(&self.joined)
+        release(&self.table)
+        release(&self.alleles)
+        release(&self.molecules)
+
+    def feed(self, uint8_t[::1] chunk, const int32_t[:, ::1] records):
+        cdef Py_ssize_t index
+        cdef Read read
+        with nogil:
+            for index in range(records.shape[0]):
+                parse(&chunk[records[index, 0]], &read)
+                self.arrive(&read)
+
+    def finish(self):
+        self.advance(INT32_MAX)
+        self.hand_over()
+        self.window.finish()
+        self.held = self.window = None
+        self.release_buffers()
+
+    cdef int hand_over(self) except -1:
+        self.consume(np.frombuffer(take(&self.alleles), ALLELE), np.frombuffer(take(&self.molecules), MOLECULE))
+        return 0
+
+    cdef int arrive(self, Read* read) except -1 nogil:
+        cdef int64_t key = genome_key(read.contig, read.position), end = reference_end(read)
+        cdef int reason = skip_reason(read, &self.rules)
+        cdef Py_ssize_t query
+        while self.arriving < self.own_stop and self.queries[self.arriving].key < key - OVERHANG:
+            self.arriving += 1
+        if self.arriving == self.own_stop or self.queries[self.arriving].key > key + end - read.position + OVERHANG:
+            return 0
+        # A read is counted by the part that has the first query under it.
+        query = self.admitted = max(self.admitted, self.arriving)
+        while query < self.own_stop and self.queries[query].key < key:
+            query = self.admitted = query + 1
+        if query < self.own_stop and (query == 0 or self.queries[query - 1].key < key):
+            self.spanning[reason] += self.queries[query].key < key + max(end - read.position, 1)
+        if reason != USED and (reason != SKIP_LOW_MAPQ or not read.length or not read.cigar_length):
+            return 0
+        if read.contig != self.contig:
+            self.advance(INT32_MAX)
+            self.window.cover(read.contig, read.position, read.position)
+            self.contig, self.origin, self.due = read.contig, key - read.position, 0
+        if read.position >= self.due or self.held.size > self.crowded_size:
+            self.advance(read.position - OVERHANG)
+            self.due, self.crowded_size = read.position + STRETCH, 2 * self.held.size + BATCH_BYTES
+        end = min(end, self.window.contig_length)
+        if end > read.position:
+            read.record[BIN + 1] = 0
+            self.hold(read, end, reason)
+        return 0
+
+    cdef int advance(self, int64_t limit) except -1 nogil:
+        """Answer the queries before `limit`, which no later read reaches."""
+        cdef Py_ssize_t waiting = 0, index, kept
+        cdef int64_t position
+        cdef int32_t* near
+        self.held.pair()
+        self.placed.size = self.differences.size = self.near.size = 0
+        cdef Placed* placed = <Placed*>extend(&self.placed, self.held.count * sizeof(Placed))
+        while self.coming < self.own_stop and self.queries[self.coming].key < self.origin + limit and self.contig >= 0:
+            position = self.queries[self.coming].key - self.origin
+            while waiting < self.held.count and self.held.rows[waiting].start <= position + OVERHANG:
+                placed[waiting].is_ready = False
+                (<int32_t*>extend(&self.near, 4))[0] = waiting
+                waiting += 1
+            near, kept = <int32_t*>self.near.data, 0
+            for index in range(self.near.size // 4):
+                near[kept] = near[index]
+                kept += self.held.rows[near[index]].end >= position - OVERHANG
+            self.near.size = 4 * kept
+            if kept and position >= 0:
+                self.window.cover(self.contig, position - 2 * LONGEST_ALLELE, position + 2 * LONGEST_ALLELE)
+                self.gather(position)
+            self.coming += 1
+        self.held.retire(limit if limit == INT32_MAX else limit - OVERHANG - 1)
+        return 0
+
+    cdef Placed* ready(self, Py_ssize_t index) except NULL nogil:
+        cdef Placed* placed = <Placed*>self.placed.data + index
+        cdef Held* held = &self.held.rows[index]
+        if not placed.is_ready:
+            parse(self.held.load(self.held.side, held, 0), &placed.read)
+            placed.start, placed.end, placed.is_used = held.start, held.end, held.group == USED
+            restore_qualities(&placed.read, self.unmarked)
+            prepare(placed, self.window, held.molecule)
+            placed.has_lost_qualities |= self.discarded and not find_tag(&placed.read, b"OQ")
+            if self.has_primers:
+                self.between_primers(&placed.read, held, placed.insert)
+        return placed
+
+    cdef inline const Difference* differences_of(self, Placed* placed, int64_t site) except NULL nogil:
+        list_differences(placed, self.window, site, &self.differences)
+        extend(&self.differences, 0)
+        return <Difference*>self.differences.data + placed.differences
+
+    cdef int gather(self, int64_t position) except -1 nogil:
+        cdef const Query* query = &self.queries[self.coming]
+        cdef Change change = Change(position, query.removed, query.added, &self.pool[query.bases], position, position + 1)
+        cdef Allele* allele = <Allele*>extend_with_zeros(&self.alleles, sizeof(Allele))
+        cdef int index
+        allele.query, allele.length = self.coming, query.added - query.removed
+        if allele.length:
+            find_slide(&change, self.window)
+            allele.unit = min(shortest_period(&change, self.window), 255)
+            allele.repeat = min(change.end - change.start, 255)
+        else:
+            allele.base = self.commonest(position) if query.bases == COMMONEST else query.bases
+        for index in range(5):
+            allele.context[index] = code_at(self.window, change.start + index - 2)
+        self.read_all(&change, allele)
+        if self.readings.size:
+            join_molecules(self, &change, allele)
+        else:
+            self.alleles.size -= sizeof(Allele)
+        if self.molecules.size > BATCH_BYTES:
+            with gil:
+                self.hand_over()
+        return 0
+
+    cdef int commonest(self, int64_t position) except -1 nogil:
+        cdef int[6] counts = [0, 0, 0, 0, 0, 0]
+        cdef int base, best = 0, offset
+        cdef Placed* placed
+        cdef Py_ssize_t index
+        for index in range(self.near.size // 4):
+            placed = self.ready((<int32_t*>self.near.data)[index])
+            offset = offset_at(placed, position)
+            if offset >= 0 and placed.is_used and placed.read.qualities[offset] >= self.rules.min_baseq:
+                counts[base_at(&placed.read, offset)] += 1
+        counts[code_at(self.window, position)] = -1
+        for base in range(4):
+            best = base if counts[base] > counts[best] else best
+        return best
+
+    cdef int read_all(self, const Change* change, Allele* allele) except -1 nogil:
+        """List the readings of the reads that say something."""
+        cdef Py_ssize_t at, index
+        cdef Held* held
+        cdef Placed* placed
+        cdef Placed* mate
+        cdef Reading reading
+        cdef Told* told
+        self.readings.size = 0
+        for at in range(self.near.size // 4):
+            index = (<int32_t*>self.near.data)[at]
+            held = &self.held.rows[index]
+            # Only a clip reaches beyond the alignment, and then the record has several operations.
+            if (held.start > change.end or held.end < change.start) and (
+                load_uint16(self.held.stores[self.held.side].memory.data + held.offset + 16) == 1
+            ):
+                continue
+            placed = self.ready(index)
+            if placed.start - (placed.first - placed.low) > change.end or (
+                placed.end + (placed.high - 1 - placed.last) < change.start
+            ):
+                continue
+            if allele.length:
+                reading = read_indel(placed, self.window, self.differences_of(placed, change.position), change)
+            elif placed.read.cigar_length > 1:
+                reading = read_base(placed, self.window, self.differences_of(placed, change.position), change.position, allele.base)
+            else:
+                reading = read_base(placed, self.window, NULL, change.position, allele.base)
+            if reading.shows == NOTHING or reading.quality < self.rules.min_baseq:
+                continue
+            if not placed.is_used:
+                allele.unsure += reading.shows == THE_ALLELE and reading.quality >= GOOD_QUALITY
+                continue
+            told = <Told*>extend(&self.readings, sizeof(Told))
+            told.reading, told.placed, told.marks = reading, placed, 0
+            mate = NULL
+            if held.mate >= 0 and (reading.shows == THE_ALLELE or self.has_primers or placed.ends[1] - placed.ends[0] < placed.read.length):
+                mate = self.mate_near(held.mate, change.position)
+            if mate and (first_cycle_position(mate) - change.start) * (2 * held.reverse - 1) > 0:
+                told.marks |= PAST_MATE
+            if self.has_primers and (is_primed(placed, change) or (mate and mate.start <= change.start < mate.end and is_primed(mate, change))):
+                told.marks |= PRIMED
+        return 0
+
+    cdef Placed* mate_near(self, Py_ssize_t index, int64_t position) except? NULL nogil:
+        """Whether one further off is held depends on the other queries, so it must not count."""
+        cdef Held* mate = &self.held.rows[index]
+        return self.ready(index) if mate.start <= position + OVERHANG and mate.end >= position - OVERHANG else NULL
+
+
+cdef inline bint is_primed(const Placed* placed, const Change* change) noexcept nogil:
+    return not (placed.insert[0] <= change.start and change.end <= placed.insert[1])
+
+
+include "joining.pxi"

@@ -1,0 +1,309 @@
+# Join the readings at one allele into molecules, and describe those. Part of _gatherer.pyx.
+
+cdef extern from *:
+    int __builtin_popcountll(uint64_t) nogil
+
+cdef enum:
+    UNSTATED_QUALITY = 30  # for reads that have none
+    MOST_SHOWING = 48  # rows of each kind of molecule that shows the allele
+    KINDS = 24
+    COPIES_PER_MOLECULE = 4  # larger families with equal ends are rather an amplicon's molecules
+    FOLDED_END = 40  # molecules fold back no further
+    UMI_SLACK = 5  # bases by which the ends of one molecule's copies may differ
+
+cdef struct Told:
+    Reading reading
+    Placed* placed
+    int marks
+
+cdef struct Joined:
+    int32_t votes[2]  # by direction: the qualities for the allele, less those against it
+    const Told* best[2][2]  # by direction, against and for
+    const Told* chief  # the reading that speaks for it
+    int marks, kind
+    float share  # of a molecule, if it is one of several copies
+    bint shows, has_row
+
+
+cdef int join_molecules(Gatherer self, const Change* change, Allele* allele) except -1 nogil:
+    cdef Py_ssize_t readings = self.readings.size // sizeof(Told), count = 0, index
+    cdef const Told* told = <Told*>self.readings.data
+    cdef const Told** best
+    cdef Joined* molecule
+    cdef Slot* slot
+    cdef int direction, shows
+    self.joined.size = 0
+    cdef Joined* joined = <Joined*>extend_with_zeros(&self.joined, readings * sizeof(Joined))
+    empty_table(&self.table, readings)
+    for index in range(readings):
+        slot = slot_for(&self.table, told.placed.molecule)
+        if not slot.index:
+            count = slot.index = count + 1
+        molecule = &joined[slot.index - 1]
+        direction, shows = told.placed.read.flag & REVERSE != 0, told.reading.shows == THE_ALLELE
+        molecule.votes[direction] += (2 * shows - 1) * stated_quality(told)
+        best = &molecule.best[direction][shows]
+        if not best[0] or stated_quality(told) > stated_quality(best[0]):
+            best[0] = told
+        molecule.marks |= told.marks
+        told += 1
+    count_molecules(joined, count, allele)
+    cdef float independence = share_among_copies(self, joined, count)
+    cdef Molecule* rows = choose_rows(self, joined, count, change, independence, &allele.rows)
+    compare_differences(self, joined, count, change, rows)
+    if not allele.length and allele.calls[0] + allele.calls[1]:
+        mark_substitutions(self, joined, count, change.position, allele.base, rows)
+    return 0
+
+
+cdef inline int stated_quality(const Told* told) noexcept nogil:
+    return UNSTATED_QUALITY if told.reading.quality == NO_QUALITY else max(told.reading.quality, 1)
+
+
+cdef inline const Told* call_of(const Joined* molecule, int direction) noexcept nogil:
+    return molecule.best[direction][molecule.votes[direction] > 0]
+
+
+cdef void count_molecules(Joined* joined, Py_ssize_t count, Allele* allele) noexcept nogil:
+    cdef Joined* molecule
+    cdef const Told* calls[2]
+    cdef int direction, references = 0
+    cdef Py_ssize_t index
+    for index in range(count):
+        molecule = &joined[index]
+        calls[0], calls[1] = call_of(molecule, 0), call_of(molecule, 1)
+        direction = calls[0] == NULL
+        if calls[0] and calls[1]:
+            direction = molecule.votes[1] > 0
+            if (molecule.votes[0] > 0) == direction:
+                direction = calls[0].placed.molecule >> 20 & 1
+        molecule.chief, molecule.shows, molecule.share = calls[direction], molecule.votes[direction] > 0, 1
+        molecule.kind = 8 * (2 if calls[0] and calls[1] else direction) + 4 * strand_of(molecule.chief.placed)
+        molecule.kind += 2 * (stated_quality(molecule.chief) >= GOOD_QUALITY) + molecule.shows
+        if molecule.marks & PRIMED:
+            continue
+        allele.depth[direction] += 1
+        allele.tagged += molecule.chief.placed.has_tag
+        if molecule.shows:
+            allele.calls[direction] += 1
+            allele.quality += stated_quality(molecule.chief)
+            allele.confirmed += molecule.votes[1 - direction] > 0
+            allele.contradicted += molecule.votes[1 - direction] < 0
+        elif molecule.chief.reading.shows == THE_REFERENCE:
+            references += 1
+            allele.reference_quality += stated_quality(molecule.chief)
+    allele.quality /= <float>(allele.calls[0] + allele.calls[1])
+    allele.reference_quality /= <float>references
+
+
+cdef inline int strand_of(const Placed* placed) noexcept nogil:
+    return (placed.read.flag & REVERSE != 0) ^ (placed.read.flag & READ2 != 0)
+
+
+cdef inline uint64_t family_of(const Joined* molecule) noexcept nogil:
+    cdef const Placed* placed = molecule.chief.placed
+    return mix(mix(placed.ends[0]) ^ placed.ends[1] << 1 ^ strand_of(placed))
+
+
+cdef float share_among_copies(Gatherer self, Joined* joined, Py_ssize_t count) except -1 nogil:
+    """Untagged reads with equal ends are copies if most agree. Returns the mean share of those that show it."""
+    cdef Py_ssize_t index, showing = 0
+    cdef float molecules = 0
+    cdef Slot* family
+    for index in range(count):
+        showing += joined[index].shows
+    if showing < 2:
+        return 1
+    empty_table(&self.table, count)
+    for index in range(count):
+        slot_for(&self.table, family_of(&joined[index])).counts[joined[index].shows] += 1
+    for index in range(count):
+        if not joined[index].shows:
+            continue
+        family = slot_for(&self.table, family_of(&joined[index]))
+        if not joined[index].chief.placed.has_tag and family.counts[1] >= 2 * family.counts[0]:
+            joined[index].share = 1 / min(family.counts[1], COPIES_PER_MOLECULE)
+        molecules += joined[index].share
+    share_among_misread_tags(joined, count, showing)
+    return molecules / showing
+
+
+cdef void share_among_misread_tags(Joined* joined, Py_ssize_t count, Py_ssize_t showing) noexcept nogil:
+    """A misread letter of a UMI founds a family of its own, whose allele is no new evidence."""
+    cdef Py_ssize_t index, other
+    cdef const Placed* ours
+    cdef const Placed* theirs
+    cdef uint64_t differing
+    for index in range(count if showing <= KINDS * MOST_SHOWING else 0):
+        ours = joined[index].chief.placed
+        for other in range(count if joined[index].shows and ours.tag else 0):
+            if other == index or not joined[other].shows:
+                continue
+            theirs = joined[other].chief.placed
+            differing = ours.tag ^ theirs.tag
+            if (
+                __builtin_popcountll((differing | differing >> 1 | differing >> 2) & 0x1249249249249249ULL) <= 1
+                and abs(<int>(ours.ends[0] - theirs.ends[0])) + abs(<int>(ours.ends[1] - theirs.ends[1])) <= UMI_SLACK
+                and rank_of(&joined[other]) > rank_of(&joined[index])
+            ):
+                joined[index].share = 0
+
+
+cdef inline int64_t rank_of(const Joined* molecule) noexcept nogil:
+    """By the size of its family, and then by lot."""
+    return (<int64_t>(molecule.votes[0] + molecule.votes[1]) << 32) + <int64_t>(molecule.chief.placed.molecule >> 32)
+
+
+cdef Molecule* choose_rows(
+    Gatherer self, Joined* joined, Py_ssize_t count, const Change* change, float independence, int32_t* chosen
+) except NULL nogil:
+    """In a deep pile, a draw of each kind of molecule stands for all of that kind."""
+    cdef int32_t[KINDS] present, drawn
+    cdef Py_ssize_t index
+    cdef Joined* molecule
+    memset(present, 0, sizeof(present))
+    memset(drawn, 0, sizeof(drawn))
+    for index in range(count):
+        present[joined[index].kind] += 1
+    for index in range(count):
+        molecule = &joined[index]
+        molecule.has_row = (molecule.chief.placed.molecule >> 32) * present[molecule.kind] < (
+            <uint64_t>(MOST_SHOWING if molecule.shows else self.most) << 32
+        )
+        drawn[molecule.kind] += molecule.has_row
+        chosen[0] += molecule.has_row
+    cdef Molecule* rows = <Molecule*>extend_with_zeros(&self.molecules, chosen[0] * sizeof(Molecule))
+    cdef Molecule* row = rows
+    for index in range(count):
+        molecule = &joined[index]
+        if molecule.has_row:
+            describe(molecule, change, row)
+            row.weight = (molecule.share if molecule.shows else independence) * present[molecule.kind] / drawn[molecule.kind]
+            row += 1
+    return rows
+
+
+cdef void describe(const Joined* molecule, const Change* change, Molecule* row) noexcept nogil:
+    cdef const Placed* placed = molecule.chief.placed
+    cdef const Told* call
+    cdef int direction, quality
+    row.marks, row.strand, row.mapq = molecule.marks | placed.marks, strand_of(placed), placed.read.mapq
+    row.read_length = min(placed.read.length, 255)
+    row.ends[0] = min(max(change.start - placed.ends[0], 0), FAR)
+    row.ends[1] = min(max(placed.ends[1] + 1 - change.end, 0), FAR)
+    if molecule.chief.reading.shows == ANOTHER:
+        row.marks |= OTHER_ALLELE
+    if molecule.shows and has_rival(&placed.read):
+        row.marks |= RIVAL
+    for direction in range(2):
+        call = call_of(molecule, direction)
+        if not call:
+            continue
+        quality, row.nearby[direction] = stated_quality(call), quality_beside(call)
+        row.calls[direction] = min(max((abs(molecule.votes[direction]) + quality // 2) // quality, 1), 8)
+        row.calls[direction] *= 1 if molecule.votes[direction] > 0 else -1
+        # Our own recalibration lowers a call for the base that it shows, and marks a wrong one Q2.
+        if call.placed.has_lost_qualities and quality > 2:
+            quality = max(quality, row.nearby[direction])
+        row.quality[direction] = min(quality, 93)
+        if (molecule.votes[direction] > 0) == molecule.shows:
+            row.flanks[0] = max(row.flanks[0], min(call.reading.offsets[0] + clipped_hard(&call.placed.read, 0), 255))
+            row.flanks[1] = max(row.flanks[1], min(
+                call.placed.read.length - 1 - call.reading.offsets[1]
+                + clipped_hard(&call.placed.read, call.placed.read.cigar_length - 1), 255,
+            ))
+
+
+cdef inline int32_t clipped_hard(const Read* read, int index) noexcept nogil:
+    return operation_length(read, index) * (operation(read, index) == HARD_CLIP)
+
+
+cdef inline int quality_beside(const Told* call) noexcept nogil:
+    """The mean of two bases on either side."""
+    cdef const uint8_t* qualities = call.placed.read.qualities
+    cdef int last = call.placed.read.length - 1, total = 0, step
+    for step in range(1, 3):
+        total += qualities[max(call.reading.offsets[0] - step, 0)] + qualities[min(call.reading.offsets[1] + step, last)]
+    return UNSTATED_QUALITY if qualities[0] == NO_QUALITY else min(total // 4, 93)
+
+
+cdef inline uint64_t difference_key(const Difference* difference) noexcept nogil:
+    return mix(<uint64_t>difference.position << 32 ^ difference.span << 16 ^ difference.taken << 3 ^ difference.base)
+
+
+cdef int compare_differences(
+    Gatherer self, const Joined* joined, Py_ssize_t count, const Change* change, Molecule* row
+) except -1 nogil:
+    """A difference that other molecules share is an allele, and no mark against the read."""
+    cdef Py_ssize_t index, total = 0
+    cdef int number, previous
+    cdef Placed* placed
+    cdef const Difference* difference
+    cdef Slot* slot
+    for index in range(count):
+        if joined[index].has_row:
+            self.differences_of(joined[index].chief.placed, change.position)
+            total += joined[index].chief.placed.count
+    empty_table(&self.table, total)
+    for index in range(count):
+        placed = joined[index].chief.placed
+        for number in range(placed.count if joined[index].has_row else 0):
+            difference = <Difference*>self.differences.data + placed.differences + number
+            slot_for(&self.table, difference_key(difference)).counts[joined[index].shows] += joined[index].share
+    for index in range(count):
+        if not joined[index].has_row:
+            continue
+        placed, previous = joined[index].chief.placed, -FAR
+        for number in range(placed.count):
+            difference = <Difference*>self.differences.data + placed.differences + number
+            if difference.position <= change.end - (change.added == change.removed or difference.base != GAP) and (
+                change.start < difference.position + difference.span + (change.added != change.removed)
+            ):
+                continue
+            slot = slot_for(&self.table, difference_key(difference))
+            if slot.counts[0] + slot.counts[1] < 1.5:
+                row.mismatches += difference.quality >= GOOD_QUALITY and row.mismatches < 255
+                row.misreads += difference.quality < GOOD_QUALITY and row.misreads < 255
+            elif joined[index].shows and slot.counts[1] >= max(1.5, 4 * slot.counts[0]) and difference.quality >= GOOD_QUALITY:
+                row.linked += row.linked < 255 and min(
+                    abs(difference.position - previous), abs(difference.position - <int>change.position)
+                ) > CLUSTER
+                previous = difference.position
+        row += 1
+    return 0
+
+
+cdef int mark_substitutions(
+    Gatherer self, const Joined* joined, Py_ssize_t count, int64_t site, int base, Molecule* row
+) except -1 nogil:
+    """The marks of hairpins, and of read ends that belong beyond a break."""
+    cdef Break[4] breaks
+    cdef Py_ssize_t index, showing = 0, inner = 0
+    cdef const Told* chief
+    cdef Placed* placed
+    cdef int kind, number
+    memset(breaks, 0, sizeof(breaks))
+    for index in range(self.near.size // 4):
+        number = (<int32_t*>self.near.data)[index]
+        if load_uint16(self.held.stores[self.held.side].memory.data + self.held.rows[number].offset + 16) > 1:
+            note_breaks(self.ready(number), site, base, breaks)
+    for index in range(count):
+        showing += joined[index].shows
+        inner += joined[index].shows and not is_near_an_end(joined[index].chief)
+    for index in range(count):
+        chief = joined[index].chief
+        placed = chief.placed
+        for kind in range(4 if joined[index].shows and joined[index].has_row else 0):
+            if fits_break(placed, site, chief.reading.offsets[0], &breaks[kind]):
+                row.marks |= FITS_CLIP if kind & 1 else FITS_GAP
+        # The search is slow, and pointless where many molecules show the base further in.
+        if joined[index].shows and joined[index].has_row and 3 * inner <= showing + 3 and is_near_an_end(chief):
+            row.marks |= HAIRPIN * has_hairpin_mark(
+                self.window, &placed.read, chief.reading.offsets[0], site, placed.first, placed.last
+            )
+        row += joined[index].has_row
+    return 0
+
+
+cdef inline bint is_near_an_end(const Told* told) noexcept nogil:
+    return min(told.reading.offsets[0] - told.placed.first, told.placed.last - told.reading.offsets[0]) < FOLDED_END
