@@ -99,6 +99,10 @@ class AlignmentReader(ExitStack):
             else self._fetch_cram(ranges)
         )
 
+    @property
+    def has_index(self) -> bool:
+        return self.header.claims_coordinate_order and bool(self._index_path)
+
     def boundaries(self, ranges: Ranges, parts: int) -> list[int]:
         """Keys, from 0 to END_KEY, that cut the ranges into parts to read side by side."""
         seekable = self._source.kind == "BAM" and self.header.claims_coordinate_order

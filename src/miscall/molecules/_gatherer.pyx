@@ -47,7 +47,7 @@ cdef class Gatherer(Walker):
     cdef const Query[::1] queries
     cdef const uint8_t[::1] pool
     cdef int most
-    cdef bint unmarked, discarded
+    cdef bint discarded
     cdef Py_ssize_t coming, own_stop, arriving, admitted
     cdef Buffer placed, differences, near, readings, joined, table, alleles, molecules
     cdef readonly int64_t[<int>USED + 1] spanning  # the reads over a query, by SkipReason
@@ -58,8 +58,7 @@ cdef class Gatherer(Walker):
         self.coming, self.own_stop = queries["key"].searchsorted([part.start, part.end])
         self.arriving = self.coming
         self.held.memory_limit = 1 << 62  # each read is looked at many times, in any order
-        self.unmarked = history.has_unmarked_changes(part.pileup.reader.header)
-        self.discarded = self.unmarked or history.was_discarded(part.pileup.reader.header)
+        self.discarded = history.was_discarded(part.pileup.reader.header)
 
     def __dealloc__(self):
         self.release_buffers()
@@ -154,7 +153,7 @@ cdef class Gatherer(Walker):
         if not placed.is_ready:
             parse(self.held.load(self.held.side, held, 0), &placed.read)
             placed.start, placed.end, placed.is_used = held.start, held.end, held.group == USED
-            restore_qualities(&placed.read, self.unmarked)
+            restore_qualities(&placed.read)
             prepare(placed, self.window, held.molecule)
             placed.has_lost_qualities |= self.discarded and not find_tag(&placed.read, b"OQ")
             if self.has_primers:

@@ -9,7 +9,7 @@ from miscall.alignments._window cimport ReferenceWindow, next_difference
 from miscall.alignments.record cimport *
 from miscall.molecules.rows cimport *
 from miscall.pileup.hashing cimport mix
-from miscall.pileup.old_qualities cimport DISCARDED, MISFIT, put_back, restore_old_qualities
+from miscall.pileup.old_qualities cimport DISCARDED, MISFIT, find_old_qualities, put_back
 
 cdef enum:
     NEIGHBOURHOOD = 600  # bases to either side of a site in which differences are listed
@@ -185,19 +185,18 @@ cdef inline int list_differences(
     return 0
 
 
-cdef inline void restore_qualities(Read* read, bint unmarked) noexcept nogil:
+cdef inline void restore_qualities(Read* read) noexcept nogil:
     """Undo BAQ and any recalibration, since their qualities depend on the called base."""
     if load_uint16(read.record + BIN) >= RESTORED:
         return
+    cdef int by, misfit = 0, past = find_old_qualities(read).past
     cdef uint8_t* lowered = _quality_tag(read, b"ZQ")
     cdef uint8_t* original = _quality_tag(read, b"OQ")
     cdef Py_ssize_t index
-    cdef int by, misfit = 0, past
     # The old qualities lack what BAQ took only if it came first. Then they are near the present ones.
     for index in range(read.length if lowered and original else 0):
         by = original[3 + index] - 33 - read.qualities[index]
         misfit += abs(by) - abs(by - (lowered[3 + index] - 64))
-    past = restore_old_qualities(read, unmarked)
     if original:
         put_back(read, original)
     for index in range(read.length if lowered and misfit <= 0 and read.qualities[0] != NO_QUALITY else 0):

@@ -266,7 +266,22 @@ cdef inline int _better_sequence(
         return THE_REFERENCE
     if by_right > by_left:
         shift[0] = right_shift - gain
-    return THE_ALLELE
+    return THE_ALLELE if _tells_length(placed, window, change, shift[0]) else NOTHING
+
+
+cdef inline bint _tells_length(
+    const Placed* placed, ReferenceWindow window, const Change* change, int64_t shift
+) noexcept nogil:
+    """In a repeat of several units, only a read that reaches both flanks tells how many there are."""
+    cdef int unit = shortest_period(change, window), gain = change.added - change.removed, step
+    cdef int64_t position
+    for step in range(4 if unit and change.end - change.start >= 2 * unit else 0):
+        position = change.start - 1 - step // 2 if step & 1 else change.end + gain + step // 2
+        if not placed.low <= position + shift < placed.high or (
+            _base_fit(&placed.read, position + shift, _changed_base(change, window, position)) < 0
+        ):
+            return False
+    return True
 
 
 cdef inline int _best_stretch(

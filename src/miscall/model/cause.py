@@ -1,0 +1,61 @@
+"""What a cause of false alleles must say. Each module of `causes/` holds one, named CAUSE."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from miscall.model.rates import Rate
+from miscall.model.traits import Traits
+from miscall.molecules.piles import Piles
+from miscall.pileup.terms import Floats, Integers
+
+if TYPE_CHECKING:
+    from miscall.model.scene import Scene
+
+
+@dataclass(frozen=True)
+class Way:
+    """One way in which a cause strikes a site: a molecule gets the allele with amount × reach."""
+
+    name: str  # ways of one name share their priors, as those of the two directions do
+    reach: NDArray[Any]  # for each molecule, from 0 to 1
+    usual: Mapping[float, float]  # typical amounts, each with the share of all alleles that have it
+    odds: Floats | float = 1  # a factor on those shares, for each allele
+    kinds: tuple[Integers, int] | None = None  # classes of alleles whose shares the run may raise
+    # Where it changes readings and not molecules: the reach times the likelihood ratio that
+    # follows, for each molecule that shows the allele.
+    gain: Floats | None = None
+    filters: bool = True  # False where the reads can never tell it from a variant
+
+
+class Cause:
+    name: str
+    words: str  # after a number of alleles, as in "3 from damaged DNA"
+
+    def rate(self, piles: Piles, traits: Traits) -> Rate | None:
+        """Its share of the background, if it acts all over a run."""
+        return None
+
+    def ways(self, scene: "Scene") -> Iterable[Way]:
+        return ()
+
+    def lookalike(self, scene: "Scene") -> Floats | None:
+        """If its molecules look like a variant's: its odds against one, by allele and fraction."""
+        return None
+
+    def misread_share(self, scene: "Scene") -> Floats | None:
+        """For each showing molecule, its share of the blame if nothing strikes the site."""
+        return None
+
+
+@cache
+def causes() -> tuple[Cause, ...]:
+    """In the order of their names, which matters to nothing but the output."""
+    package = importlib.import_module("miscall.model.causes")
+    names = sorted(module.name for module in pkgutil.iter_modules(package.__path__))
+    return tuple(importlib.import_module(f"{package.__name__}.{name}").CAUSE for name in names)

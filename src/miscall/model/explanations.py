@@ -1,0 +1,180 @@
+"""Let noise, a variant, each cause, and a variant on top of a cause compete for an allele."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from miscall.model import variants
+from miscall.model.amounts import MULTIPLES, SHARES, bell
+from miscall.model.cause import Cause, Way, causes
+from miscall.model.rates import Tables
+from miscall.model.repeats import repeat_class
+from miscall.model.scene import Scene
+from miscall.pileup.terms import Floats, Integers
+
+AMOUNT_WIDTH = 0.9  # in log odds, of the bell around each typical amount of a way
+# The standard deviations of the logarithm of a site's noise, among which a run chooses.
+SPREADS = np.array([0.4, 0.7, 1.0, 1.3])
+_LOGS = np.log(MULTIPLES) + SPREADS[:, None] ** 2 / 2
+_NOISE_BELLS = np.exp(-0.5 * (_LOGS / SPREADS[:, None]) ** 2)
+_NOISE_BELLS /= _NOISE_BELLS.sum(axis=1, keepdims=True)
+NOISE_CLASSES = 3  # substitutions, plain indels, and indels in repeats
+USUAL_SPREADS = np.tile([0.25, 0.5, 0.2, 0.05], NOISE_CLASSES)
+_MOST_NOISE = 0.2  # of a site's molecules, about
+_SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of a cause
+_WAYS_UNDER_A_VARIANT = 2  # the likeliest; others add nothing to the sum
+
+
+@dataclass(frozen=True)
+class Struck:
+    """How well one way of a cause explains each allele."""
+
+    cause: Cause
+    way: Way
+    slopes: Floats
+    spared: tuple[Floats, Floats]
+    logs: Floats  # by allele and amount
+
+    @property
+    def key(self) -> str:
+        return f"{self.cause.name} {self.way.name}"
+
+    @cached_property
+    def bells(self) -> Floats:
+        return bell(list(self.way.usual), AMOUNT_WIDTH)
+
+    def prior(self, priors: Tables) -> Floats:
+        """The odds against plain noise, by allele and typical amount."""
+        odds = np.ones(len(self.logs)) * self.way.odds
+        if self.way.kinds and (factors := priors.get(f"{self.key} kinds")) is not None:
+            odds *= factors[self.way.kinds[0]]
+        return np.outer(odds, np.array(list(self.way.usual.values())) * priors.get(self.key, 1))
+
+
+class Explanations:
+    """Likelihoods, which hold for any priors. Each allele's are scaled so that the best is 1."""
+
+    def __init__(self, scene: Scene, tables: Mapping[str, Tables]) -> None:
+        self.scene = scene
+        scene.apply(tables)
+        piles = scene.piles
+        self.noise_class = np.where(piles.is_indel, 1 + (repeat_class(piles.alleles) > 0), 0)
+        self.variant_kind = variants.kinds_of(piles)
+        self.expected = piles.total(scene.background(tables) * scene.lacks * scene.is_sampled)
+        noise_logs, self.variant_logs = self._noise_logs(), variants.log_likelihoods(scene)
+        self.struck = [self._strike(c, way) for c in causes() for way in c.ways(scene)]
+        every = (noise_logs, self.variant_logs, *(struck.logs for struck in self.struck))
+        self.scale = np.max([logs.max(axis=1) for logs in every], axis=0)[:, None]
+        self.noise = np.exp(noise_logs - self.scale) @ _NOISE_BELLS.T  # by spread
+        self.variant = np.exp(self.variant_logs - self.scale)  # by fraction
+        self.ways = [np.exp(s.logs - self.scale) @ s.bells.T for s in self.struck]
+        odds = ((cause, cause.lookalike(scene)) for cause in causes())
+        self.lookalikes = {cause: its for cause, its in odds if its is not None}
+
+    def _noise_logs(self) -> Floats:
+        scene = self.scene
+        slopes = (1 - 1 / scene.shown_base).clip(0)
+        spared = scene.lacking, self.expected / scene.lacking.clip(1e-9)
+        logs = scene.integrate(slopes, spared, MULTIPLES - 1, np.ones(len(scene.piles), bool))
+        # No multiple may take a molecule's chance past 1, nor a site's to a heterozygote's.
+        highest = spared[1].copy()
+        np.maximum.at(highest, scene.shown_allele, scene.shown_background)
+        typical = np.where(scene.lacking > 0, spared[1], highest)
+        logs -= np.log1p((np.outer(typical, MULTIPLES) / _MOST_NOISE) ** 6)
+        return np.where(highest[:, None] * MULTIPLES <= 1, logs, -np.inf)
+
+    def _strike(self, cause: Cause, way: Way) -> Struck:
+        scene = self.scene
+        reach = way.reach[scene.shown]
+        gain = reach * scene.shown_ratio if way.gain is None else way.gain
+        slopes, spared = gain / scene.shown_base - reach, scene.spared(way.reach)
+        is_possible = np.ones(len(scene.piles)) * way.odds > 0
+        return Struck(cause, way, slopes, spared, scene.integrate(slopes, spared, SHARES, is_possible))
+
+    def noise_mass(self, priors: Tables) -> Floats:
+        spreads = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
+        return np.asarray((self.noise * spreads[self.noise_class]).sum(axis=1))
+
+    def variant_prior(self, priors: Tables) -> Floats:
+        """The odds against plain noise, by allele and bell of the fraction."""
+        return variant_priors(priors)[self.variant_kind]
+
+    def on_top(self, priors: Tables, way_masses: Floats, is_open: np.ndarray) -> Floats:
+        """The log likelihood of each fraction together with a cause, weighted by its prior."""
+        scene, alleles = self.scene, np.arange(len(self.scene.piles))
+        logs = np.full(self.variant_logs.shape, -np.inf)
+        rows = np.arange(len(scene.shown))
+        slopes = np.array([struck.slopes for struck in self.struck])
+        spared = np.array([struck.spared for struck in self.struck])
+        weights = np.array([(s.prior(priors) @ s.bells)[is_open] for s in self.struck])
+        own = scene.shown_ratio / scene.shown_base - 1
+        best: Integers
+        for best in np.argsort(-way_masses, axis=0, kind="stable")[:_WAYS_UNDER_A_VARIANT]:
+            its = slopes[best[scene.shown_allele], rows]
+            its_spared = spared[best, 0, alleles], spared[best, 1, alleles]
+            prior = weights[best[is_open], np.arange(is_open.sum())]
+            for at, fraction in enumerate(SHARES):
+                lifted = (its * (1 - fraction) / (1 + fraction * own)).clip(-1)
+                both = scene.integrate(lifted, its_spared, SHARES, is_open)[is_open]
+                logs[is_open, at] = np.logaddexp(logs[is_open, at], log_mix(both, prior))
+        return logs + self.variant_logs
+
+
+def variant_priors(priors: Tables) -> Floats:
+    """By kind of allele and bell of the fraction."""
+    by_kind = priors.get("variant kinds", np.ones(2 * len(variants.KINDS))).reshape(-1, 2)
+    usual = np.outer(variants.KINDS, variants.USUAL * priors.get("variant", 1))
+    return np.asarray(usual * by_kind[:, variants.IS_GERMLINE.astype(int)])
+
+
+def log_mix(logs: Floats, weights: Floats) -> Floats:
+    top = logs.max(axis=1, keepdims=True).clip(-1e300)
+    return np.asarray(top[:, 0] + np.log((np.exp(logs - top) * weights).sum(axis=1) + 1e-300))
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """For each allele; the variant's, the noise's and the causes' chances sum to 1."""
+
+    variant: Floats
+    noise: Floats
+    certain: Floats  # by cause and allele
+    doubtful: Floats  # likewise, in the ways that never filter
+    fraction: Floats  # the mean, if it is a variant
+    support: Floats  # by allele and fraction: the log likelihood, against all that is no variant
+
+
+def weigh(explanations: Explanations, priors: Tables) -> Posterior:
+    scene, every_cause = explanations.scene, causes()
+    prior = explanations.variant_prior(priors) @ variants.BELLS
+    noise = explanations.noise_mass(priors)
+    pairs = zip(explanations.struck, explanations.ways, strict=True)
+    ways = np.array([(struck.prior(priors) * its).sum(axis=1) for struck, its in pairs])
+    named = np.zeros((2, len(every_cause), len(noise)))
+    for struck, mass in zip(explanations.struck, ways, strict=True):
+        named[int(not struck.way.filters), every_cause.index(struck.cause)] += mass
+    # Even where nothing strikes a site, the run's usual damage or misreads may be what it shows.
+    held = scene.shown_background * scene.shown_ratio / scene.shown_base
+    shares = np.zeros(named.shape[1:])
+    for number, cause in enumerate(every_cause):
+        share = held * scene.shown_parts.get(cause.name, 0) / scene.shown_background
+        misread = cause.misread_share(scene)
+        shares[number] = scene.shown_mean(share if misread is None else share + misread)
+    named[0] += noise * shares
+    noise = noise * (1 - shares.sum(axis=0)).clip(0)
+
+    others = noise + named.sum(axis=(0, 1)) + 1e-300
+    alone = (prior * explanations.variant).sum(axis=1)
+    is_open = (alone < _SURE * others) & (scene.showing > 1) & (ways.sum(axis=0) > 0.01 * others)
+    logs = np.logaddexp(explanations.variant_logs, explanations.on_top(priors, ways, is_open))
+    support = logs - explanations.scale - np.log(others)[:, None]
+    top = support.max(axis=1).clip(0)
+    by_fraction, rest = prior * np.exp(support - top[:, None]), np.exp(-top) / others
+    named, noise, variant = named * rest, noise * rest, by_fraction.sum(axis=1)
+    for cause, odds in explanations.lookalikes.items():
+        named[0, every_cause.index(cause)] += (by_fraction * odds).sum(axis=1)
+    total = variant + noise + named.sum(axis=(0, 1)) + 1e-300
+    fraction = by_fraction @ SHARES / variant.clip(1e-300)
+    return Posterior(variant / total, noise / total, *named / total, fraction, support)

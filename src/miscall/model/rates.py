@@ -1,0 +1,75 @@
+"""A rate of errors for each molecule: a usual one, times tables of factors that the run sets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.pileup.terms import Floats
+
+Tables = Mapping[str, Floats]  # a table that is missing holds ones
+PRIOR_ERRORS = 3  # the usual rates weigh as so many errors in each cell
+
+
+@dataclass(frozen=True)
+class Rate:
+    usual: NDArray[Any]
+    traits: Mapping[str, tuple[NDArray[Any], int]]  # by name: each row's class, and their number
+    terms: Sequence[str]  # the traits of each table, as in "change by end"
+    most: float = 0.5
+
+    @cached_property
+    def _shape(self) -> tuple[int, ...]:
+        return tuple(size for _, size in self.traits.values())
+
+    @cached_property
+    def cells(self) -> NDArray[np.int32]:
+        cells = np.zeros(len(self.usual), np.int32)
+        for classes, size in self.traits.values():
+            cells *= size
+            cells += classes
+        return cells
+
+    def of(self, tables: Tables, rows: Any = ...) -> Floats:
+        factors = self._factors(tables).ravel()
+        return np.asarray(np.minimum(self.usual[rows] * factors[self.cells[rows]], self.most))
+
+    def exposure(self, weights: Floats) -> Floats:
+        """The errors that the usual rates would give in each cell."""
+        return self.in_cells(weights * self.usual)
+
+    def in_cells(self, counts: Floats, rows: Any = ...) -> Floats:
+        sums = np.bincount(self.cells[rows], counts, int(np.prod(self._shape)))
+        return sums.reshape(self._shape).astype(float)
+
+    def fitted(self, tables: Tables, errors: Floats, exposure: Floats) -> Tables:
+        """One round of iterative scaling, with each factor drawn toward 1."""
+        new, expected = dict(tables), exposure * self._factors(tables)
+        for term in self.terms:
+            old = self._table(tables, term)
+            others = tuple(axis for axis, size in enumerate(old.shape) if size == 1)
+            found, due = (x.sum(axis=others, keepdims=True) for x in (errors, expected))
+            table = (found + PRIOR_ERRORS) / (due / old + PRIOR_ERRORS)
+            expected *= table / old
+            new[term] = table.ravel()
+        return new
+
+    def _factors(self, tables: Tables) -> Floats:
+        factors = np.ones(self._shape)
+        for term in self.terms:
+            factors *= self._table(tables, term)
+        return factors
+
+    def _table(self, tables: Tables, term: str) -> Floats:
+        names = term.split(" by ")
+        shape = [size if name in names else 1 for name, (_, size) in self.traits.items()]
+        return tables[term].reshape(shape) if term in tables else np.ones(shape)
+
+
+def classes(edges: Sequence[int], values: NDArray[Any]) -> tuple[NDArray[np.uint8], int]:
+    """A trait of whole numbers, where each edge starts a class."""
+    table = np.searchsorted(edges, np.arange(edges[-1] + 1), side="right").astype(np.uint8)
+    return table.take(values, mode="clip"), len(edges) + 1

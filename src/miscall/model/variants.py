@@ -1,0 +1,56 @@
+"""The explanation that an allele is in the sample: how common that is, and which molecules have it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from miscall.model.amounts import SHARES, STEP, bell
+from miscall.model.background import IS_TRANSITION
+from miscall.model.repeats import repeat_class
+from miscall.model.scene import Scene
+from miscall.molecules.piles import Piles
+from miscall.pileup.terms import Floats, Integers
+
+# The fraction's prior is a sum of bells: minor alleles, then heterozygous and homozygous ones.
+_MINOR = SHARES[1:-2][SHARES[1:-2] != 0.5]
+BELLS = np.vstack((bell(_MINOR, STEP / 2), bell([0.5, SHARES[-1]], STEP / 2)))
+IS_GERMLINE = np.arange(len(BELLS)) >= len(_MINOR)
+# Of all possible alleles, as in a human genome with a few minor ones.
+USUAL = np.r_[np.full(len(_MINOR), 1e-5), 3e-4, 2e-4]
+# Transitions, transversions, and indels in ever less stable repeats, which vary as they slip.
+KINDS = np.array([2, 0.5, 0.1, 0.5, 10, 100])
+
+_UNEVEN = 0.15  # of the variants in amplicons favour a given one of two that overlap
+_LESSER_SHARES = (0.005, 0.15)  # the other amplicon's fraction, over the favoured one's
+
+
+def kinds_of(piles: Piles) -> Integers:
+    return np.where(piles.is_indel, 2 + repeat_class(piles.alleles), ~IS_TRANSITION[piles.changes])
+
+
+def log_likelihoods(scene: Scene) -> Floats:
+    """By allele and fraction. Where groups of molecules have other templates, it may be uneven."""
+    slopes = scene.shown_ratio / scene.shown_base - 1
+    everywhere = np.ones(len(scene.piles), bool)
+    logs = scene.integrate(slopes, (scene.lacking, everywhere * 1.0), SHARES, everywhere)
+    for is_first, chance in _groups(scene):
+        wanted = (chance > 0.01) & (scene.showing > 1)
+        if not wanted.any():
+            continue
+        share = (_UNEVEN * chance[wanted])[:, None]
+        mixed = [logs[wanted] + np.log1p(-2 * share)]
+        for is_favoured in (is_first, ~is_first):
+            for lesser in _LESSER_SHARES:
+                reach = np.where(is_favoured, np.float32(1), np.float32(lesser)) * scene.is_sampled
+                its = scene.integrate(slopes * reach[scene.shown], scene.spared(reach), SHARES, wanted)
+                mixed.append(its[wanted] + np.log(share / len(_LESSER_SHARES)))
+        logs[wanted] = np.logaddexp.reduce(mixed)
+    return logs
+
+
+def _groups(scene: Scene) -> Iterator[tuple[np.ndarray, Floats]]:
+    """Ways to split the molecules in two, each with the chance that it means anything at a site."""
+    left, right = scene.piles["ends"]
+    yield left < right, scene.stacked
+    # A transcript and its antisense, of which an editing enzyme changes only one.
+    yield scene.piles["strand"] == 0, np.full(len(scene.piles), float(scene.traits.is_stranded))

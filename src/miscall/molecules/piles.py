@@ -1,0 +1,140 @@
+"""Gather the molecules over some alleles."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miscall.alignments.filters import SKIP_REASONS
+from miscall.alignments.regions import EVERYTHING, Ranges
+from miscall.formats.intervals import merge_intervals
+from miscall.molecules._gatherer import ALLELE, MOLECULE, Gatherer
+from miscall.molecules.queries import Queries
+from miscall.molecules.terms import OVERHANG, Mark
+from miscall.pileup import Part, Pileup
+from miscall.pileup.terms import Floats, Integers, Mask, Records
+from miscall.pileup.walk import AnyWalker
+
+
+@dataclass(frozen=True)
+class Reads(Pileup):
+    samples: Sequence[str] = ()  # to be kept apart; none pools all reads, as the sample ""
+
+    @property
+    def sample_of(self) -> dict[str, str]:
+        groups = self.reader.header.sample_of_read_group.items()
+        return {group: sample for group, sample in groups if sample in self.samples}
+
+    def walk_samples(
+        self, new_walker: Callable[[Part], AnyWalker], ranges: Ranges = EVERYTHING, margin: int = 0
+    ) -> list[AnyWalker]:
+        return self.walk(new_walker, ranges, self.sample_of, others=None, margin=margin)
+
+
+class Piles:
+    """Some alleles, and their molecules end to end. `piles["mapq"]` is a column of those."""
+
+    def __init__(self, alleles: Records, molecules: Records, keys: Integers) -> None:
+        self.alleles, self.molecules, self.keys = alleles, molecules, keys
+        self._columns: dict[str, NDArray[Any]] = {}
+
+    @classmethod
+    def joined(cls, parts: Sequence["Piles"]) -> "Piles":
+        parts = sorted(parts, key=lambda part: part.alleles["query"][0])
+        return cls(
+            np.frombuffer(b"".join(part.alleles.data for part in parts), ALLELE),
+            np.frombuffer(b"".join(part.molecules.data for part in parts), MOLECULE),
+            np.concatenate([np.empty(0, np.int64), *(part.keys for part in parts)]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.alleles)
+
+    def __getitem__(self, field: str) -> NDArray[Any]:
+        """A field of two values comes as two rows."""
+        if field not in self._columns:
+            self._columns[field] = np.ascontiguousarray(self.molecules[field].T)
+        return self._columns[field]
+
+    def select(self, wanted: Mask) -> "Piles":
+        molecules = self.molecules.view((np.void, MOLECULE.itemsize))[self.each(wanted)]
+        return Piles(self.alleles[wanted], molecules.view(MOLECULE), self.keys[wanted])
+
+    def has(self, marks: Mark) -> Mask:
+        return np.asarray(self["marks"] & int(marks) != 0)
+
+    def each(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Give each molecule its allele's value."""
+        return np.repeat(values, self._rows)
+
+    def total(self, values: NDArray[Any]) -> Floats:
+        """For each allele, the sum over its molecules."""
+        return np.add.reduceat(values * self["weight"], self._firsts, dtype=float)
+
+    def mean(self, values: NDArray[Any], among: Mask) -> Floats:
+        """0 where there is none."""
+        return self.total(values * among) / self.total(among).clip(1e-9)
+
+    @cached_property
+    def _rows(self) -> Integers:
+        return self.alleles["rows"].astype(np.int64)
+
+    @cached_property
+    def _firsts(self) -> Integers:
+        return np.cumsum(self._rows) - self._rows
+
+    @cached_property
+    def shows(self) -> Mask:
+        """Whether a direction of each molecule shows the allele."""
+        return np.asarray((self["calls"][0] > 0) | (self["calls"][1] > 0))
+
+    @cached_property
+    def is_indel(self) -> Mask:
+        return np.asarray(self.alleles["length"] != 0)
+
+    @cached_property
+    def changes(self) -> Integers:
+        """Four times the reference's base plus the allele's. The other strand's is 15 less that."""
+        bases = self.alleles["context"][:, 2].astype(np.int64) & 3
+        return np.where(self.is_indel, 0, 4 * bases + self.alleles["base"])
+
+    @cached_property
+    def nearer_end(self) -> NDArray[np.uint16]:
+        """The bases from the site to the nearer end of each molecule."""
+        return np.minimum(*self["ends"])
+
+    def neighbours(self, offset: int) -> tuple[Integers, Integers]:
+        """The base at that offset from each allele, on the top and on the bottom strand."""
+        context = self.alleles["context"].astype(np.int64) & 3
+        return context[:, 2 + offset], 3 - context[:, 2 - offset]
+
+
+def gather(
+    reads: Reads, queries: Mapping[str, Queries], take: Callable[[str, Piles], object], most: int
+) -> Counter[str]:
+    """Threads hand `take` a sample and piles for its queries, in no set order.
+
+    Of each kind of molecule that lacks an allele, about `most` get a row. Returns the number of
+    reads over a query that were used, or skipped for each reason.
+    """
+
+    def new_gatherer(part: Part) -> Gatherer:
+        its = queries[part.sample]
+
+        def consume(alleles: Records, molecules: Records) -> None:
+            alleles = alleles[alleles["rows"] > 0]
+            if len(alleles):
+                take(part.sample, Piles(alleles, molecules, its.rows["key"][alleles["query"]]))
+
+        return Gatherer(part, its.rows, its.pool, most, consume)
+
+    distinct = {id(its): its.rows["key"] for its in queries.values()}
+    keys = np.concatenate(list(distinct.values()))
+    ranges = merge_intervals(np.column_stack((keys, keys + 1)), 2 * OVERHANG)
+    gatherers = reads.walk_samples(new_gatherer, ranges, OVERHANG + 1)
+    counts = np.sum([gatherer.spanning for gatherer in gatherers], axis=0)
+    return Counter(dict(zip((*SKIP_REASONS, "used"), counts.tolist(), strict=True)))
