@@ -17,6 +17,8 @@ from miscall.pileup.terms import Floats, Integers
 if TYPE_CHECKING:
     from miscall.model.scene import Scene
 
+UNTAUGHT = 0.1  # of a way's usual share
+
 
 @dataclass(frozen=True)
 class Way:
@@ -27,6 +29,9 @@ class Way:
     usual: Mapping[float, float]  # typical amounts, each with the share of all alleles that have it
     odds: Floats | float = 1  # a factor on those shares, for each allele
     kinds: tuple[Integers, int] | None = None  # classes of alleles whose shares the run may raise
+    # The chance that a variant which only some molecules can have looks just like it at a site.
+    # There the run can't say how common it is, so it stays as rare as UNTAUGHT has it.
+    doubt: Floats | float = 0
     # Where it changes readings and not molecules: the reach times the likelihood ratio that
     # follows, for each molecule that shows the allele.
     gain: Floats | None = None

@@ -8,21 +8,24 @@ import numpy as np
 
 from miscall.model import variants
 from miscall.model.amounts import MULTIPLES, SHARES, bell
-from miscall.model.cause import Cause, Way, causes
+from miscall.model.cause import UNTAUGHT, Cause, Way, causes
 from miscall.model.rates import Tables
 from miscall.model.repeats import repeat_class
 from miscall.model.scene import Scene
 from miscall.pileup.terms import Floats, Integers
 
 AMOUNT_WIDTH = 0.9  # in log odds, of the bell around each typical amount of a way
-# The standard deviations of the logarithm of a site's noise, among which a run chooses.
-SPREADS = np.array([0.4, 0.7, 1.0, 1.3])
-_LOGS = np.log(MULTIPLES) + SPREADS[:, None] ** 2 / 2
-_NOISE_BELLS = np.exp(-0.5 * (_LOGS / SPREADS[:, None]) ** 2)
+# A site's noise is log-normal, with a tail for errors early in PCR: one twice as common among the
+# molecules is half as likely. A run chooses the spread and the tail, and corrects its rates' level.
+_SHAPES = np.meshgrid([0.35, 0.65, 0.95], [0.002, 0.01, 0.03], [0.3, 0.5, 0.7, 1, 1.4])
+SPREADS, TAILS, _LEVELS = (grid.reshape(-1, 1) for grid in _SHAPES)
+_NOISE_BELLS = np.exp(-0.5 * (np.log(MULTIPLES / _LEVELS) / SPREADS + SPREADS / 2) ** 2)
 _NOISE_BELLS /= _NOISE_BELLS.sum(axis=1, keepdims=True)
+_NOISE_TAILS = TAILS / MULTIPLES * (MULTIPLES > 3)
 NOISE_CLASSES = 3  # substitutions, plain indels, and indels in repeats
-USUAL_SPREADS = np.tile([0.25, 0.5, 0.2, 0.05], NOISE_CLASSES)
-_MOST_NOISE = 0.2  # of a site's molecules, about
+USUAL_SPREADS = np.full(NOISE_CLASSES * len(SPREADS), 1 / len(SPREADS))
+_MOST_NOISE = (0.04, 0.2)  # of a site's molecules; the second where its usual rate is high
+_MOST_BLAME = 0.8
 _SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of a cause
 _WAYS_UNDER_A_VARIANT = 2  # the likeliest; others add nothing to the sum
 
@@ -41,16 +44,28 @@ class Struck:
     def key(self) -> str:
         return f"{self.cause.name} {self.way.name}"
 
+    @property
+    def usual(self) -> Floats:
+        return np.array(list(self.way.usual.values()))
+
     @cached_property
     def bells(self) -> Floats:
         return bell(list(self.way.usual), AMOUNT_WIDTH)
 
-    def prior(self, priors: Tables) -> Floats:
-        """The odds against plain noise, by allele and typical amount."""
-        odds = np.ones(len(self.logs)) * self.way.odds
+    def taught_prior(self, priors: Tables) -> Floats:
+        """The odds against plain noise, by allele and typical amount, as far as the run sets them."""
+        odds = np.ones(len(self.logs)) * self.way.odds * (1 - self.way.doubt)
         if self.way.kinds and (factors := priors.get(f"{self.key} kinds")) is not None:
             odds *= factors[self.way.kinds[0]]
-        return np.outer(odds, np.array(list(self.way.usual.values())) * priors.get(self.key, 1))
+        return np.outer(odds, self.usual * priors.get(self.key, 1))
+
+    @cached_property
+    def fixed_prior(self) -> Floats:
+        odds = np.ones(len(self.logs)) * self.way.odds * self.way.doubt
+        return np.outer(odds, UNTAUGHT * self.usual)
+
+    def prior(self, priors: Tables) -> Floats:
+        return self.taught_prior(priors) + self.fixed_prior
 
 
 class Explanations:
@@ -61,13 +76,16 @@ class Explanations:
         scene.apply(tables)
         piles = scene.piles
         self.noise_class = np.where(piles.is_indel, 1 + (repeat_class(piles.alleles) > 0), 0)
-        self.variant_kind = variants.kinds_of(piles)
+        self.variant_kind, self.polymorphism = variants.kinds_of(piles), variants.polymorphism(piles)
         self.expected = piles.total(scene.background(tables) * scene.lacks * scene.is_sampled)
         noise_logs, self.variant_logs = self._noise_logs(), variants.log_likelihoods(scene)
         self.struck = [self._strike(c, way) for c in causes() for way in c.ways(scene)]
         every = (noise_logs, self.variant_logs, *(struck.logs for struck in self.struck))
         self.scale = np.max([logs.max(axis=1) for logs in every], axis=0)[:, None]
-        self.noise = np.exp(noise_logs - self.scale) @ _NOISE_BELLS.T  # by spread
+        self._by_multiple = np.exp(noise_logs - self.scale)
+        by_tail = self._by_multiple * (self.noise_class < 2)[:, None]
+        self.noise = self._by_multiple @ _NOISE_BELLS.T + by_tail @ _NOISE_TAILS.T  # by shape
+        self.noise /= 1 + np.outer(self.noise_class < 2, _NOISE_TAILS.sum(axis=1))
         self.variant = np.exp(self.variant_logs - self.scale)  # by fraction
         self.ways = [np.exp(s.logs - self.scale) @ s.bells.T for s in self.struck]
         odds = ((cause, cause.lookalike(scene)) for cause in causes())
@@ -82,7 +100,7 @@ class Explanations:
         highest = spared[1].copy()
         np.maximum.at(highest, scene.shown_allele, scene.shown_background)
         typical = np.where(scene.lacking > 0, spared[1], highest)
-        logs -= np.log1p((np.outer(typical, MULTIPLES) / _MOST_NOISE) ** 6)
+        logs -= np.log1p((np.outer(typical, MULTIPLES) / (4 * typical).clip(*_MOST_NOISE)[:, None]) ** 6)
         return np.where(highest[:, None] * MULTIPLES <= 1, logs, -np.inf)
 
     def _strike(self, cause: Cause, way: Way) -> Struck:
@@ -97,9 +115,19 @@ class Explanations:
         spreads = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
         return np.asarray((self.noise * spreads[self.noise_class]).sum(axis=1))
 
+    def unusual_mass(self, priors: Tables) -> Floats:
+        """The part of the noise that the run's usual causes can't be blamed for.
+
+        It is the tail. In a repeat, where nothing but the count tells a slip, it is any high count.
+        """
+        spreads = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
+        weights = spreads @ (_NOISE_TAILS / (1 + _NOISE_TAILS.sum(axis=1, keepdims=True)))
+        weights[-1] = spreads[-1] @ _NOISE_BELLS * (1 - 1 / MULTIPLES).clip(0)
+        return np.asarray((self._by_multiple * weights[self.noise_class]).sum(axis=1))
+
     def variant_prior(self, priors: Tables) -> Floats:
         """The odds against plain noise, by allele and bell of the fraction."""
-        return variant_priors(priors)[self.variant_kind]
+        return np.asarray(variant_priors(priors)[self.variant_kind] * self.polymorphism[:, None])
 
     def on_top(self, priors: Tables, way_masses: Floats, is_open: np.ndarray) -> Floats:
         """The log likelihood of each fraction together with a cause, weighted by its prior."""
@@ -124,9 +152,9 @@ class Explanations:
 
 def variant_priors(priors: Tables) -> Floats:
     """By kind of allele and bell of the fraction."""
-    by_kind = priors.get("variant kinds", np.ones(2 * len(variants.KINDS))).reshape(-1, 2)
-    usual = np.outer(variants.KINDS, variants.USUAL * priors.get("variant", 1))
-    return np.asarray(usual * by_kind[:, variants.IS_GERMLINE.astype(int)])
+    by_group = variants.USUAL * priors.get("variants", np.ones(variants.USUAL.size)).reshape(variants.USUAL.shape)
+    by_kind = variants.KINDS * priors.get("variant kinds", 1)
+    return np.asarray(by_kind[:, None] * by_group[variants.GROUPS])
 
 
 def log_mix(logs: Floats, weights: Floats) -> Floats:
@@ -149,12 +177,18 @@ class Posterior:
 def weigh(explanations: Explanations, priors: Tables) -> Posterior:
     scene, every_cause = explanations.scene, causes()
     prior = explanations.variant_prior(priors) @ variants.BELLS
-    noise = explanations.noise_mass(priors)
-    pairs = zip(explanations.struck, explanations.ways, strict=True)
-    ways = np.array([(struck.prior(priors) * its).sum(axis=1) for struck, its in pairs])
-    named = np.zeros((2, len(every_cause), len(noise)))
-    for struck, mass in zip(explanations.struck, ways, strict=True):
-        named[int(not struck.way.filters), every_cause.index(struck.cause)] += mass
+    tail = explanations.unusual_mass(priors)
+    noise = (explanations.noise_mass(priors) - tail).clip(0)
+    ways, named = [], np.zeros((2, len(every_cause), len(noise)))
+    for struck, likelihoods in zip(explanations.struck, explanations.ways, strict=True):
+        masses = struck.prior(priors) * likelihoods
+        ways.append(mass := masses.sum(axis=1))
+        # It gets the blame for the molecules that it explains, and the background for the rest.
+        amount = masses @ list(struck.way.usual) / mass.clip(1e-300)
+        lift = amount[scene.shown_allele] * struck.slopes.clip(0)
+        blamed = mass * np.minimum(scene.shown_mean(lift / (1 + lift)) / _MOST_BLAME, 1)
+        named[int(not struck.way.filters), every_cause.index(struck.cause)] += blamed
+        noise = noise + mass - blamed
     # Even where nothing strikes a site, the run's usual damage or misreads may be what it shows.
     held = scene.shown_background * scene.shown_ratio / scene.shown_base
     shares = np.zeros(named.shape[1:])
@@ -163,12 +197,12 @@ def weigh(explanations: Explanations, priors: Tables) -> Posterior:
         misread = cause.misread_share(scene)
         shares[number] = scene.shown_mean(share if misread is None else share + misread)
     named[0] += noise * shares
-    noise = noise * (1 - shares.sum(axis=0)).clip(0)
+    noise = noise * (1 - shares.sum(axis=0)).clip(0) + tail
 
     others = noise + named.sum(axis=(0, 1)) + 1e-300
     alone = (prior * explanations.variant).sum(axis=1)
-    is_open = (alone < _SURE * others) & (scene.showing > 1) & (ways.sum(axis=0) > 0.01 * others)
-    logs = np.logaddexp(explanations.variant_logs, explanations.on_top(priors, ways, is_open))
+    is_open = (alone < _SURE * others) & (scene.showing > 1) & (np.sum(ways, axis=0) > 0.01 * others)
+    logs = np.logaddexp(explanations.variant_logs, explanations.on_top(priors, np.array(ways), is_open))
     support = logs - explanations.scale - np.log(others)[:, None]
     top = support.max(axis=1).clip(0)
     by_fraction, rest = prior * np.exp(support - top[:, None]), np.exp(-top) / others

@@ -5,38 +5,46 @@ from collections import defaultdict
 import numpy as np
 
 from miscall.model import variants
-from miscall.model.explanations import NOISE_CLASSES, USUAL_SPREADS, Explanations
+from miscall.model.explanations import NOISE_CLASSES, SPREADS, TAILS, USUAL_SPREADS, Explanations
 from miscall.model.rates import Tables
 from miscall.model.scene import MISREADS, Scene
-from miscall.pileup.terms import Floats
+from miscall.pileup.terms import Floats, Mask
 
-_HIGHEST_NOISE = 0.2  # an allele above this share starts as a variant
-_OUTLIER_FOLD, _OUTLIER_MOLECULES = 6, 2.5  # and so does one this far above what is expected
-_TRIMS, _RATE_ROUNDS, _PRIOR_ROUNDS = 4, 4, 12
+_FIRST_NOISE = 0.02  # an allele above this share starts as a variant
+_OUTLIER_FOLD, _OUTLIER_MOLECULES = 4, 2.5  # and then one this far above what is expected
+_GOOD_RATIO = 1000
+_FIRST_VARIANTS = 2e-3
+_TRIMS, _RATE_ROUNDS = 4, 4
+# The shapes of noise that each round may choose from. It starts narrow, or it would take a sample's
+# many rare variants for its own. Then it gets the longest tail, and keeps what the run bears out.
+_NARROW = ((SPREADS == SPREADS.min()) & (TAILS == TAILS.min())).ravel()
+_FIRST_SHAPES = [_NARROW] * 6 + [TAILS.ravel() == TAILS.max()] * 5
+_LATER_SHAPES = [TAILS.ravel() == TAILS.max()] * 3 + [TAILS.ravel() > 0] * 8
 _PRIOR_ALLELES = 1.5  # a usual share weighs as so many alleles that have it
-_CHANCE_ALLELES = 4  # far more than so many speak for themselves
+_CHANCE_ALLELES = 3  # far more than so many speak for themselves
 _LEAST_ALLELES = 1000  # but the usual shares always weigh as a run of so many alleles in all
 
 
 def fit(scene: Scene, weights: Floats) -> tuple[dict[str, Tables], dict[str, Floats]]:
     """The tables of each rate, and the factors on the usual priors."""
     tables = _first_rates(scene, weights)
-    priors, is_noise = _fit_priors(Explanations(scene, tables), weights, {})
+    priors, is_noise = _fit_priors(Explanations(scene, tables), weights, {"variants": _FIRST_VARIANTS / variants.USUAL.ravel()}, _FIRST_SHAPES)
     tables = _fit_rates(scene, weights * is_noise, tables)
-    return tables, _fit_priors(Explanations(scene, tables), weights, priors)[0]
+    return tables, _fit_priors(Explanations(scene, tables), weights, priors, _LATER_SHAPES)[0]
 
 
 def _first_rates(scene: Scene, weights: Floats) -> dict[str, Tables]:
     """Start from all alleles that could be noise, and drop those that stand out, in rounds."""
     tables: dict[str, Tables] = {}
+    expected = _FIRST_NOISE / _OUTLIER_FOLD * (scene.showing + scene.lacking)
     scene.apply(tables)
-    is_noise = scene.showing <= np.maximum(_HIGHEST_NOISE * (scene.showing + scene.lacking), 1)
     for _ in range(_TRIMS):
+        held = scene.shown_total(scene.shown_ratio / (scene.shown_ratio + _GOOD_RATIO))
+        is_noise = held <= _OUTLIER_MOLECULES + _OUTLIER_FOLD * expected
         tables = _fit_rates(scene, weights * is_noise, tables)
-        misread = scene.misreads.of(tables[MISREADS]).reshape(2, -1).sum(axis=0)
+        misread = scene.misreads.of(tables[MISREADS]).reshape(2, -1).sum(axis=0).clip(max=1 / _GOOD_RATIO)
         expected = scene.piles.total(scene.background(tables) + misread)
-        is_noise &= scene.showing <= _OUTLIER_MOLECULES + _OUTLIER_FOLD * expected
-    return _fit_rates(scene, weights * is_noise, tables)
+    return tables
 
 
 def _fit_rates(scene: Scene, weights: Floats, tables: dict[str, Tables]) -> dict[str, Tables]:
@@ -49,44 +57,50 @@ def _fit_rates(scene: Scene, weights: Floats, tables: dict[str, Tables]) -> dict
         scene.apply(tables)
         held = scene.shown_background * scene.shown_ratio / scene.shown_base
         misread = (shown * (1 - held) * (scene.shown_calls > 0)).ravel()
-        errors = scene.misreads.in_cells(misread, rows)
+        errors = scene.misreads.errors(misread, np.tile(scene.shown_allele, 2), rows)
         new = {MISREADS: scene.misreads.fitted(tables.get(MISREADS, {}), errors, readings)}
         for name, rate in scene.rates.items():
             counts = shown * held * scene.shown_parts[name] / scene.shown_background
-            errors = rate.in_cells(counts, scene.shown)
+            errors = rate.errors(counts, scene.shown_allele, scene.shown)
             new[name] = rate.fitted(tables.get(name, {}), errors, exposure[name])
         tables = new
     return tables
 
 
 def _fit_priors(
-    explanations: Explanations, weights: Floats, priors: dict[str, Floats]
+    explanations: Explanations, weights: Floats, priors: dict[str, Floats], shapes: list[Mask]
 ) -> tuple[dict[str, Floats], Floats]:
     """Also gives each allele's chance of being plain noise."""
     priors = dict(priors)
     likelihood = explanations.variant @ variants.BELLS.T
     alike = sum(explanations.lookalikes.values(), np.zeros(explanations.variant.shape))
     alike = (explanations.variant * alike) @ variants.BELLS.T
-    for _ in range(_PRIOR_ROUNDS):
+    pairs = zip(explanations.struck, explanations.ways, strict=True)
+    fixed = sum((struck.fixed_prior * its).sum(axis=1) for struck, its in pairs) + 1e-300
+    priors.setdefault("spreads", np.tile(shapes[0] / shapes[0].sum(), NOISE_CLASSES))
+    for round_, allowed in enumerate(shapes):
         variant, noise = explanations.variant_prior(priors), explanations.noise_mass(priors)
-        ways = [struck.prior(priors) for struck in explanations.struck]
-        rest = (variant * (likelihood + alike)).sum(axis=1) + 1e-300
+        ways = [struck.taught_prior(priors) for struck in explanations.struck]
+        rest = (variant * (likelihood + alike)).sum(axis=1) + fixed
         rest += sum((p * its).sum(axis=1) for p, its in zip(ways, explanations.ways, strict=True))
         found = (weights / (noise + rest))[:, None]
         due = (weights / (1 + variant.sum(axis=1) + sum(p.sum(axis=1) for p in ways)))[:, None]
-        priors["spreads"] = _fit_spreads(explanations, weights, rest)
+        priors["spreads"] = _fit_spreads(explanations, weights, rest, allowed)
 
         moves = _gains_and_losses(variant * (likelihood * found - due))
-        priors["variant"] = _moved(priors.get("variant"), moves.sum(axis=1), variants.USUAL)
-        cells = 2 * explanations.variant_kind[:, None] + variants.IS_GERMLINE
-        by_kind = _in_classes(cells, 2 * len(variants.KINDS), moves)
-        priors["variant kinds"] = _moved(priors.get("variant kinds"), by_kind)
+        bells = np.arange(len(variants.BELLS))
+        cells = len(bells) * variants.GROUPS[explanations.variant_kind, None] + bells
+        by_group = _in_classes(cells, variants.USUAL.size, moves)
+        priors["variants"] = _moved(priors.get("variants"), by_group, variants.USUAL.ravel())
+        if round_ % 2:
+            by_kind = _in_classes(explanations.variant_kind, len(variants.KINDS), moves.sum(axis=2))
+            priors["variant kinds"] = _moved(priors.get("variant kinds"), by_kind)
         sums: dict[str, Floats] = defaultdict(lambda: np.zeros(()))
         usual = {}
         for struck, prior, its in zip(explanations.struck, ways, explanations.ways, strict=True):
             moves = _gains_and_losses(prior * (its * found - due))
             sums[struck.key] = sums[struck.key] + moves.sum(axis=1)
-            usual[struck.key] = np.array(list(struck.way.usual.values()))
+            usual[struck.key] = struck.usual
             if struck.way.kinds:
                 key = f"{struck.key} kinds"
                 sums[key] = sums[key] + _in_classes(*struck.way.kinds, moves.sum(axis=2))
@@ -95,10 +109,11 @@ def _fit_priors(
     return priors, noise / (noise + rest)
 
 
-def _fit_spreads(explanations: Explanations, weights: Floats, rest: Floats) -> Floats:
+def _fit_spreads(explanations: Explanations, weights: Floats, rest: Floats, allowed: Mask) -> Floats:
     """The posterior of each spread, as the one that all alleles of a class share."""
     logs = weights[:, None] * np.log(explanations.noise + rest[:, None])
     sums = np.eye(NOISE_CLASSES)[explanations.noise_class].T @ logs
+    sums[:, ~allowed] = -np.inf
     chances = np.exp(sums - sums.max(axis=1, keepdims=True)) * USUAL_SPREADS.reshape(sums.shape)
     return np.asarray(chances / chances.sum(axis=1, keepdims=True)).ravel()
 
@@ -119,5 +134,5 @@ def _moved(factors: Floats | None, moves: Floats, usual: Floats | None = None) -
     gains, losses = moves
     weight = _PRIOR_ALLELES
     if usual is not None:
-        weight = _PRIOR_ALLELES / (1 + (gains / _CHANCE_ALLELES) ** 2) + _LEAST_ALLELES * usual
+        weight = _PRIOR_ALLELES / (1 + (gains / _CHANCE_ALLELES) ** 3) + _LEAST_ALLELES * usual
     return np.asarray((gains + weight) / (losses / (1 if factors is None else factors) + weight))

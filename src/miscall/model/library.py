@@ -19,7 +19,7 @@ FIVE_PRIME, THREE_PRIME = range(2)
 END_DAMAGE = ((FIVE_PRIME, C, T), (THREE_PRIME, G, A), (THREE_PRIME, C, T))
 LONG_REPEAT = 8  # bases; shorter repeats slip in every RT-PCR library, and hardly in others
 
-_LEAST_BALANCE = 0.6
+_LEAST_BALANCE = 0.85  # a fifth of antisense molecules gives 0.64, and a third 0.89
 _DAMAGE_FOLD = 1.5  # over the complementary change, which a mixed sample's rare variants raise too
 _DAMAGE_EXCESS = 3e-4  # Picard's Q38; libraries under its Q35 are commonly held to be damaged
 _PLAIN_DAMAGE = 0.005

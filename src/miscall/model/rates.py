@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.pileup.terms import Floats
+from miscall.pileup.terms import Floats, Integers
 
 Tables = Mapping[str, Floats]  # a table that is missing holds ones
 PRIOR_ERRORS = 3  # the usual rates weigh as so many errors in each cell
@@ -45,14 +45,20 @@ class Rate:
         sums = np.bincount(self.cells[rows], counts, int(np.prod(self._shape)))
         return sums.reshape(self._shape).astype(float)
 
-    def fitted(self, tables: Tables, errors: Floats, exposure: Floats) -> Tables:
+    def errors(self, counts: Floats, alleles: Integers, rows: Any) -> tuple[Floats, Floats]:
+        """By cell: these rows' errors, and their sum with each times all those of its allele."""
+        return self.in_cells(counts, rows), self.in_cells(counts * np.bincount(alleles, counts)[alleles], rows)
+
+    def fitted(self, tables: Tables, errors: tuple[Floats, Floats], exposure: Floats) -> Tables:
         """One round of iterative scaling, with each factor drawn toward 1."""
         new, expected = dict(tables), exposure * self._factors(tables)
         for term in self.terms:
             old = self._table(tables, term)
             others = tuple(axis for axis, size in enumerate(old.shape) if size == 1)
-            found, due = (x.sum(axis=others, keepdims=True) for x in (errors, expected))
-            table = (found + PRIOR_ERRORS) / (due / old + PRIOR_ERRORS)
+            found, squares, due = (x.sum(axis=others, keepdims=True) for x in (*errors, expected))
+            # Errors that share an allele, or stand for others, are worth fewer.
+            weight = PRIOR_ERRORS * np.maximum((squares + squares.sum() / (found.sum() + 1)) / (found + 1), 1)
+            table = (found + weight) / (due / old + weight)
             expected *= table / old
             new[term] = table.ravel()
         return new

@@ -98,6 +98,11 @@ class Scene:
         return log_likelihoods(self._firsts, self.shown_weight, slopes, *spared, grid, flags)
 
     @cached_property
+    def has_templates(self) -> Floats:
+        """The chance that a site's molecules were copied from several, which may differ."""
+        return np.maximum(self.stacked, self.traits.is_stranded)
+
+    @cached_property
     def stacked(self) -> Floats:
         """The chance that a site lies in amplicons, whose molecules end at set places.
 

@@ -13,15 +13,17 @@ from miscall.alignments.regions import CONTIG_SHIFT, POSITION_MASK, Ranges
 from miscall.formats.bases import N
 from miscall.model.places import ENOUGH, choose_places, lots
 from miscall.model.repeats import find_repeats
-from miscall.molecules.discovery import Shown, find_alleles
+from miscall.molecules.discovery import find_alleles
 from miscall.molecules.piles import Piles, Reads, gather
 from miscall.molecules.queries import Pool, Queries, query_rows
-from miscall.pileup.terms import Floats, Integers, Records
+from miscall.pileup.terms import Floats, Integers, Mask, Records
 
 # These set how much work a profile takes, and so only how precise it is.
-_BLIND_SITES = 700  # drawn whatever the reads show
+_BLIND_SITES = 500  # drawn whatever the reads show
 _BLIND_LONG_REPEATS = 8  # times as often
 _READS_PER_CALL = 100  # one good base call among so many reads is always drawn
+_MOST_MERIT = 50
+_BUDGET, _READS_PER_ALLELE = 1_200_000, 200  # reads to look at; the rest of an allele's work
 _POOR_CALL = 0.2  # counts as so much of a good one
 _ROWS_PER_KIND = 5
 _TRAINING_EFFORT = 8  # --train draws from all reads, and at most so many times as much
@@ -41,18 +43,20 @@ def survey(reads: Reads, *, everywhere: bool = False) -> dict[str, Survey]:
     """For each sample. Reads the places three times."""
     places, pool = choose_places(reads, everywhere=everywhere), Pool()
     effort = _TRAINING_EFFORT if everywhere else 1
-    thinning = min(effort * ENOUGH / max(places.worth, 1), 1) if everywhere else 1
     least = min(effort * _BLIND_SITES / max(places.bases, 1), 1)
+    thinning = min(effort * ENOUGH / max(places.worth, 1), 1) if everywhere else 1
 
-    def chances(shown: Shown) -> Floats:
-        calls = shown.good_calls + _POOR_CALL * (shown.calls - shown.good_calls)
-        chance = thinning * (_READS_PER_CALL * calls**2 / shown.depth.clip(1)).clip(max=1)
-        return np.asarray(chance.clip(least) * (lots(shown.keys) < chance.clip(least)))
+    def choose(shown: Records) -> Mask:
+        return lots(shown["query"]["key"]) < (thinning * _merit(shown).clip(max=1)).clip(least)
 
     blind = list(_blind_alleles(reads, places.ranges, least, pool))
     queries, weights = {}, {}
-    for sample, shown in find_alleles(reads, chances, pool, places.ranges).items():
-        rows, chance = (np.concatenate(column) for column in zip(shown, *blind, strict=True))
+    for sample, shown in find_alleles(reads, choose, pool, places.ranges).items():
+        first = (thinning * _merit(shown).clip(max=1)).clip(least)
+        chance = np.minimum(first, _affordable(shown, first, effort).clip(least))
+        is_drawn = lots(shown["query"]["key"]) < chance
+        drawn = shown["query"][is_drawn], chance[is_drawn]
+        rows, chance = (np.concatenate(column) for column in zip(drawn, *blind, strict=True))
         queries[sample], place = Queries.sorted_from(rows, pool)
         weights[sample] = np.full(len(queries[sample]), np.inf)
         np.minimum.at(weights[sample], place, 1 / chance)
@@ -63,6 +67,20 @@ def survey(reads: Reads, *, everywhere: bool = False) -> dict[str, Survey]:
         sample: Survey(piles, weights[sample][piles.alleles["query"]], lots(piles.keys) < least)
         for sample, piles in joined.items()
     }
+
+
+def _merit(shown: Records) -> Floats:
+    calls = shown["good_calls"] + _POOR_CALL * (shown["calls"] - shown["good_calls"])
+    return np.asarray(_READS_PER_CALL * calls**2 / shown["depth"].clip(1))
+
+
+def _affordable(shown: Records, drawn: Floats, effort: int) -> Floats:
+    """Lower chances, at which the work fits the budget. The faintest alleles give way first."""
+    merit, work = _merit(shown).clip(max=_MOST_MERIT), shown["depth"] + _READS_PER_ALLELE
+    scale = 1.0
+    while work @ (scale * merit / drawn).clip(max=1) > effort * _BUDGET:
+        scale *= 0.8
+    return scale * merit
 
 
 def _blind_alleles(

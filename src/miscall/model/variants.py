@@ -6,7 +6,7 @@ import numpy as np
 
 from miscall.model.amounts import SHARES, STEP, bell
 from miscall.model.background import IS_TRANSITION
-from miscall.model.repeats import repeat_class
+from miscall.model.repeats import instability, is_in_repeat
 from miscall.model.scene import Scene
 from miscall.molecules.piles import Piles
 from miscall.pileup.terms import Floats, Integers
@@ -14,18 +14,24 @@ from miscall.pileup.terms import Floats, Integers
 # The fraction's prior is a sum of bells: minor alleles, then heterozygous and homozygous ones.
 _MINOR = SHARES[1:-2][SHARES[1:-2] != 0.5]
 BELLS = np.vstack((bell(_MINOR, STEP / 2), bell([0.5, SHARES[-1]], STEP / 2)))
-IS_GERMLINE = np.arange(len(BELLS)) >= len(_MINOR)
-# Of all possible alleles, as in a human genome with a few minor ones.
-USUAL = np.r_[np.full(len(_MINOR), 1e-5), 3e-4, 2e-4]
-# Transitions, transversions, and indels in ever less stable repeats, which vary as they slip.
-KINDS = np.array([2, 0.5, 0.1, 0.5, 10, 100])
+# Of all possible substitutions, plain indels and indels in repeats, as in a human genome with a few
+# minor alleles. In a repeat, some of a variant's own molecules slip away from it.
+USUAL = np.tile(np.r_[np.full(len(_MINOR), 1e-5), 3e-4, 2e-4], (3, 1))
+USUAL[2, : len(_MINOR)][_MINOR > 0.3] = 1e-4
+KINDS = np.array([2, 0.5, 0.1, 1])  # for transitions, transversions, and those two of indels
+GROUPS = np.array([0, 0, 1, 2])  # their rows of USUAL
+_POLYMORPHISM = 3000  # times a repeat's instability: what slips in the tube has varied among people
 
 _UNEVEN = 0.15  # of the variants in amplicons favour a given one of two that overlap
 _LESSER_SHARES = (0.005, 0.15)  # the other amplicon's fraction, over the favoured one's
 
 
 def kinds_of(piles: Piles) -> Integers:
-    return np.where(piles.is_indel, 2 + repeat_class(piles.alleles), ~IS_TRANSITION[piles.changes])
+    return np.where(piles.is_indel, 2 + is_in_repeat(piles.alleles), ~IS_TRANSITION[piles.changes])
+
+
+def polymorphism(piles: Piles) -> Floats:
+    return np.asarray((_POLYMORPHISM * instability(piles.alleles)).clip(1, _POLYMORPHISM / 10))
 
 
 def log_likelihoods(scene: Scene) -> Floats:

@@ -9,7 +9,7 @@ from libc.string cimport memset
 
 from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
 from miscall.alignments.record cimport *
-from miscall.molecules.breaks cimport Break, fits_break, note_breaks
+from miscall.molecules.breaks cimport Break, fits_break, forget_if_straight, note_breaks
 from miscall.molecules.placed cimport *
 from miscall.molecules.readings cimport *
 from miscall.molecules.rows cimport *

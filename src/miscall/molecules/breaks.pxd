@@ -2,8 +2,9 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from miscall.alignments._window cimport ReferenceWindow
 from miscall.alignments.record cimport *
-from miscall.molecules.placed cimport Placed
+from miscall.molecules.placed cimport Placed, code_at
 from miscall.molecules.readings cimport offset_at
 
 cdef enum:
@@ -50,6 +51,14 @@ cdef inline void _note(
         found.read, found.position, found.offset, found.rest = placed, position, offset, rest
 
 
+cdef inline void forget_if_straight(Break* found, ReferenceWindow window, int step) noexcept nogil:
+    """A cluster of substitutions is clipped too, or given gaps that cancel out. That is no break."""
+    cdef int index, differing = 0
+    for index in range(1, found.rest + 1 if found.reads else 0):
+        differing += base_at(&found.read.read, found.offset + step * index) != code_at(window, found.position + step * index)
+    found.reads *= 3 * differing > found.rest
+
+
 cdef inline bint fits_break(const Placed* placed, int64_t site, int32_t at_site, const Break* found) noexcept nogil:
     """Whether a read that is aligned straight up to the site reads from the break on as the broken one does."""
     if found.reads < 2 or offset_at(placed, site) != at_site:
@@ -57,6 +66,8 @@ cdef inline bint fits_break(const Placed* placed, int64_t site, int32_t at_site,
     cdef int step = 1 if site > found.position else -1, index, differing = 0
     cdef int32_t offset = at_site - (site - found.position)
     if offset < 0 or offset_at(placed, found.position) != offset:
+        return False
+    if (placed.last - offset if step > 0 else offset - placed.first) > LONGEST_LAID_END:
         return False
     cdef int32_t rest = min(placed.read.length - 1 - offset if step > 0 else offset, found.rest)
     for index in range(1, rest + 1):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,22 +12,14 @@ from miscall.molecules.piles import Reads
 from miscall.molecules.queries import Pool, query_rows
 from miscall.molecules.terms import LONGEST_ALLELE
 from miscall.pileup import Part
-from miscall.pileup.terms import GOOD_QUALITY, Floats, Integers, Kind, Records
+from miscall.pileup.terms import GOOD_QUALITY, Integers, Kind, Mask, Records
 
 _EVENT_BASES = 16  # an event holds so many of an insertion's
 
 
-class Shown(NamedTuple):
-    """Alleles in order of position. Reads are counted, so overlapping mates count twice."""
-
-    keys: Integers
-    is_indel: np.ndarray
-    calls: Integers
-    good_calls: Floats
-    depth: Integers
-
-
-Choice = Callable[[Shown], np.ndarray]  # a number for each allele; those with 0 are left out
+# What an allele's alignments show. Reads are counted, so overlapping mates count twice.
+SHOWN = np.dtype([("query", QUERY), ("calls", "i4"), ("good_calls", "i4"), ("depth", "i4")])
+Choice = Callable[[Records], Mask]  # among the alleles of some sites, in order
 
 
 class _Finder(InsertionKeeper):
@@ -36,7 +27,7 @@ class _Finder(InsertionKeeper):
         super().__init__(part, [Kind.SUBSTITUTION, Kind.INSERTION, Kind.DELETION])
         self._choose = choose
         self._cells: list[Integers] = []
-        self.found: list[tuple[Records, np.ndarray]] = []
+        self.found: list[Records] = []
         self.inserted: list[bytes] = []  # for each insertion among them
 
     def add_events(self, events: Records) -> None:
@@ -51,15 +42,17 @@ class _Finder(InsertionKeeper):
         events, self._cells = np.sort(np.concatenate(self._cells)), []
         firsts = np.flatnonzero(np.diff(events >> 1, prepend=-1))
         cells, calls = events[firsts] >> 1, np.diff(firsts, append=len(events))
-        good = np.add.reduceat(events & 1, firsts) if len(firsts) else calls
         here, kind = sites[cells >> 44], cells >> 42 & 3
-        depth = here["calls"].sum(axis=(1, 2)) + here["deleted"].sum(axis=1) * (kind > 0)
-        chosen = self._choose(Shown(here["key"], kind > 0, calls, good.astype(float), depth))
-        keys, cells, kind = (column[chosen > 0] for column in (here["key"], cells, kind))
         length, bases, is_gain = cells >> 32 & 1023, cells & 0xFFFFFFFF, kind == Kind.INSERTION
-        rows = query_rows(keys, bases * (kind == 0), length * ~is_gain, length * (kind < 2))
-        self.found.append((rows, chosen[chosen > 0]))
-        for key, size, packed in np.column_stack((keys, length, bases))[is_gain].tolist():
+        shown = np.zeros(len(cells), SHOWN)
+        sizes = length * ~is_gain, length * (kind != Kind.DELETION)
+        shown["query"] = query_rows(here["key"], bases * (kind == Kind.SUBSTITUTION), *sizes)
+        shown["calls"], shown["good_calls"] = calls, np.add.reduceat(events & 1, firsts)
+        shown["depth"] = here["calls"].sum(axis=(1, 2)) + here["deleted"].sum(axis=1) * (kind > 0)
+        is_chosen = self._choose(shown)
+        self.found.append(shown[is_chosen])
+        insertions = np.column_stack((here["key"], length, bases))[is_gain & is_chosen]
+        for key, size, packed in insertions.tolist():
             if size > _EVENT_BASES:
                 counts = Counter(self.long_insertions[key, size])
                 self.inserted.append(max(sorted(counts), key=counts.__getitem__))
@@ -70,16 +63,12 @@ class _Finder(InsertionKeeper):
 
 def find_alleles(
     reads: Reads, choose: Choice, pool: Pool, ranges: Ranges = EVERYTHING
-) -> dict[str, tuple[Records, Floats]]:
-    """For each sample, QUERY rows and the numbers that `choose` gave them."""
-    found = {sample: [(np.empty(0, QUERY), np.empty(0))] for sample in reads.samples or [""]}
+) -> dict[str, Records]:
+    """The SHOWN rows of each sample."""
+    found = {sample: [np.empty(0, SHOWN)] for sample in reads.samples or [""]}
     for finder in reads.walk_samples(lambda part: _Finder(part, choose), ranges):
-        offsets = map(pool.offset_of, finder.inserted)
-        for rows, numbers in finder.found:
-            is_gain = rows["removed"] == 0
-            rows["bases"][is_gain] = np.fromiter(offsets, int, is_gain.sum())
-            found[finder.part.sample].append((rows, numbers))
-    return {
-        sample: (np.concatenate([rows for rows, _ in parts]), np.hstack([n for _, n in parts]))
-        for sample, parts in found.items()
-    }
+        shown = np.concatenate(finder.found)
+        is_gain = shown["query"]["removed"] == 0
+        shown["query"]["bases"][is_gain] = list(map(pool.offset_of, finder.inserted))
+        found[finder.part.sample].append(shown)
+    return {sample: np.concatenate(parts) for sample, parts in found.items()}

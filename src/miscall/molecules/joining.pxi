@@ -287,6 +287,8 @@ cdef int mark_substitutions(
         number = (<int32_t*>self.near.data)[index]
         if load_uint16(self.held.stores[self.held.side].memory.data + self.held.rows[number].offset + 16) > 1:
             note_breaks(self.ready(number), site, base, breaks)
+    for kind in range(4):
+        forget_if_straight(&breaks[kind], self.window, 1 if kind < 2 else -1)
     for index in range(count):
         showing += joined[index].shows
         inner += joined[index].shows and not is_near_an_end(joined[index].chief)
@@ -296,6 +298,8 @@ cdef int mark_substitutions(
         for kind in range(4 if joined[index].shows and joined[index].has_row else 0):
             if fits_break(placed, site, chief.reading.offsets[0], &breaks[kind]):
                 row.marks |= FITS_CLIP if kind & 1 else FITS_GAP
+        if joined[index].has_row and row.marks & FITS_GAP:
+            row.marks &= ~FITS_CLIP
         # The search is slow, and pointless where many molecules show the base further in.
         if joined[index].shows and joined[index].has_row and 3 * inner <= showing + 3 and is_near_an_end(chief):
             row.marks |= HAIRPIN * has_hairpin_mark(

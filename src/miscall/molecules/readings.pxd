@@ -83,6 +83,11 @@ cdef inline Reading read_base(
         offset = other if other >= 0 else offset if offset >= 0 else _in_clip(placed, window, position)
     base = spelled_base(&placed.read, offset, expected) if offset >= 0 else BASE_N
     reading.shows = NOTHING
+    for other in range(placed.count if offset < 0 and differences else 0):
+        if differences[other].position <= position < differences[other].position + differences[other].span:
+            offset = min(differences[other].offset, placed.read.length - 1)
+            reading.shows, reading.quality = ANOTHER, differences[other].quality  # it is deleted
+            reading.offsets[0] = reading.offsets[1] = offset
     if base != BASE_N and expected != BASE_N:
         reading.shows = THE_REFERENCE if base == expected else THE_ALLELE if base == wanted else ANOTHER
         reading.quality = placed.read.qualities[offset]
@@ -100,7 +105,8 @@ cdef inline int32_t _respelled(
     while first < placed.count:
         last, has_gap = first, differences[first].base == GAP
         while last + 1 < placed.count and (
-            differences[last + 1].offset - differences[last].offset - differences[last].taken <= CLUSTER
+            differences[last + 1].offset - differences[last].offset - differences[last].taken <= CLUSTER // 2
+            and min(differences[last].quality, differences[last + 1].quality) > WORST_MISMATCH
         ):
             last += 1
             has_gap |= differences[last].base == GAP
@@ -149,7 +155,7 @@ cdef inline Reading read_indel(
     cdef const Read* read = &placed.read
     cdef int first = 0, stop, index, gain = change.added - change.removed
     cdef int64_t shift, other_shift
-    cdef bint has_gap_here = False
+    cdef bint has_gap = False, has_gap_here = False
     while first < placed.count and differences[first].position + differences[first].span < change.start - LAID:
         first += 1
     stop = first
@@ -158,6 +164,7 @@ cdef inline Reading read_indel(
     reading.shows = NOTHING
     for index in range(first, stop):
         if differences[index].base == GAP:
+            has_gap = True
             has_gap_here |= differences[index].position <= change.end and (
                 change.start <= differences[index].position + differences[index].span
             )
@@ -172,6 +179,8 @@ cdef inline Reading read_indel(
             reading.shows = ANOTHER
         elif first == stop and placed.start + CLUSTER <= change.start and change.end + CLUSTER <= placed.end:
             reading.shows = THE_REFERENCE  # nearly every read
+        elif has_gap:  # which explains what else it has
+            reading.shows = THE_REFERENCE * (placed.start < change.start and change.end < placed.end)
         else:
             reading.shows = _better_sequence(placed, window, change, &shift, other_shift)
     reading.offsets[0] = min(max(change.start - 1 + shift, 0), read.length - 1)

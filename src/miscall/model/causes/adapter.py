@@ -12,9 +12,10 @@ class Adapter(Cause):
     words = "from adapter beyond the molecule's end"
 
     def ways(self, scene: Scene) -> Iterator[Way]:
-        is_beyond = scene.piles.has(Mark.PAST_MATE)
-        odds = (scene.shown_total(is_beyond[scene.shown]) > 0) * 1.0
-        yield Way("read through", is_beyond, {0.3: 0.03, 0.95: 0.1}, odds)
+        piles = scene.piles
+        # Each direction runs into an adapter of its own.
+        for is_beyond in piles.has(Mark.PAST_MATE) & (piles["calls"] != 0):
+            yield Way("read through", is_beyond, {0.5: 1e-3, 0.98: 0.01}, 1.0 * (piles.total(is_beyond) > 0))
 
 
 CAUSE = Adapter()

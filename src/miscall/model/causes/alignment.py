@@ -11,7 +11,6 @@ from miscall.molecules.terms import Mark
 _END = 10  # bases; with more beyond it, a base is seldom misaligned unless a gap is seen
 _NEAR_END = (1 / (1 + (np.arange(256) / _END) ** 4)).astype(np.float32)
 _UNMARKED = 0.1  # a misread base hides that a read's end fits the gap
-_IN_AMPLICONS = 0.1  # where the reads of one amplicon all end together
 
 
 class Alignment(Cause):
@@ -21,9 +20,8 @@ class Alignment(Cause):
     def ways(self, scene: Scene) -> Iterator[Way]:
         piles = scene.piles
         near_ends = _NEAR_END[piles["flanks"]] * scene.is_sampled
-        not_stacked = 1 - (1 - _IN_AMPLICONS) * scene.stacked
         for reach in near_ends:
-            yield Way("read ends", reach, {0.15: 1e-5, 0.7: 1e-5}, not_stacked * ~piles.is_indel)
+            yield Way("read ends", reach, {0.15: 1e-5, 0.7: 1e-5}, 1.0 * ~piles.is_indel, doubt=scene.stacked)
         # Other reads' clips may be a true breakpoint, with a true variant at its edge.
         for name, mark in (("gaps", Mark.FITS_GAP), ("clips", Mark.FITS_CLIP)):
             fits = piles.has(mark)

@@ -11,7 +11,6 @@ from miscall.pileup.terms import CONFIDENT_QUALITY, Floats
 
 _POOR = np.minimum(STATED / 0.05, 1).astype(np.float32)  # 1 up to Q13, and a tenth with each 10 more
 _TRACE = 0.01  # of one direction's errors, in the other
-_IN_AMPLICONS = 0.1  # where good base calls in one direction are more often one amplicon's variant
 
 
 class Instrument(Cause):
@@ -23,7 +22,7 @@ class Instrument(Cause):
         is_read = (piles["calls"] != 0) & scene.is_sampled
         poor = _POOR[piles["quality"]] * is_read
         middling, any_call = np.sqrt(poor), is_read.astype(np.float32)
-        not_stacked = 1 - (1 - _IN_AMPLICONS) * scene.stacked
+        doubt = scene.has_templates
 
         def way(name: str, by_direction: np.ndarray, usual: dict[float, float], **more: object) -> Way:
             gain = (by_direction[:, scene.shown] * scene.shown_direction_ratio).sum(axis=0)
@@ -35,9 +34,9 @@ class Instrument(Cause):
             kinds = np.where(piles.is_indel, 0, 4 * change + before), 64
             side = np.roll(np.array([[1], [_TRACE]], np.float32), direction)
             yield way("poor calls one way", poor * side, {0.2: 1e-3, 0.7: 2e-4}, kinds=kinds)
-            yield way("most calls one way", middling * side, {0.1: 1e-4, 0.6: 2e-5}, kinds=kinds)
+            yield way("most calls one way", middling * side, {0.1: 1e-4, 0.6: 2e-5}, kinds=kinds, doubt=doubt)
             usual = {0.08: 2e-6, 0.5: 1e-5}
-            yield way("any calls one way", any_call * side, usual, kinds=kinds, odds=not_stacked)
+            yield way("any calls one way", any_call * side, usual, kinds=kinds, doubt=doubt)
 
     def misread_share(self, scene: Scene) -> Floats:
         """A confident base call that no mate contradicts may as well be the library's noise."""

@@ -20,7 +20,7 @@ class Primer(Cause):
         else:
             # This is also how a variant looks that only one of two amplicons has.
             reach = scene.piles.nearer_end < _LONGEST
-            yield Way("unlisted", reach, {0.95: 3e-5}, scene.stacked, filters=False)
+            yield Way("unlisted", reach, {0.99: 6e-5}, scene.stacked, filters=False)
 
 
 CAUSE = Primer()
