@@ -20,12 +20,15 @@ from miscall.errors import UsageError
 
 DESCRIPTION = """
     Tell true variants from systematic sequencing errors. Errors get FILTER=SystematicError, and
-    INFO/SYSCALL gives the probability that a variant is real.
+    INFO/SYSCALL gives the probability that an allele is in the sample.
 """
 EXAMPLES = """
     syscall-classify -r ref.fa --sites calls.vcf reads.bam > marked.vcf
     bcftools mpileup -f ref.fa reads.bam | bcftools call -mv |
         syscall-classify -r ref.fa --sites - reads.bam -o marked.vcf.gz
+    syscall-classify -r ref.fa --sites calls.vcf tumour.bam --normal normal.bam --fdr 0.05
+    syscall-classify -r ref.fa --sites calls.vcf --replicates a.bam b.bam
+    syscall-classify -r ref.fa --site chr7:140753336:A:T reads.bam --report why.html
     syscall-classify -r ref.fa reads.bam --with-features -o candidates.tsv --report report.html
     syscall-classify -r ref.fa --train --save-model run.json reads.bam > candidates.vcf
     syscall-classify -r ref.fa --features paper --het het.txt --errors errors.txt reads.bam
@@ -36,20 +39,22 @@ def build_parser() -> argparse.ArgumentParser:
     parser = new_parser("syscall-classify", DESCRIPTION, EXAMPLES)
     parser.add_argument(
         "input",
-        nargs="?",
+        nargs="*",
         type=InputPath,
-        default="-",
+        default=[InputPath("-")],
         metavar="READS",
-        help="aligned reads as SAM, BAM or CRAM (default: standard input)",
+        help="aligned reads as SAM, BAM or CRAM, in one file or several (default: standard input)",
     )
     add_reference(parser, required=True)
     _add_site_options(parser)
+    _add_sample_options(parser)
     _add_model_options(parser)
     _add_output_options(parser)
     add_read_filter(parser)
     arrange_help(
         parser,
-        main="-r --sites --site -o --drop-filtered --fdr --primers --report -t",
+        main="-r --sites --site -o --drop-filtered --fdr --normal --replicates --primers "
+        "--report -t",
         papers="--features --labels --het --errors",
     )
     return parser
@@ -91,6 +96,21 @@ def _add_site_options(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="and at least this many (default: 5)",
     )
+
+
+def _add_sample_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("samples")
+    group.add_argument(
+        "--normal",
+        type=InputPath,
+        metavar="FILE",
+        help="the reads of a normal sample; an allele that they show too gets FILTER=InNormal",
+    )
+    group.add_argument(
+        "--replicates",
+        action="store_true",
+        help="the files are libraries of one sample, which must agree on a variant",
+    )
     group.add_argument(
         "--sample",
         metavar="NAME",
@@ -107,28 +127,33 @@ def _add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     source = group.add_mutually_exclusive_group()
     source.add_argument(
-        "--model", type=InputPath, metavar="FILE", help="a saved model (default: the bundled one)"
+        "--model",
+        type=InputPath,
+        metavar="FILE",
+        help="a saved profile or model (default: learn from these reads)",
     )
     source.add_argument(
         "--train",
         action="store_true",
-        help="first learn from the overlapping mates in these reads",
+        help="learn from all reads, and not from a sample of places",
     )
     group.add_argument(
-        "--save-model", type=OutputPath, metavar="FILE", help="save the model, as JSON"
+        "--save-model", type=OutputPath, metavar="FILE", help="save what was learned, as JSON"
     )
     group.add_argument(
         "--labels",
         choices=("relaxed", "paper"),
         default="relaxed",
-        help="the rule by which --train labels sites; the paper's finds few (default: relaxed)",
+        help="the rule by which --train labels sites for the paper's model; the paper's "
+        "finds few (default: relaxed)",
     )
     group.add_argument(
         "--threshold",
         type=bounded(float, 0, 1),
         default=0.5,
         metavar="P",
-        help="an allele with a lower posterior is an error (default: 0.5)",
+        help="lower it to filter less; at the default of 0.5, a cause must be 100 times as "
+        "likely as a variant",
     )
     group.add_argument(
         "--fdr",
@@ -158,7 +183,7 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--write-index", action="store_true", help="index the vcf.gz or BCF of -o")
     group.add_argument(
-        "--with-features", action="store_true", help="add the evidence and the model's features"
+        "--with-features", action="store_true", help="add the evidence and the weight of each cause"
     )
     group.add_argument(
         "--het",

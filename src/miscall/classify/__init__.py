@@ -1,5 +1,5 @@
 """Tell true variants from systematic errors.
 
-Reads become tallies (`pileup`), tallies become evidence (`judging`), and a model turns evidence
-into verdicts (`verdicts`). `classifier` joins these steps, and `training` makes the models.
+`classifier` has each library's profile weigh the alleles of `sites`, `verdicts` reads the verdicts
+from the posteriors, `judging` joins those of bases and samples, and `output` writes them.
 """

@@ -1,22 +1,19 @@
 """The sites to judge, from a list or from the reads. They can be gone through more than once."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import cached_property
 from typing import Any
 
-from miscall.alignments import Header
-from miscall.alignments.regions import CONTIG_SHIFT, POSITION_MASK
 from miscall.errors import UsageError
 from miscall.formats import vcf
-from miscall.formats.bases import BASES
 from miscall.formats.site_lists import EXPECTED, Site, read_site_list, site_at_position
 from miscall.formats.streams import Source, open_input
 from miscall.formats.tables import LOCUS, Line, Row, read_lines
-from miscall.pileup.terms import Records
 
 SiteList = Any  # a path, a DataFrame, or rows as for `given_sites`
 
@@ -32,6 +29,15 @@ class Sites:
     @property
     def samples(self) -> list[str]:
         return self.vcf_header.samples if self.vcf_header else []
+
+    @cached_property
+    def normal_columns(self) -> set[int]:
+        """The samples that a somatic caller names as normals, beside one of a tumour."""
+        meta = self.vcf_header.meta if self.vcf_header else ""
+        names = {"NORMAL", *map(str.upper, re.findall(r"^##normal_sample=(.*)", meta, re.M))}
+        normals = {column for column, name in enumerate(self.samples) if name.upper() in names}
+        is_somatic = len(names) > 1 or {"TUMOR", "TUMOUR"} & set(map(str.upper, self.samples))
+        return normals if is_somatic and len(normals) < len(self.samples) else set()
 
 
 @contextmanager
@@ -96,15 +102,6 @@ def asked_sites(texts: Iterable[str]) -> Sites:
             raise UsageError(f"--site takes CHR:POS or CHR:POS:REF:ALT, from 1, not {text!r}")
         alleles.append(locus.groups(""))
     return given_sites(alleles, "--site")
-
-
-def found_sites(queries: Records, header: Header) -> Sites:
-    def read() -> Iterator[Site]:
-        for key, group in groupby(queries, lambda query: int(query["key"])):
-            alts = [BASES[query["base"]] for query in group]
-            yield Site(header.contigs[key >> CONTIG_SHIFT], key & POSITION_MASK, "", alts)
-
-    return Sites("the candidates", "candidates", read)
 
 
 def _site(record: vcf.VcfRecord) -> Site:

@@ -12,8 +12,8 @@ from miscall.diagnosis.problems import (
     Check,
     Problem,
     contrast,
-    percent,
 )
+from miscall.report.findings import percent
 from miscall.stats import excess
 from miscall.stats.excess import LOG_ALPHA, Counts, Floats
 

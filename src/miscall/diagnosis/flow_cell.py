@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.diagnosis.problems import SERIOUS_EXCESS, Check, Problem, contrast, percent
+from miscall.diagnosis.problems import SERIOUS_EXCESS, Check, Problem, contrast
 from miscall.formats.read_names import Tile
 from miscall.model.tiles import FOLD, FlowCells
+from miscall.report.findings import percent
 from miscall.stats.excess import Counts
 
 _NAMED_TILES = 4  # in a headline; the finding names all

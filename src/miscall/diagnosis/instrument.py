@@ -9,17 +9,11 @@ import numpy as np
 from miscall.diagnosis.cycles import READ_CLUMP, check_cycles
 from miscall.diagnosis.flow_cell import check_flow_cell
 from miscall.diagnosis.lost_signal import check_no_calls, check_poly_g
-from miscall.diagnosis.problems import (
-    SERIOUS_EXCESS,
-    SERIOUS_RATE,
-    Check,
-    Problem,
-    contrast,
-    percent,
-)
+from miscall.diagnosis.problems import SERIOUS_EXCESS, SERIOUS_RATE, Check, Problem, contrast
 from miscall.formats.bases import BASES
 from miscall.formats.read_names import Tile
 from miscall.formats.survey import Survey
+from miscall.report.findings import percent
 from miscall.stats import excess
 from miscall.stats.excess import LOG_ALPHA, Counts, Floats
 from miscall.stats.motif_rule import is_bad_context

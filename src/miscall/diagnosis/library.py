@@ -1,8 +1,9 @@
 """The library's problems in words. model/library.py finds them, and explains the tables."""
 
-from miscall.diagnosis.problems import AT_ENDS, Check, Problem, percent
+from miscall.diagnosis.problems import AT_ENDS, Check, Problem
 from miscall.formats.bases import BASES
 from miscall.model import library
+from miscall.report.findings import percent
 from miscall.stats.excess import Counts, Excess
 
 _FILTER = "Its false variants have good qualities, so filter your VCF."

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from miscall.diagnosis import cycles, flow_cell
-from miscall.diagnosis.problems import SERIOUS_RATE, Check, Problem, contrast, percent
+from miscall.diagnosis.problems import SERIOUS_RATE, Check, Problem, contrast
 from miscall.formats.survey import Survey
 from miscall.model.tiles import FlowCells
+from miscall.report.findings import percent
 from miscall.stats import excess
 from miscall.stats.excess import LOG_ALPHA, Counts
 

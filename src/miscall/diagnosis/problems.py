@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from miscall.formats.read_names import Tile
 from miscall.stats.excess import Counts
 
@@ -91,12 +89,6 @@ def contrast(counts: Counts, cells: Any) -> tuple[float, float, float]:
     rest = max(everywhere.errors - here.errors, 1) / max(everywhere.calls - here.calls, 1)
     rate = float(here.errors / here.calls)
     return rate, float(rest), float((rate - rest) * here.calls / everywhere.calls)
-
-
-def percent(rate: float) -> str:
-    """Two digits, however small."""
-    digits = np.format_float_positional(100 * rate, 2, fractional=False, trim="-")
-    return f"{digits}%"
 
 
 def times(fold: float) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from miscall.diagnosis.flow_cell import name_pattern
-from miscall.diagnosis.problems import KINDS, Check, Problem, percent
-from miscall.report.findings import Instruction, Metric, Table, counted
+from miscall.diagnosis.problems import KINDS, Check, Problem
+from miscall.report.findings import Instruction, Metric, Table, counted, percent
 
 # The instrument's error rates in one sample each of our aligned public runs, in percent.
 PUBLIC_RATES = (

@@ -4,7 +4,7 @@ import io
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
@@ -79,6 +79,17 @@ class VcfRecord:
         earlier = self.fields[INFO].split(";")
         kept = [item for item in earlier if item.partition("=")[0] not in keys]
         self.fields[INFO] = ";".join([*(kept if kept != [MISSING] else ()), *items]) or MISSING
+
+    def replace_format(self, key: str, values: Mapping[int, str]) -> None:
+        """Set a field of these samples. The others keep theirs."""
+        keys = self.fields[FORMAT].split(":") if self.fields[FORMAT] != MISSING else []
+        keys += [key] * (key not in keys)
+        self.fields[FORMAT], place = ":".join(keys), keys.index(key)
+        for sample, field in enumerate(self.fields[FIRST_SAMPLE:]):
+            items = (field or MISSING).split(":")
+            items += [MISSING] * (len(keys) - len(items))
+            items[place] = values.get(sample, items[place])
+            self.fields[FIRST_SAMPLE + sample] = ":".join(items)
 
     def has_filter(self, name: str) -> bool:
         return name in self.fields[FILTER].split(";")

@@ -1,11 +1,12 @@
 """What a cause of false alleles must say. Each module of `causes/` holds one, named CAUSE."""
 
 import importlib
+import math
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -27,7 +28,7 @@ class Way:
     name: str  # ways of one name share their priors, as those of the two directions do
     reach: NDArray[Any]  # for each molecule, from 0 to 1
     usual: Mapping[float, float]  # typical amounts, each with the share of all alleles that have it
-    odds: Floats | float = 1  # a factor on those shares, for each allele
+    odds: NDArray[Any] | float = 1  # a factor on those shares, for each allele
     kinds: tuple[Integers, int] | None = None  # classes of alleles whose shares the run may raise
     # The chance that a variant which only some molecules can have looks just like it at a site.
     # There the run can't say how common it is, so it stays as rare as UNTAUGHT has it.
@@ -38,9 +39,54 @@ class Way:
     filters: bool = True  # False where the reads can never tell it from a variant
 
 
+class Split(NamedTuple):
+    """The molecules that a cause could reach at each allele, and how to name them."""
+
+    is_reached: NDArray[Any]  # by molecule
+    figure: Floats | float = math.nan  # by allele: what its sentence needs beside the counts
+    grouping: Integers | int = 0  # by allele: an index into `Cause.groups`
+
+
+class Evidence(NamedTuple):
+    """On one allele, in molecules."""
+
+    alt: str
+    showing: int
+    depth: int
+    reached_showing: int
+    reached: int
+    figure: float
+    group: str  # the words for the reached molecules
+
+    @property
+    def where(self) -> str:
+        """As in "all 9 molecules with T are among the 104 of 202 that ..."."""
+        which = f"{self.reached_showing:,} of the {self.showing:,} molecules with {self.alt} are"
+        if self.reached_showing == self.showing:
+            every = "Both" if self.showing == 2 else f"All {self.showing:,}"
+            which = f"{every} molecules with {self.alt} are"
+        if self.showing == 1:
+            which = f"The one molecule with {self.alt} is{' not' * (not self.reached_showing)}"
+        return f"{which} among the {self.reached:,} of {self.depth:,} {self.group}"
+
+
 class Cause:
     name: str
     words: str  # after a number of alleles, as in "3 from damaged DNA"
+    # For each way to split the molecules: words for those that it could reach, and for the others.
+    groups: Sequence[tuple[str, str]] = (("at this site", ""),)
+    figure_name = ""  # the column of `Split.figure`, if it has one
+
+    @property
+    def reason(self) -> str:
+        """Why an allele is undecided, if this cause is the likeliest but can't filter it."""
+        return f"possible_{self.name}"
+
+    def split(self, scene: "Scene") -> Split:
+        return Split(scene.is_sampled)
+
+    def sentence(self, evidence: Evidence) -> str:
+        return f"{evidence.where}."
 
     def rate(self, piles: Piles, traits: Traits) -> Rate | None:
         """Its share of the background, if it acts all over a run."""
@@ -55,6 +101,10 @@ class Cause:
 
     def misread_share(self, scene: "Scene") -> Floats | None:
         """For each showing molecule, its share of the blame if nothing strikes the site."""
+        return None
+
+    def across_replicates(self, alone: Floats) -> Floats | None:
+        """Its log odds, from those of a variant in each library by itself (library × allele)."""
         return None
 
 

@@ -23,10 +23,9 @@ _NOISE_BELLS = np.exp(-0.5 * (np.log(MULTIPLES / _LEVELS) / SPREADS + SPREADS / 
 _NOISE_BELLS /= _NOISE_BELLS.sum(axis=1, keepdims=True)
 _NOISE_TAILS = TAILS / MULTIPLES * (MULTIPLES > 3)
 NOISE_CLASSES = 3  # substitutions, plain indels, and indels in repeats
+_HAS_TAIL = np.array([[1], [1], [0]])
 USUAL_SPREADS = np.full(NOISE_CLASSES * len(SPREADS), 1 / len(SPREADS))
 _MOST_NOISE = (0.04, 0.2)  # of a site's molecules; the second where its usual rate is high
-_MOST_BLAME = 0.8
-_SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of a cause
 _WAYS_UNDER_A_VARIANT = 2  # the likeliest; others add nothing to the sum
 
 
@@ -53,7 +52,7 @@ class Struck:
         return bell(list(self.way.usual), AMOUNT_WIDTH)
 
     def taught_prior(self, priors: Tables) -> Floats:
-        """The odds against plain noise, by allele and typical amount, as far as the run sets them."""
+        """The odds against plain noise that the run sets, by allele and typical amount."""
         odds = np.ones(len(self.logs)) * self.way.odds * (1 - self.way.doubt)
         if self.way.kinds and (factors := priors.get(f"{self.key} kinds")) is not None:
             odds *= factors[self.way.kinds[0]]
@@ -76,7 +75,10 @@ class Explanations:
         scene.apply(tables)
         piles = scene.piles
         self.noise_class = np.where(piles.is_indel, 1 + (repeat_class(piles.alleles) > 0), 0)
-        self.variant_kind, self.polymorphism = variants.kinds_of(piles), variants.polymorphism(piles)
+        self.variant_kind, self.polymorphism = (
+            variants.kinds_of(piles),
+            variants.polymorphism(piles),
+        )
         self.expected = piles.total(scene.background(tables) * scene.lacks * scene.is_sampled)
         noise_logs, self.variant_logs = self._noise_logs(), variants.log_likelihoods(scene)
         self.struck = [self._strike(c, way) for c in causes() for way in c.ways(scene)]
@@ -100,7 +102,7 @@ class Explanations:
         highest = spared[1].copy()
         np.maximum.at(highest, scene.shown_allele, scene.shown_background)
         typical = np.where(scene.lacking > 0, spared[1], highest)
-        logs -= np.log1p((np.outer(typical, MULTIPLES) / (4 * typical).clip(*_MOST_NOISE)[:, None]) ** 6)
+        logs += too_noisy(typical)
         return np.where(highest[:, None] * MULTIPLES <= 1, logs, -np.inf)
 
     def _strike(self, cause: Cause, way: Way) -> Struck:
@@ -109,7 +111,9 @@ class Explanations:
         gain = reach * scene.shown_ratio if way.gain is None else way.gain
         slopes, spared = gain / scene.shown_base - reach, scene.spared(way.reach)
         is_possible = np.ones(len(scene.piles)) * way.odds > 0
-        return Struck(cause, way, slopes, spared, scene.integrate(slopes, spared, SHARES, is_possible))
+        return Struck(
+            cause, way, slopes, spared, scene.integrate(slopes, spared, SHARES, is_possible)
+        )
 
     def noise_mass(self, priors: Tables) -> Floats:
         spreads = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
@@ -147,12 +151,26 @@ class Explanations:
                 lifted = (its * (1 - fraction) / (1 + fraction * own)).clip(-1)
                 both = scene.integrate(lifted, its_spared, SHARES, is_open)[is_open]
                 logs[is_open, at] = np.logaddexp(logs[is_open, at], log_mix(both, prior))
-        return logs + self.variant_logs
+        return np.asarray(logs + self.variant_logs)
+
+
+def too_noisy(rates: Floats) -> Floats:
+    """By rate and multiple: a log factor that fades where noise would reach a variant's share."""
+    highest = (4 * rates).clip(*_MOST_NOISE)[:, None]
+    return np.asarray(-np.log1p((np.outer(rates, MULTIPLES) / highest) ** 6))
+
+
+def noise_priors(priors: Tables) -> Floats:
+    """By class of noise and multiple."""
+    shapes = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
+    return np.asarray(shapes @ _NOISE_BELLS + _HAS_TAIL * (shapes @ _NOISE_TAILS))
 
 
 def variant_priors(priors: Tables) -> Floats:
     """By kind of allele and bell of the fraction."""
-    by_group = variants.USUAL * priors.get("variants", np.ones(variants.USUAL.size)).reshape(variants.USUAL.shape)
+    by_group = variants.USUAL * priors.get("variants", np.ones(variants.USUAL.size)).reshape(
+        variants.USUAL.shape
+    )
     by_kind = variants.KINDS * priors.get("variant kinds", 1)
     return np.asarray(by_kind[:, None] * by_group[variants.GROUPS])
 
@@ -160,55 +178,3 @@ def variant_priors(priors: Tables) -> Floats:
 def log_mix(logs: Floats, weights: Floats) -> Floats:
     top = logs.max(axis=1, keepdims=True).clip(-1e300)
     return np.asarray(top[:, 0] + np.log((np.exp(logs - top) * weights).sum(axis=1) + 1e-300))
-
-
-@dataclass(frozen=True)
-class Posterior:
-    """For each allele; the variant's, the noise's and the causes' chances sum to 1."""
-
-    variant: Floats
-    noise: Floats
-    certain: Floats  # by cause and allele
-    doubtful: Floats  # likewise, in the ways that never filter
-    fraction: Floats  # the mean, if it is a variant
-    support: Floats  # by allele and fraction: the log likelihood, against all that is no variant
-
-
-def weigh(explanations: Explanations, priors: Tables) -> Posterior:
-    scene, every_cause = explanations.scene, causes()
-    prior = explanations.variant_prior(priors) @ variants.BELLS
-    tail = explanations.unusual_mass(priors)
-    noise = (explanations.noise_mass(priors) - tail).clip(0)
-    ways, named = [], np.zeros((2, len(every_cause), len(noise)))
-    for struck, likelihoods in zip(explanations.struck, explanations.ways, strict=True):
-        masses = struck.prior(priors) * likelihoods
-        ways.append(mass := masses.sum(axis=1))
-        # It gets the blame for the molecules that it explains, and the background for the rest.
-        amount = masses @ list(struck.way.usual) / mass.clip(1e-300)
-        lift = amount[scene.shown_allele] * struck.slopes.clip(0)
-        blamed = mass * np.minimum(scene.shown_mean(lift / (1 + lift)) / _MOST_BLAME, 1)
-        named[int(not struck.way.filters), every_cause.index(struck.cause)] += blamed
-        noise = noise + mass - blamed
-    # Even where nothing strikes a site, the run's usual damage or misreads may be what it shows.
-    held = scene.shown_background * scene.shown_ratio / scene.shown_base
-    shares = np.zeros(named.shape[1:])
-    for number, cause in enumerate(every_cause):
-        share = held * scene.shown_parts.get(cause.name, 0) / scene.shown_background
-        misread = cause.misread_share(scene)
-        shares[number] = scene.shown_mean(share if misread is None else share + misread)
-    named[0] += noise * shares
-    noise = noise * (1 - shares.sum(axis=0)).clip(0) + tail
-
-    others = noise + named.sum(axis=(0, 1)) + 1e-300
-    alone = (prior * explanations.variant).sum(axis=1)
-    is_open = (alone < _SURE * others) & (scene.showing > 1) & (np.sum(ways, axis=0) > 0.01 * others)
-    logs = np.logaddexp(explanations.variant_logs, explanations.on_top(priors, np.array(ways), is_open))
-    support = logs - explanations.scale - np.log(others)[:, None]
-    top = support.max(axis=1).clip(0)
-    by_fraction, rest = prior * np.exp(support - top[:, None]), np.exp(-top) / others
-    named, noise, variant = named * rest, noise * rest, by_fraction.sum(axis=1)
-    for cause, odds in explanations.lookalikes.items():
-        named[0, every_cause.index(cause)] += (by_fraction * odds).sum(axis=1)
-    total = variant + noise + named.sum(axis=(0, 1)) + 1e-300
-    fraction = by_fraction @ SHARES / variant.clip(1e-300)
-    return Posterior(variant / total, noise / total, *named / total, fraction, support)

@@ -1,10 +1,12 @@
 """Fit a run's rates and priors to a survey of its alleles, by expectation-maximisation."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
 from miscall.model import variants
+from miscall.model.amounts import SHARES
 from miscall.model.explanations import NOISE_CLASSES, SPREADS, TAILS, USUAL_SPREADS, Explanations
 from miscall.model.rates import Tables
 from miscall.model.scene import MISREADS, Scene
@@ -13,11 +15,12 @@ from miscall.pileup.terms import Floats, Mask
 _FIRST_NOISE = 0.02  # an allele above this share starts as a variant
 _OUTLIER_FOLD, _OUTLIER_MOLECULES = 4, 2.5  # and then one this far above what is expected
 _GOOD_RATIO = 1000
-_FIRST_VARIANTS = 2e-3
+_FIRST_VARIANTS = 2e-3  # of all alleles, at each fraction: EM finds rare variants only from above
+_TELLING_MOLECULES = 1.5
 _TRIMS, _RATE_ROUNDS = 4, 4
 # The shapes of noise that each round may choose from. It starts narrow, or it would take a sample's
 # many rare variants for its own. Then it gets the longest tail, and keeps what the run bears out.
-_NARROW = ((SPREADS == SPREADS.min()) & (TAILS == TAILS.min())).ravel()
+_NARROW = ((SPREADS.min() == SPREADS) & (TAILS.min() == TAILS)).ravel()
 _FIRST_SHAPES = [_NARROW] * 6 + [TAILS.ravel() == TAILS.max()] * 5
 _LATER_SHAPES = [TAILS.ravel() == TAILS.max()] * 3 + [TAILS.ravel() > 0] * 8
 _PRIOR_ALLELES = 1.5  # a usual share weighs as so many alleles that have it
@@ -25,12 +28,20 @@ _CHANCE_ALLELES = 3  # far more than so many speak for themselves
 _LEAST_ALLELES = 1000  # but the usual shares always weigh as a run of so many alleles in all
 
 
-def fit(scene: Scene, weights: Floats) -> tuple[dict[str, Tables], dict[str, Floats]]:
-    """The tables of each rate, and the factors on the usual priors."""
+class Fit(NamedTuple):
+    tables: dict[str, Tables]  # of each rate
+    priors: dict[str, Floats]  # factors on the usual ones
+    explanations: Explanations
+    is_variant: Floats  # each allele's chance of being one, or a lookalike
+
+
+def fit(scene: Scene, weights: Floats) -> Fit:
     tables = _first_rates(scene, weights)
-    priors, is_noise = _fit_priors(Explanations(scene, tables), weights, {"variants": _FIRST_VARIANTS / variants.USUAL.ravel()}, _FIRST_SHAPES)
+    priors, is_noise, _ = _fit_priors(Explanations(scene, tables), weights, {}, _FIRST_SHAPES)
     tables = _fit_rates(scene, weights * is_noise, tables)
-    return tables, _fit_priors(Explanations(scene, tables), weights, priors, _LATER_SHAPES)[0]
+    explanations = Explanations(scene, tables)
+    priors, _, is_variant = _fit_priors(explanations, weights, priors, _LATER_SHAPES)
+    return Fit(tables, priors, explanations, is_variant)
 
 
 def _first_rates(scene: Scene, weights: Floats) -> dict[str, Tables]:
@@ -42,7 +53,9 @@ def _first_rates(scene: Scene, weights: Floats) -> dict[str, Tables]:
         held = scene.shown_total(scene.shown_ratio / (scene.shown_ratio + _GOOD_RATIO))
         is_noise = held <= _OUTLIER_MOLECULES + _OUTLIER_FOLD * expected
         tables = _fit_rates(scene, weights * is_noise, tables)
-        misread = scene.misreads.of(tables[MISREADS]).reshape(2, -1).sum(axis=0).clip(max=1 / _GOOD_RATIO)
+        misread = (
+            scene.misreads.of(tables[MISREADS]).reshape(2, -1).sum(axis=0).clip(max=1 / _GOOD_RATIO)
+        )
         expected = scene.piles.total(scene.background(tables) + misread)
     return tables
 
@@ -69,19 +82,25 @@ def _fit_rates(scene: Scene, weights: Floats, tables: dict[str, Tables]) -> dict
 
 def _fit_priors(
     explanations: Explanations, weights: Floats, priors: dict[str, Floats], shapes: list[Mask]
-) -> tuple[dict[str, Floats], Floats]:
-    """Also gives each allele's chance of being plain noise."""
+) -> tuple[dict[str, Floats], Floats, Floats]:
+    """Also gives each allele's chances of being plain noise and of looking like a variant."""
     priors = dict(priors)
     likelihood = explanations.variant @ variants.BELLS.T
     alike = sum(explanations.lookalikes.values(), np.zeros(explanations.variant.shape))
     alike = (explanations.variant * alike) @ variants.BELLS.T
     pairs = zip(explanations.struck, explanations.ways, strict=True)
     fixed = sum((struck.fixed_prior * its).sum(axis=1) for struck, its in pairs) + 1e-300
+    # No run can count the variants of a fraction that gives hardly a molecule. They are its noise.
+    depths = explanations.scene.traits.depths
+    can_tell = variants.BELLS @ SHARES * depths[len(depths) * 3 // 4] >= _TELLING_MOLECULES
+    can_tell = np.tile(can_tell, len(variants.USUAL))
+    priors.setdefault("variants", np.where(can_tell, _FIRST_VARIANTS / variants.USUAL.ravel(), 1))
     priors.setdefault("spreads", np.tile(shapes[0] / shapes[0].sum(), NOISE_CLASSES))
     for round_, allowed in enumerate(shapes):
         variant, noise = explanations.variant_prior(priors), explanations.noise_mass(priors)
         ways = [struck.taught_prior(priors) for struck in explanations.struck]
-        rest = (variant * (likelihood + alike)).sum(axis=1) + fixed
+        like_variant = (variant * (likelihood + alike)).sum(axis=1)
+        rest = like_variant + fixed
         rest += sum((p * its).sum(axis=1) for p, its in zip(ways, explanations.ways, strict=True))
         found = (weights / (noise + rest))[:, None]
         due = (weights / (1 + variant.sum(axis=1) + sum(p.sum(axis=1) for p in ways)))[:, None]
@@ -91,7 +110,9 @@ def _fit_priors(
         bells = np.arange(len(variants.BELLS))
         cells = len(bells) * variants.GROUPS[explanations.variant_kind, None] + bells
         by_group = _in_classes(cells, variants.USUAL.size, moves)
-        priors["variants"] = _moved(priors.get("variants"), by_group, variants.USUAL.ravel())
+        priors["variants"] = _moved(
+            priors.get("variants"), by_group * can_tell, variants.USUAL.ravel()
+        )
         if round_ % 2:
             by_kind = _in_classes(explanations.variant_kind, len(variants.KINDS), moves.sum(axis=2))
             priors["variant kinds"] = _moved(priors.get("variant kinds"), by_kind)
@@ -106,10 +127,12 @@ def _fit_priors(
                 sums[key] = sums[key] + _in_classes(*struck.way.kinds, moves.sum(axis=2))
         for key, moves in sums.items():
             priors[key] = _moved(priors.get(key), moves, usual.get(key))
-    return priors, noise / (noise + rest)
+    return priors, noise / (noise + rest), like_variant / (noise + rest)
 
 
-def _fit_spreads(explanations: Explanations, weights: Floats, rest: Floats, allowed: Mask) -> Floats:
+def _fit_spreads(
+    explanations: Explanations, weights: Floats, rest: Floats, allowed: Mask
+) -> Floats:
     """The posterior of each spread, as the one that all alleles of a class share."""
     logs = weights[:, None] * np.log(explanations.noise + rest[:, None])
     sums = np.eye(NOISE_CLASSES)[explanations.noise_class].T @ logs

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from miscall.alignments.regions import CONTIG_SHIFT, EVERYTHING, Ranges
 from miscall.formats.intervals import merge_intervals
 from miscall.molecules._survey import StartCounter
-from miscall.molecules.piles import Reads
+from miscall.pileup import Pileup
 from miscall.pileup.terms import Floats, Integers
 
 BIN_SHIFT, WINDOW_SHIFT = 7, 14  # a window is what an index tells apart
@@ -36,7 +36,7 @@ def lots(values: Integers) -> Floats:
     return (mixed >> np.uint64(11)) / 2.0**53
 
 
-def choose_places(reads: Reads, *, everywhere: bool = False) -> Places:
+def choose_places(reads: Pileup, *, everywhere: bool = False) -> Places:
     bins, worth = _count(reads, EVERYTHING) if everywhere else _enough_bins(reads)
     windows = bins >> (WINDOW_SHIFT - BIN_SHIFT)
     if not everywhere:
@@ -48,7 +48,7 @@ def choose_places(reads: Reads, *, everywhere: bool = False) -> Places:
     return Places(merge_intervals(spans), len(bins) << BIN_SHIFT, float(worth.sum()))
 
 
-def _enough_bins(reads: Reads) -> tuple[Integers, Floats]:
+def _enough_bins(reads: Pileup) -> tuple[Integers, Floats]:
     lengths = np.array(reads.reader.header.lengths, np.int64)
     counts = (lengths + (1 << WINDOW_SHIFT) - 1) >> WINDOW_SHIFT
     firsts = np.arange(len(counts)) << (CONTIG_SHIFT - WINDOW_SHIFT)
@@ -62,7 +62,7 @@ def _enough_bins(reads: Reads) -> tuple[Integers, Floats]:
     return _count(reads, EVERYTHING)
 
 
-def _count(reads: Reads, ranges: Ranges) -> tuple[Integers, Floats]:
+def _count(reads: Pileup, ranges: Ranges) -> tuple[Integers, Floats]:
     counters = reads.walk_samples(lambda part: StartCounter(part, BIN_SHIFT), ranges)
     rows = np.concatenate([counter.counts() for counter in counters])
     bins, place = np.unique(rows[:, 0], return_inverse=True)

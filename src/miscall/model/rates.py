@@ -47,7 +47,9 @@ class Rate:
 
     def errors(self, counts: Floats, alleles: Integers, rows: Any) -> tuple[Floats, Floats]:
         """By cell: these rows' errors, and their sum with each times all those of its allele."""
-        return self.in_cells(counts, rows), self.in_cells(counts * np.bincount(alleles, counts)[alleles], rows)
+        return self.in_cells(counts, rows), self.in_cells(
+            counts * np.bincount(alleles, counts)[alleles], rows
+        )
 
     def fitted(self, tables: Tables, errors: tuple[Floats, Floats], exposure: Floats) -> Tables:
         """One round of iterative scaling, with each factor drawn toward 1."""
@@ -57,7 +59,9 @@ class Rate:
             others = tuple(axis for axis, size in enumerate(old.shape) if size == 1)
             found, squares, due = (x.sum(axis=others, keepdims=True) for x in (*errors, expected))
             # Errors that share an allele, or stand for others, are worth fewer.
-            weight = PRIOR_ERRORS * np.maximum((squares + squares.sum() / (found.sum() + 1)) / (found + 1), 1)
+            weight = PRIOR_ERRORS * np.maximum(
+                (squares + squares.sum() / (found.sum() + 1)) / (found + 1), 1
+            )
             table = (found + weight) / (due / old + weight)
             expected *= table / old
             new[term] = table.ravel()

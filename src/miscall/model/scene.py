@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from miscall.model import background
 from miscall.model._integrals import log_likelihoods
 from miscall.model.cause import causes
+from miscall.model.panel import Panel
 from miscall.model.rates import Rate, Tables
 from miscall.model.traits import Traits
 from miscall.molecules.piles import Piles
 from miscall.molecules.terms import FAR, Mark
-from miscall.pileup.terms import Floats, Integers, Mask, Records
+from miscall.pileup.terms import Floats, Integers, Mask
 
 MISREADS, PLAIN = "misreads", "plain"
 _MOST_LOG_RATIO = 35  # of one molecule; a surer one would change nothing but could overflow
@@ -26,10 +27,9 @@ class Scene:
     """Arrays named `shown_...` have a row for each molecule that shows its allele."""
 
     def __init__(
-        self, piles: Piles, traits: Traits, *, has_primers: bool, panel: Records | None = None
+        self, piles: Piles, traits: Traits, *, has_primers: bool, panel: Panel | None = None
     ) -> None:
-        self.piles, self.traits, self.has_primers = piles, traits, has_primers
-        self.panel = panel  # what is known of each allele from other samples
+        self.piles, self.traits, self.has_primers, self.panel = piles, traits, has_primers, panel
         self.shown = np.flatnonzero(piles.shows)
         self.shown_allele = piles.each(np.arange(len(piles)))[self.shown]
         self.shown_weight = piles["weight"][self.shown].astype(float)
@@ -65,15 +65,21 @@ class Scene:
 
     def background(self, tables: Mapping[str, Tables]) -> Floats:
         """The chance that each molecule holds the allele, if nothing strikes the site."""
-        parts = (rate.of(tables.get(name, {})) for name, rate in self.rates.items())
-        return np.asarray(sum(parts))
+        self.parts = {name: rate.of(tables.get(name, {})) for name, rate in self.rates.items()}
+        return np.asarray(sum(self.parts.values()))
 
     def shown_total(self, values: NDArray[Any]) -> Floats:
         sums = np.bincount(self.shown_allele, self.shown_weight * values, len(self.piles))
         return sums.astype(float)
 
     def shown_mean(self, values: NDArray[Any]) -> Floats:
-        return self.shown_total(values) / self.showing.clip(1e-9)
+        return np.asarray(self.shown_total(values) / self.showing.clip(1e-9))
+
+    def shown_share(self, values: NDArray[Any]) -> Floats:
+        """As `shown_mean`, but with the molecules under primers."""
+        return np.asarray(
+            self.shown_total(values) / self.shown_total(np.ones(len(values))).clip(1e-9)
+        )
 
     @cached_property
     def showing(self) -> Floats:
@@ -118,4 +124,6 @@ class Scene:
         counts = np.bincount(cells, piles["weight"], _PLACES * len(piles)).reshape(-1, _PLACES)
         together = _PLACES * (counts**2).sum(axis=1) / counts.sum(axis=1).clip(1e-9) ** 2
         by_chance = 2 * _PLACES * piles.total(piles["weight"]) / counts.sum(axis=1).clip(1e-9) ** 2
-        return 1 / (1 + np.exp(((_SHOTGUN_LUMPS + by_chance - together) / 0.1).clip(max=50)))
+        return np.asarray(
+            1 / (1 + np.exp(((_SHOTGUN_LUMPS + by_chance - together) / 0.1).clip(max=50)))
+        )

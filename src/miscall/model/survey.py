@@ -14,8 +14,9 @@ from miscall.formats.bases import N
 from miscall.model.places import ENOUGH, choose_places, lots
 from miscall.model.repeats import find_repeats
 from miscall.molecules.discovery import find_alleles
-from miscall.molecules.piles import Piles, Reads, gather
+from miscall.molecules.piles import Piles, gather
 from miscall.molecules.queries import Pool, Queries, query_rows
+from miscall.pileup import Pileup
 from miscall.pileup.terms import Floats, Integers, Mask, Records
 
 # These set how much work a profile takes, and so only how precise it is.
@@ -39,7 +40,7 @@ class Survey(NamedTuple):
     is_blind: np.ndarray  # it would have been drawn without any read that shows it
 
 
-def survey(reads: Reads, *, everywhere: bool = False) -> dict[str, Survey]:
+def survey(reads: Pileup, *, everywhere: bool = False) -> Iterator[tuple[str, Survey]]:
     """For each sample. Reads the places three times."""
     places, pool = choose_places(reads, everywhere=everywhere), Pool()
     effort = _TRAINING_EFFORT if everywhere else 1
@@ -47,7 +48,9 @@ def survey(reads: Reads, *, everywhere: bool = False) -> dict[str, Survey]:
     thinning = min(effort * ENOUGH / max(places.worth, 1), 1) if everywhere else 1
 
     def choose(shown: Records) -> Mask:
-        return lots(shown["query"]["key"]) < (thinning * _merit(shown).clip(max=1)).clip(least)
+        return np.asarray(
+            lots(shown["query"]["key"]) < (thinning * _merit(shown).clip(max=1)).clip(least)
+        )
 
     blind = list(_blind_alleles(reads, places.ranges, least, pool))
     queries, weights = {}, {}
@@ -62,11 +65,12 @@ def survey(reads: Reads, *, everywhere: bool = False) -> dict[str, Survey]:
         np.minimum.at(weights[sample], place, 1 / chance)
     parts = defaultdict(list)
     gather(reads, queries, lambda sample, piles: parts[sample].append(piles), _ROWS_PER_KIND)
-    joined = {sample: Piles.joined(parts.pop(sample, [])) for sample in queries}
-    return {
-        sample: Survey(piles, weights[sample][piles.alleles["query"]], lots(piles.keys) < least)
-        for sample, piles in joined.items()
-    }
+    for sample in queries:
+        piles = Piles.joined(parts.pop(sample, []))
+        yield (
+            sample,
+            Survey(piles, weights[sample][piles.alleles["query"]], lots(piles.keys) < least),
+        )
 
 
 def _merit(shown: Records) -> Floats:
@@ -80,11 +84,11 @@ def _affordable(shown: Records, drawn: Floats, effort: int) -> Floats:
     scale = 1.0
     while work @ (scale * merit / drawn).clip(max=1) > effort * _BUDGET:
         scale *= 0.8
-    return scale * merit
+    return np.asarray(scale * merit)
 
 
 def _blind_alleles(
-    reads: Reads, ranges: Ranges, chance: float, pool: Pool
+    reads: Pileup, ranges: Ranges, chance: float, pool: Pool
 ) -> Iterator[tuple[Records, Floats]]:
     """QUERY rows and their chances: each substitution and some indels, at a draw of the sites."""
     for keys, bases in _reference_pieces(reads, ranges):
@@ -96,17 +100,20 @@ def _blind_alleles(
             rows = query_rows(keys[at], bases[at] * added, removed, added)
             yield rows, np.full(len(at), chance / alike)
         at, units, lengths = find_repeats(bases)
-        its = np.where(lengths >= _LONG_REPEAT, _BLIND_LONG_REPEATS**2, _BLIND_LONG_REPEATS)
-        its = (chance * its).clip(max=1)
+        its: Floats = (chance * _BLIND_LONG_REPEATS ** (1.0 + (lengths >= _LONG_REPEAT))).clip(
+            max=1
+        )
         at, units, its = (column[lots(keys[at]) < its] for column in (at, units, its))
         for sizes in (units, 2 * units):
             spans = zip(at.tolist(), sizes.tolist(), strict=True)
-            offsets = [pool.offset_of(bases[first : first + size].tobytes()) for first, size in spans]
+            offsets = [
+                pool.offset_of(bases[first : first + size].tobytes()) for first, size in spans
+            ]
             yield query_rows(keys[at], 0, sizes, 0), its
             yield query_rows(keys[at], offsets, 0, sizes), its
 
 
-def _reference_pieces(reads: Reads, ranges: Ranges) -> Iterator[tuple[Integers, np.ndarray]]:
+def _reference_pieces(reads: Pileup, ranges: Ranges) -> Iterator[tuple[Integers, np.ndarray]]:
     """Keys and bases of many ranges end to end, with an N after each."""
     contigs, keys, bases, size = reads.reader.header.contigs, [], [], 0
     for start, end in ranges.tolist():

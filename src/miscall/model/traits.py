@@ -53,4 +53,4 @@ class Traits:
 
 
 def _ranked(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    return np.sort(values)[(shares * len(values)).astype(int)]
+    return np.asarray(np.sort(values)[(shares * len(values)).astype(int)])

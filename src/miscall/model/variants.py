@@ -1,4 +1,4 @@
-"""The explanation that an allele is in the sample: how common that is, and which molecules have it."""
+"""The explanation that an allele is in the sample: how common that is, and in which molecules."""
 
 from collections.abc import Iterator
 
@@ -48,7 +48,9 @@ def log_likelihoods(scene: Scene) -> Floats:
         for is_favoured in (is_first, ~is_first):
             for lesser in _LESSER_SHARES:
                 reach = np.where(is_favoured, np.float32(1), np.float32(lesser)) * scene.is_sampled
-                its = scene.integrate(slopes * reach[scene.shown], scene.spared(reach), SHARES, wanted)
+                its = scene.integrate(
+                    slopes * reach[scene.shown], scene.spared(reach), SHARES, wanted
+                )
                 mixed.append(its[wanted] + np.log(share / len(_LESSER_SHARES)))
         logs[wanted] = np.logaddexp.reduce(mixed)
     return logs

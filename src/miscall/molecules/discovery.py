@@ -8,10 +8,9 @@ import numpy as np
 from miscall.alignments.regions import EVERYTHING, Ranges
 from miscall.molecules._gatherer import QUERY
 from miscall.molecules._survey import InsertionKeeper
-from miscall.molecules.piles import Reads
 from miscall.molecules.queries import Pool, query_rows
 from miscall.molecules.terms import LONGEST_ALLELE
-from miscall.pileup import Part
+from miscall.pileup import Part, Pileup
 from miscall.pileup.terms import GOOD_QUALITY, Integers, Kind, Mask, Records
 
 _EVENT_BASES = 16  # an event holds so many of an insertion's
@@ -62,7 +61,7 @@ class _Finder(InsertionKeeper):
 
 
 def find_alleles(
-    reads: Reads, choose: Choice, pool: Pool, ranges: Ranges = EVERYTHING
+    reads: Pileup, choose: Choice, pool: Pool, ranges: Ranges = EVERYTHING
 ) -> dict[str, Records]:
     """The SHOWN rows of each sample."""
     found = {sample: [np.empty(0, SHOWN)] for sample in reads.samples or [""]}

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,29 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.alignments.filters import SKIP_REASONS
-from miscall.alignments.regions import EVERYTHING, Ranges
 from miscall.formats.intervals import merge_intervals
 from miscall.molecules._gatherer import ALLELE, MOLECULE, Gatherer
 from miscall.molecules.queries import Queries
 from miscall.molecules.terms import OVERHANG, Mark
 from miscall.pileup import Part, Pileup
 from miscall.pileup.terms import Floats, Integers, Mask, Records
-from miscall.pileup.walk import AnyWalker
-
-
-@dataclass(frozen=True)
-class Reads(Pileup):
-    samples: Sequence[str] = ()  # to be kept apart; none pools all reads, as the sample ""
-
-    @property
-    def sample_of(self) -> dict[str, str]:
-        groups = self.reader.header.sample_of_read_group.items()
-        return {group: sample for group, sample in groups if sample in self.samples}
-
-    def walk_samples(
-        self, new_walker: Callable[[Part], AnyWalker], ranges: Ranges = EVERYTHING, margin: int = 0
-    ) -> list[AnyWalker]:
-        return self.walk(new_walker, ranges, self.sample_of, others=None, margin=margin)
 
 
 class Piles:
@@ -51,6 +33,13 @@ class Piles:
             np.concatenate([np.empty(0, np.int64), *(part.keys for part in parts)]),
         )
 
+    @classmethod
+    def example(cls) -> "Piles":
+        """One allele, with one molecule that shows it."""
+        alleles, molecules = np.zeros(1, ALLELE), np.ones(1, MOLECULE)
+        alleles["rows"] = alleles["base"] = 1
+        return cls(alleles, molecules, np.zeros(1, np.int64))
+
     def __len__(self) -> int:
         return len(self.alleles)
 
@@ -59,10 +48,6 @@ class Piles:
         if field not in self._columns:
             self._columns[field] = np.ascontiguousarray(self.molecules[field].T)
         return self._columns[field]
-
-    def select(self, wanted: Mask) -> "Piles":
-        molecules = self.molecules.view((np.void, MOLECULE.itemsize))[self.each(wanted)]
-        return Piles(self.alleles[wanted], molecules.view(MOLECULE), self.keys[wanted])
 
     def has(self, marks: Mark) -> Mask:
         return np.asarray(self["marks"] & int(marks) != 0)
@@ -77,7 +62,7 @@ class Piles:
 
     def mean(self, values: NDArray[Any], among: Mask) -> Floats:
         """0 where there is none."""
-        return self.total(values * among) / self.total(among).clip(1e-9)
+        return np.asarray(self.total(values * among) / self.total(among).clip(1e-9))
 
     @cached_property
     def _rows(self) -> Integers:
@@ -105,7 +90,7 @@ class Piles:
     @cached_property
     def nearer_end(self) -> NDArray[np.uint16]:
         """The bases from the site to the nearer end of each molecule."""
-        return np.minimum(*self["ends"])
+        return np.asarray(np.minimum(*self["ends"]))
 
     def neighbours(self, offset: int) -> tuple[Integers, Integers]:
         """The base at that offset from each allele, on the top and on the bottom strand."""
@@ -114,7 +99,7 @@ class Piles:
 
 
 def gather(
-    reads: Reads, queries: Mapping[str, Queries], take: Callable[[str, Piles], object], most: int
+    reads: Pileup, queries: Mapping[str, Queries], take: Callable[[str, Piles], object], most: int
 ) -> Counter[str]:
     """Threads hand `take` a sample and piles for its queries, in no set order.
 

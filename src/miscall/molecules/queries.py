@@ -11,6 +11,8 @@ from miscall.molecules._gatherer import QUERY
 from miscall.molecules.terms import COMMONEST
 from miscall.pileup.terms import Integers, Records
 
+__all__ = ["QUERY", "Pool", "Queries", "query_rows"]
+
 
 class Pool:
     """The bases that alleles add, each sequence once. A single base stands at its own code."""
@@ -35,14 +37,14 @@ class Queries:
     pool: NDArray[np.uint8]
 
     @classmethod
-    def sorted_from(cls, rows: Records, pool: Pool) -> tuple[Self, Integers]:
+    def sorted_from(cls, rows: Records, pool: Pool) -> tuple[Self, NDArray[np.int32]]:
         """Also gives the place of each of `rows` among them."""
         words = rows.view(np.int64).reshape(-1, 2)
         order = np.lexsort(words.T[::-1])
         words = words[order]
         is_new = np.r_[True, (words[1:] != words[:-1]).any(axis=1)][: len(words)]
-        places = np.empty(len(order), np.int64)
-        places[order] = np.cumsum(is_new) - 1
+        places = np.empty(len(order), np.int32)
+        places[order] = np.cumsum(is_new, dtype=np.int32) - 1
         return cls(words[is_new].ravel().view(QUERY), pool.array()), places
 
     def __len__(self) -> int:

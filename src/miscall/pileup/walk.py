@@ -1,7 +1,7 @@
 """Feed reads to walkers: one for each sample, in each part of the genome that a thread reads."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TypeVar
@@ -44,6 +44,7 @@ class Pileup:
     read_filter: ReadFilter = field(default_factory=ReadFilter)
     seed: int = 0  # decides which of two overlapping mates counts
     threads: int = 1
+    samples: Sequence[str] = ()  # for `walk_samples` to keep apart; none pools all reads as ""
     primers: Integers | None = field(default=None, kw_only=True)  # from primers.locate_primers
     # False where only a control is walked, which may lie among bisulfite reads.
     refuses_converted: bool = field(default=True, kw_only=True)
@@ -117,6 +118,16 @@ class Pileup:
                 return [walker for part in parts for walker in part.result()]
             finally:
                 failed.set()
+
+    @property
+    def sample_of(self) -> dict[str, str]:
+        groups = self.reader.header.sample_of_read_group.items()
+        return {group: sample for group, sample in groups if sample in self.samples}
+
+    def walk_samples(
+        self, new_walker: Callable[[Part], AnyWalker], ranges: Ranges = EVERYTHING, margin: int = 0
+    ) -> list[AnyWalker]:
+        return self.walk(new_walker, ranges, self.sample_of, others=None, margin=margin)
 
     def _chunks(self, ranges: Ranges, is_alone: bool) -> Iterator[bytearray]:
         """Where the genome can't be cut into parts, a second thread decompresses the file."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ class Findings:
     plots: Callable[[], Iterable[Plot]] = tuple  # called only for a report
     # For a run over several samples: MultiQC gets these rows instead of `metrics`.
     metrics_by_sample: Mapping[str, Sequence[Metric]] | None = None
+    long_tables: Callable[[], Iterable[Table]] = tuple  # called only for a report
 
     def with_warnings(self, warnings: Sequence[str]) -> Findings:
         """They come first among the details, and stand in the summary."""
@@ -73,6 +75,12 @@ class Findings:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(rate: float) -> str:
+    """Two digits, however small."""
+    rounded = Decimal(f"{100 * rate:.2g}")
+    return f"{rounded.normalize():f}%"
 
 
 def sample_from_path(path: str | os.PathLike[str]) -> str:

@@ -17,8 +17,9 @@ def render(program: str, sample: str, findings: Findings) -> str:
     environment = Environment(loader=PackageLoader("miscall.report", "."), autoescape=True)
     environment.filters.update(png=_encoded_png, cell=_cell, texts=_texts)
     environment.globals.update(page_rows=_PAGE_ROWS)
+    tables = [*findings.long_tables(), *findings.tables]
     return environment.get_template("page.html").render(
-        program=program, version=__version__, sample=sample, findings=findings
+        program=program, version=__version__, sample=sample, findings=findings, tables=tables
     )
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from miscall.diagnosis.problems import KINDS, percent, times
-from miscall.report.findings import Findings, Plot, Table, counted
+from miscall.diagnosis.problems import KINDS, times
+from miscall.report.findings import Findings, Plot, Table, counted, percent
 from miscall.scan.findings import TOP_SITES
 from miscall.scan.panel import Panel
 from miscall.stats.excess import median

@@ -2,49 +2,29 @@
 
 from typing import NamedTuple
 
-from miscall.classify.judging.tallies import INDEL
-from miscall.classify.profile.observations import LONGEST_INDEL
-from miscall.formats.bases import BASES
-
-CODES = {base: code for code, base in enumerate(BASES)}
-_LONGEST_COMPLEX = 100  # bases that an allele replaces, beside its gap
-_SLACK = 4  # beyond them, where an aligner may put the gap
+from miscall.formats.bases import BASES, CODE_TABLE
+from miscall.molecules.terms import LONGEST_ALLELE
 
 
 class Change(NamedTuple):
-    """The fields of a query, with an offset from REF's first base in place of its key."""
-
-    offset: int
-    base: int
-    length: int = 0
-    slack: int = 0
-    bases: int = 0
+    offset: int  # from REF's first base
+    removed: int
+    added: bytes  # codes
 
 
 def changes(ref: str, alt: str) -> list[Change]:
-    """None of them for a symbolic allele, one with an N, or a long indel."""
+    """Each substituted base, or one gap. None for a symbolic or long allele, or one with an N."""
     if (ref + alt).strip(BASES):
         return []
+    codes = alt.encode().translate(CODE_TABLE)
     if len(ref) == len(alt):
-        return [Change(at, CODES[base]) for at, base in enumerate(alt) if base != ref[at]]
-    gained, shorter = len(alt) - len(ref), min(len(ref), len(alt))
-    before = _shared_start(ref, alt)
+        return [Change(at, 1, codes[at : at + 1]) for at, base in enumerate(alt) if base != ref[at]]
     after = _shared_start(ref[::-1], alt[::-1])
-    replaced = max(shorter - before - after, 0)
-    if abs(gained) > LONGEST_INDEL or replaced > _LONGEST_COMPLEX:
+    ref, alt = ref[: len(ref) - after], alt[: len(alt) - after]
+    before = _shared_start(ref, alt)
+    if max(len(ref), len(alt)) - before > LONGEST_ALLELE:
         return []
-    # A complex allele is judged by its gap, which goes where it leaves the fewest mismatches.
-    start = min(range(before, before + replaced + 1), key=lambda at: _mismatches(ref, alt, at))
-    inserted = sum(
-        CODES[base] << 2 * at for at, base in enumerate(alt[start : start + gained][:16])
-    )
-    slack = replaced + _SLACK if replaced else 0
-    return [Change(start - 1, INDEL, gained, slack, inserted if gained > 0 else 0)]
-
-
-def _mismatches(ref: str, alt: str, gap: int) -> int:
-    shorter, longer = sorted((ref, alt), key=len)
-    return sum(map(str.__ne__, shorter, longer[:gap] + longer[gap + len(longer) - len(shorter) :]))
+    return [Change(before, len(ref) - before, codes[before : len(alt)])]
 
 
 def _shared_start(ref: str, alt: str) -> int:

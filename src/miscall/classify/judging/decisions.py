@@ -1,98 +1,120 @@
 """Join the verdicts on single bases in single samples into those on alleles and on records."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from miscall.classify.pileup import Library
 from miscall.classify.verdicts import Verdict
 from miscall.formats.site_lists import Site
 from miscall.formats.vcf import FIRST_SAMPLE
 
+FILTER, NORMAL_FILTER, NOISE_FILTER = FILTERS = "SystematicError", "InNormal", "WithinNoise"
 _PLACEHOLDERS = ("<*>", "<NON_REF>")  # for any allele not listed
+_NO_LIBRARY = Library("", "", -1)
 
 
 @dataclass(slots=True)
 class Decision:
-    """On one allele, with the rows of the base and sample that decided it."""
+    """On one allele, with the row of the base and sample that decided it."""
 
+    library: Library
     verdict: Verdict
-    posterior: float = math.nan  # that the allele is real
-    cause: str = ""  # the likeliest, which counts only for an error
+    posterior: float = math.nan  # that the allele is in the sample
+    cause: int = 0  # the likeliest
     fdr: float = math.nan
-    evidence: np.void | None = None
-    judgement: np.void | None = None
+    is_noise: bool = False  # by the false discovery rate that the user chose
+    is_in_normal: bool = False
+    fraction: float = math.nan
+    limit: float = math.nan
+    row: np.void | None = None
+    samples: Sequence["Decision"] = ()  # those of all, where there are several
+
+    @property
+    def filters(self) -> list[str]:
+        if self.verdict > Verdict.IN_NORMAL:
+            return [NOISE_FILTER] if self.is_noise else []
+        return [FILTER] * (self.verdict is Verdict.ERROR) + [NORMAL_FILTER] * self.is_in_normal
 
 
 @dataclass(slots=True)
 class JudgedSite:
     site: Site
     decisions: list[Decision | None]  # for each ALT; None if it is of no kind that we judge
-    outcome: Literal["filtered", "real", "undecided", "not_judged"]
-    is_within_noise: bool = False  # by the false discovery rate that the user chose
+    outcome: Literal["filtered", "in_normal", "real", "undecided", "not_judged"]
+    filters: Sequence[str] = ()
 
 
 def across_bases(bases: Sequence[Decision]) -> Decision:
-    """A multi-base allele is as good as its worst base, but no error if one of them is real."""
+    """A multi-base allele is as good as its worst base, but stays if one of them is real."""
     if len(bases) == 1:
         return bases[0]
+    if not bases:
+        return Decision(_NO_LIBRARY, Verdict.NO_COVERAGE)
     unseen = [base for base in bases if math.isnan(base.posterior)]
-    worst = min(bases, key=_merit, default=Decision(Verdict.NO_COVERAGE))
-    if worst.verdict is Verdict.ERROR and any(base.verdict is Verdict.REAL for base in bases):
-        worst = replace(worst, verdict=Verdict.PARTLY_REAL, fdr=math.nan)
-    return unseen[0] if unseen else worst
+    worst = unseen[0] if unseen else min(bases, key=_merit)
+    if worst.filters and any(base.verdict is Verdict.REAL for base in bases):
+        verdict = worst.verdict if unseen else Verdict.PARTLY_REAL
+        return replace(worst, verdict=verdict, fdr=math.nan, is_noise=False)
+    return worst
 
 
 def across_samples(
-    samples: Sequence[Decision], site: Site, allele: int, columns: Sequence[int]
+    samples: Sequence[Decision], site: Site, allele: int, accounted: Collection[int]
 ) -> Decision:
     """An allele is as good as in its best carrier. Other samples can't make it an error.
 
-    `columns` are the VCF samples that have reads. Genotypes leave out minor alleles, so whoever
-    really shows one carries it; and where no genotype holds it, anyone may.
+    The VCF's samples that are `accounted` for have reads, or are normals. Genotypes leave out minor
+    alleles, so whoever really shows one carries it; and where no genotype holds it, anyone may.
     """
     record = site.record
-    everyone = range(len(record.fields) - FIRST_SAMPLE) if record else ()
+    everyone = set(range(len(record.fields) - FIRST_SAMPLE) if record else ())
     called = {column for column in everyone if record and record.carries(column, allele)}
+    shown = [sample for sample in samples if not math.isnan(sample.posterior)]
+    # A stray base call in one sample is no say on what another has many of.
+    most = max((sample.fraction for sample in shown), default=0)
+    shown = [s for s in shown if 4 * s.fraction >= most or s.verdict is Verdict.REAL]
+    columns = [sample.library.column for sample in samples]
     carriers = [
         sample
-        for sample, column in zip(samples, columns, strict=True)
-        if column in called or sample.verdict is Verdict.REAL
+        for sample in samples
+        if sample.verdict is Verdict.REAL
+        or (sample.library.column in called and columns.count(sample.library.column) == 1)
     ]
-    pool = carriers or [sample for sample in samples if not math.isnan(sample.posterior)] or samples
-    verdict = max(sample.verdict for sample in pool)
-    shown = max([sample for sample in pool if not math.isnan(sample.posterior)] or pool, key=_merit)
-    if verdict != Verdict.REAL and not (called or set(everyone)) <= set(columns):
-        reason = Verdict.OTHER_SAMPLE if carriers or not called else Verdict.NOT_CARRIED
-        return replace(
-            shown,
-            verdict=reason
-            if verdict == Verdict.ERROR or reason is Verdict.NOT_CARRIED
-            else verdict,
-            fdr=math.nan,
-        )
-    return replace(shown, verdict=verdict, fdr=shown.fdr if verdict == shown.verdict else math.nan)
+    pool = carriers or shown or samples
+    best = max(pool, key=_merit)
+    decided = max(
+        [sample for sample in pool if not math.isnan(sample.posterior)] or pool, key=_merit
+    )
+    if best.verdict != Verdict.REAL and not (called or everyone) <= set(accounted):
+        is_carried = bool(called & set(columns)) or not called
+        verdict = best.verdict if best.verdict > Verdict.IN_NORMAL else Verdict.OTHER_SAMPLE
+        verdict = verdict if is_carried else Verdict.NOT_CARRIED
+        return replace(decided, verdict=verdict, fdr=math.nan, is_noise=False)
+    fdr = decided.fdr if best.verdict == decided.verdict else math.nan
+    return replace(decided, verdict=best.verdict, fdr=fdr, is_noise=best.is_noise)
 
 
-def judge_site(site: Site, decisions: list[Decision | None], fdr: float | None) -> JudgedSite:
-    """A record gets a filter if one allele earns it, and none stands that anyone may carry."""
+def judge_site(site: Site, decisions: list[Decision | None]) -> JudgedSite:
+    """A record gets its alleles' filters if none stands that anyone may carry."""
     verdicts = [decision.verdict if decision else None for decision in decisions]
-    is_error = [verdict is Verdict.ERROR for verdict in verdicts]
     if Verdict.REAL in verdicts:
-        judged = JudgedSite(site, decisions, "real")
-    elif True in is_error and not _has_other_allele(site, is_error):
-        return JudgedSite(site, decisions, "filtered")
-    else:
-        judged = JudgedSite(site, decisions, "undecided" if any(decisions) else "not_judged")
-    if fdr is not None:
-        is_noise = [bool(d and d.fdr > fdr and d.verdict is not Verdict.ERROR) for d in decisions]
-        falls = list(map(bool.__or__, is_error, is_noise))
-        stands = any(v is Verdict.REAL and not out for v, out in zip(verdicts, falls, strict=True))
-        judged.is_within_noise = (
-            True in is_noise and not stands and not _has_other_allele(site, falls)
-        )
+        return JudgedSite(site, decisions, "real")
+    judged = JudgedSite(site, decisions, "undecided" if any(decisions) else "not_judged")
+    earned = [decision.filters if decision else [] for decision in decisions]
+    # Noise counts only where the named filters aren't enough.
+    for kinds in (FILTERS[:2], FILTERS):
+        falls = [any(name in kinds for name in its) for its in earned]
+        if True in falls and not _has_other_allele(site, falls):
+            judged.filters = [name for name in kinds if any(name in its for its in earned)]
+            if kinds is FILTERS:
+                judged.filters = [NOISE_FILTER]
+            else:
+                judged.outcome = "filtered" if FILTER in judged.filters else "in_normal"
+            break
     return judged
 
 

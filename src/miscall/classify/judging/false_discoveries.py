@@ -14,6 +14,7 @@ class FalseDiscoveries:
         self._alleles, self._false = np.zeros((2, len(_LOG_ODDS) + 1))
 
     def add(self, chances: Floats) -> None:
+        chances = chances[~np.isnan(chances)]
         bins = _bins(chances)
         self._alleles += np.bincount(bins, minlength=len(self._alleles))
         self._false += np.bincount(bins, chances, len(self._false))

@@ -1,55 +1,47 @@
-"""The six features of SysCall (Meacham et al. 2011), with its program's conventions."""
+"""Judge by SysCall as published: its regression and the threshold alone."""
 
 import numpy as np
 
-from miscall.formats.bases import BASES, COMPLEMENT
-from miscall.pileup.terms import Floats, Integers, Mask, Records
+from miscall import syscall
+from miscall.classify.verdicts import INSTRUMENT, ROW, Judge, Verdict
+from miscall.model.panel import Panel
+from miscall.pileup.terms import Floats, Integers, Records
 
-NAMES = ("b_minus2", "b_minus1", "b0", "q1_minus_q2", "q1", "t")
-BASE_FEATURES = 3
-DIRECTION_GAP, T = 3, 5
-
-_SHARED_TERMS = (
-    "intercept",
-    *(f"{name}={base}" for name in NAMES[:BASE_FEATURES] for base in BASES),
-    *NAMES[BASE_FEATURES:T],
-)
-TERMS = (*_SHARED_TERMS, "t", *(f"without_t:{term}" for term in _SHARED_TERMS))
+_LISTED = 3  # log odds for an error at a panel's site
+_MOST_SHIFT = 8  # a clean variant has about this much in its favour
+_TRACE = 0.01  # of an error's rate, in the other direction
+_MOST_CALLS = 50  # beyond so many, no account fits exactly
 
 
-def measure(tallies: Records, sums: Records, allele: Integers) -> Floats:
-    """A row of features for each site, over all its non-reference calls. t may be NaN."""
-    site, context = np.arange(len(sums)), tallies["context"]
-    depth = sums["calls"].sum(axis=1)
-    fractions = (depth - sums["calls"][site, context[:, 2]]) / np.maximum(depth, 1)
-    is_reverse = fractions[:, 1] >= fractions[:, 0]
-    return np.column_stack(
-        (
-            context_as_read(context, is_reverse),
-            np.ptp(fractions, axis=1),
-            fractions.max(axis=1),
-            _paired_t(*sums["steps"][site, is_reverse.astype(int)].astype(float).T),
-        )
-    )
+def judge_as_published(judge: Judge, measured: Records, keys: Integers, depth: float) -> Records:
+    """From `syscall.measure`'s rows, at the run's mean depth."""
+    assert isinstance(judge.model, syscall.Model)
+    rows = np.zeros(len(measured), ROW)
+    for name in set(syscall.ROW.names or ()) - {"features"}:
+        rows[name] = measured[name]
+    shift = _panel_shift(judge.panel, measured, keys) if judge.panel else np.zeros(len(rows))
+    rows["features"] = np.column_stack((measured["features"], shift))
+    rows["posterior"] = judge.model.posteriors(measured, depth, shift)
+    rows["false_chance"] = rows["limit"] = np.nan
+    rows["is_covered"], rows["cause"] = rows["depth"].any(axis=1), INSTRUMENT
+    rows["showing"], rows["molecules"] = rows["calls"].sum(axis=1), rows["depth"].sum(axis=1)
+    rows["fraction"] = rows["showing"] / rows["molecules"].clip(1)
+    verdicts = np.where(rows["posterior"] >= judge.threshold, Verdict.REAL, Verdict.ERROR)
+    rows["verdict"] = np.where(rows["showing"], verdicts, Verdict.NO_ALT_CALLS)
+    return rows
 
 
-def context_as_read(context: Integers, is_reverse: Mask) -> Integers:
-    """Bases -2, -1 and 0 in the direction of sequencing."""
-    return np.where(is_reverse[:, None], COMPLEMENT[context[:, :1:-1]], context[:, :3])
+def _panel_shift(panel: Panel, rows: Records, keys: Integers) -> Floats:
+    """Log odds to add: below 0 where the calls fit a listed error better than a variant."""
+    listed = panel.error_rates(keys, rows["allele"], rows["is_reverse"])
+    scale = _MOST_CALLS / rows["calls"].sum(axis=1, keepdims=True).clip(_MOST_CALLS)
+    calls, depth = scale * rows["calls"], scale * rows["depth"]
 
+    def fit(rates: Floats) -> Floats:
+        rates = rates.clip(1e-4, 0.998)
+        return np.asarray((calls * np.log(rates) + (depth - calls) * np.log1p(-rates)).sum(axis=1))
 
-def design(features: Floats) -> Floats:
-    """Two models side by side: a row fills the one with t, or the one without."""
-    bases = features[:, :BASE_FEATURES, None] == np.arange(len(BASES))
-    indicators = bases.reshape(len(features), BASE_FEATURES * len(BASES))
-    shared = np.column_stack((np.ones(len(features)), indicators, features[:, BASE_FEATURES:T]))
-    lacks_t = np.isnan(features[:, T:])
-    return np.column_stack((shared * ~lacks_t, np.nan_to_num(features[:, T]), shared * lacks_t))
-
-
-def _paired_t(count: Floats, total: Floats, squares: Floats) -> Floats:
-    """0 if no quality differs. Undefined for one read, or for equal differences other than 0."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        t = total / np.sqrt((count * squares - total**2) / (count - 1))
-    t[squares == 0] = 0
-    return np.where((count > 1) & np.isfinite(t), t, np.nan)
+    sides = np.where(rows["is_reverse"][:, None] == np.arange(2), 1, _TRACE)
+    error = np.max([fit(fold * listed[:, None] * sides) for fold in (0.5, 1, 2)], axis=0)
+    variant = fit(calls.sum(axis=1, keepdims=True) / depth.sum(axis=1, keepdims=True).clip(1))
+    return np.asarray(-(error - variant + _LISTED).clip(0, _MOST_SHIFT) * (listed > 0))

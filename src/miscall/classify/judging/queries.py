@@ -2,29 +2,33 @@
 
 import re
 from array import array
+from collections.abc import Sequence
 
 import numpy as np
 
 from miscall.alignments.regions import CONTIG_SHIFT
-from miscall.classify.judging._tallies import QUERY
-from miscall.classify.judging.alleles import CODES, Change, changes
-from miscall.classify.judging.tallies import COMMONEST, INDEL
+from miscall.classify.judging.alleles import Change, changes
 from miscall.classify.pileup import Reads
 from miscall.classify.sites import Sites
 from miscall.errors import DataError
+from miscall.formats.bases import BASES
 from miscall.formats.caller_tables import FROM_REFERENCE
 from miscall.formats.site_lists import Site
+from miscall.molecules.queries import QUERY, Pool, Queries
+from miscall.molecules.terms import COMMONEST
 
 MAX_QUERIES = 20_000_000
 NOT_JUDGED = -1
-_SINGLE_BASES = {(ref, alt): changes(ref, alt) for ref in CODES for alt in CODES}
+_SINGLE_BASES = {(ref, alt): changes(ref, alt) for ref in BASES for alt in BASES}
+_COMMONEST = [[Change(0, 1, bytes([COMMONEST]))]]
 
 
 class QueryList:
     """One pass over the sites makes it, and finds every fault in their list."""
 
-    def __init__(self, reads: Reads, sites: Sites, *, with_indels: bool) -> None:
-        self.reads, self.sites, self._with_indels = reads, sites, with_indels
+    def __init__(self, inputs: Sequence[Reads], sites: Sites, *, with_indels: bool) -> None:
+        self.reads, self.sites, self._with_indels = inputs[0], sites, with_indels
+        self._pool = Pool()
         self.contigs: dict[str, int | None] = {}  # of the sites, in order, with their lengths
         self.off_reference = 0  # sites on contigs that the reference lacks
         # For each ALT in turn, its number of queries: 0 where the reads' header lacks the contig.
@@ -38,25 +42,20 @@ class QueryList:
                     f"{sites.name}: over {MAX_QUERIES:,} alleles; judge fewer at a time"
                 )
         self._check_contigs()
-        listed = np.frombuffer(words, np.int64).reshape(-1, 2)
-        order = np.lexsort(listed.T[::-1])
-        listed = listed[order]
-        is_new = np.r_[True, (listed[1:] != listed[:-1]).any(axis=1)][: len(listed)]
-        self.queries = listed[is_new].ravel().view(QUERY)  # sorted and distinct
-        self.indexes = np.empty(len(order), np.int32)  # into them, for each query in turn
-        self.indexes[order] = np.cumsum(is_new, dtype=np.int32) - 1
+        rows = np.frombuffer(words, QUERY)
+        self.queries, self.indexes = Queries.sorted_from(rows, self._pool)  # for each in turn
 
     def _add(self, site: Site, words: "array[int]") -> None:
         contig = self.reads.reader.header.contig_index.get(site.contig)
         for allele in self._changes(site):
             self.sizes.append(NOT_JUDGED if not allele else 0 if contig is None else len(allele))
-            for offset, base, length, slack, bases in allele if contig is not None else ():
+            for offset, removed, added in allele if contig is not None else ():
                 words.append(((contig or 0) << CONTIG_SHIFT) + site.position + offset)
-                words.append(base << 56 | slack << 48 | (length & 0xFFFF) << 32 | bases)
+                words.append(len(added) << 48 | removed << 32 | self._pool.offset_of(added))
 
     def _changes(self, site: Site) -> list[list[Change]]:
         if not site.alts and site.record is None:
-            return [[Change(0, COMMONEST)]]
+            return _COMMONEST
         alleles = [
             _SINGLE_BASES.get((site.ref, alt)) or changes(site.ref, alt) for alt in site.alts
         ]
@@ -64,7 +63,7 @@ class QueryList:
             allele
             if allele
             and site.position + allele[0].offset >= 0
-            and (self._with_indels or allele[0].base != INDEL)
+            and (self._with_indels or allele[0].removed == len(allele[0].added))
             else []
             for allele in alleles
         ]
@@ -92,7 +91,7 @@ class QueryList:
             raise self._error(site, f"is past the contig's end ({length:,})")
         if site.ref and (found := self._reference(site, len(site.ref))) != site.ref:
             pairs = zip(site.ref, found, strict=True)
-            if any(ours != theirs and {ours, theirs} <= CODES.keys() for ours, theirs in pairs):
+            if any(ours != theirs and {ours, theirs} <= set(BASES) for ours, theirs in pairs):
                 problem = f"has {site.ref[:20]} where {reference.name} has {found[:20]}"
                 raise self._error(site, problem)
         self.complete(site)

@@ -1,58 +1,54 @@
 """What every output says of an allele."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from miscall.classify.judging import paper
 from miscall.classify.judging.decisions import Decision, JudgedSite
-from miscall.classify.model import PAPER, FeatureSet
-from miscall.classify.verdicts import VERDICT_WORDS, Judge, Verdict
-from miscall.formats.bases import BASES
+from miscall.classify.output.features import COUNTS, Features, counts_of, feature_names
+from miscall.classify.verdicts import CAUSE_NAMES, Judge, Verdict, words
+from miscall.formats.tables import spreadsheet_text
 from miscall.formats.vcf import MISSING
 
-FILTER, NOISE_FILTER = "SystematicError", "WithinNoise"
-_COUNTS = ("alt_forward", "depth_forward", "alt_reverse", "depth_reverse")
-_OTHER_EVIDENCE = (
-    "context",
-    "alt_quality",
-    "ref_quality",
-    "mates_confirm",
-    "mates_contradict",
-    "mates_shift",
-    "panel_shift",
-)
+_FIRST_COLUMNS = ("posterior", "verdict", "reason")
 
 
 class JudgedAllele(NamedTuple):
-    """The columns of the TSV, without the counts."""
+    """The columns of the TSV."""
 
     chrom: str
     pos: int  # from 1
     ref: str
     alt: str
-    posterior: float  # NaN if no read shows the allele
-    verdict: str
-    reason: str
-    cause: str
-    fdr: float
+    posterior: float = math.nan  # NaN if no read shows the allele
+    verdict: str = "not_judged"
+    reason: str = MISSING
+    cause: str = MISSING
+    fdr: float = math.nan
+    filter: str = MISSING
+    fraction: float = math.nan
+    limit: float = math.nan
+    sample: str = MISSING
+    alt_forward: int | None = None
+    depth_forward: int | None = None
+    alt_reverse: int | None = None
+    depth_reverse: int | None = None
+    evidence: Mapping[str, object] = {}  # the columns of --with-features
 
-    def filter(self, fdr: float | None) -> str:
-        is_noise = fdr is not None and self.fdr > fdr
-        return FILTER if self.verdict == "error" else NOISE_FILTER if is_noise else MISSING
 
-
-def is_filtered(judged: JudgedSite) -> bool:
-    return judged.outcome == "filtered" or judged.is_within_noise
-
-
-def judged_alleles(judged: JudgedSite) -> Iterator[JudgedAllele]:
-    site = judged.site
-    for alt, decision in alleles_of(judged):
-        words = VERDICT_WORDS[decision.verdict] if decision else ("not_judged", MISSING)
-        posterior, fdr = (decision.posterior, decision.fdr) if decision else (math.nan, math.nan)
-        place = site.contig, site.position + 1, site.ref, alt
-        yield JudgedAllele(*place, posterior, *words, cause_of(decision), fdr)
+def judged_allele(
+    judged: JudgedSite, alt: str, decision: Decision | None, judge: Judge
+) -> JudgedAllele:
+    place = judged.site.contig, judged.site.position + 1, judged.site.ref, alt
+    if decision is None:
+        return JudgedAllele(*place)
+    return JudgedAllele(
+        *(*place, decision.posterior, *words(decision.verdict, decision.cause), cause_of(decision)),
+        *(decision.fdr, ";".join(decision.filters) or MISSING, decision.fraction, decision.limit),
+        decision.library.name or MISSING,
+        *counts_of(decision.row),
+        Features(decision.row, is_paper=judge.is_paper),
+    )
 
 
 def alleles_of(judged: JudgedSite) -> Iterator[tuple[str, Decision | None]]:
@@ -60,49 +56,43 @@ def alleles_of(judged: JudgedSite) -> Iterator[tuple[str, Decision | None]]:
 
 
 def cause_of(decision: Decision | None) -> str:
-    return decision.cause if decision and decision.verdict is Verdict.ERROR else MISSING
-
-
-def evidence_names(feature_set: FeatureSet, with_features: bool = True) -> tuple[str, ...]:
-    return (*_COUNTS, *_OTHER_EVIDENCE, *feature_set.names) if with_features else _COUNTS
+    is_error = decision and decision.verdict is Verdict.ERROR
+    return CAUSE_NAMES[decision.cause] if decision and is_error else MISSING
 
 
 def our_columns(
-    judge: Judge, with_features: bool
+    judge: Judge, *, with_features: bool, has_normal: bool
 ) -> tuple[tuple[str, ...], Callable[[JudgedSite], Iterator[tuple[str, ...]]]]:
     """The names of the columns that every table gets, and their values for each ALT of a site."""
-    feature_set, has_fdr = judge.model.feature_set, judge.fdr is not None
-    names = evidence_names(feature_set, with_features)
+    features = feature_names(is_paper=judge.is_paper) if with_features else ()
+    has_filter = judge.fdr is not None or has_normal
 
     def values(judged: JudgedSite) -> Iterator[tuple[str, ...]]:
-        for (_, decision), allele in zip(alleles_of(judged), judged_alleles(judged), strict=True):
-            evidence = evidence_texts(decision, feature_set, "NA", len(names))
-            posterior, fdr = number(allele.posterior, "NA"), number(allele.fdr, "NA")
-            mark = [allele.filter(judge.fdr)] * has_fdr
-            yield posterior, allele.verdict, allele.reason, *evidence, allele.cause, fdr, *mark
+        for alt, decision in alleles_of(judged):
+            its = judged_allele(judged, alt, decision, judge)
+            yield (
+                *(text(its.posterior, "NA"), its.verdict, its.reason),
+                *(text(getattr(its, name), "NA") for name in COUNTS),
+                *(text(its.evidence.get(name), "NA") for name in features),
+                *(its.cause, text(its.fdr, "NA"), *[its.filter] * has_filter),
+                *(text(its.fraction, "NA"), text(its.limit, "NA"), spreadsheet_text(its.sample)),
+            )
 
-    return ("posterior", "verdict", "reason", *names, "cause", "fdr", *["filter"] * has_fdr), values
+    last = "cause", "fdr", *["filter"] * has_filter, "fraction", "limit", "sample"
+    return (*_FIRST_COLUMNS, *COUNTS, *features, *last), values
 
 
-def evidence_texts(
-    decision: Decision | None, feature_set: FeatureSet, missing: str, wanted: int
-) -> list[str]:
-    """The first `wanted` of the counts, the other evidence and the features."""
-    if decision is None or decision.evidence is None or decision.judgement is None:
-        return [missing] * wanted
-    row = decision.evidence
-    calls, depth = row["calls"].tolist(), row["depth"].tolist()
-    texts = list(map(str, (calls[0], depth[0], calls[1], depth[1])))
-    if wanted == len(texts) or not any(calls):
-        return texts + [missing] * (wanted - len(texts))
-    letters = BASES + "N"
-    texts.append("".join(letters[base] for base in row["context"]))
-    texts += [number(row[field], missing) for field in ("quality", "reference_quality")]
-    texts += [str(row[field]) for field in ("confirmed", "contradicted")]
-    texts += [number(decision.judgement[field], missing) for field in ("mates", "panel")]
-    bases = paper.BASE_FEATURES if feature_set is PAPER else 0
-    texts += [letters[int(base)] for base in row["features"][:bases]]
-    return texts + [number(value, missing) for value in row["features"][bases:].tolist()]
+def count_our_columns(header: list[str]) -> int:
+    """How many of a table's last columns an earlier run added."""
+    first = [*_FIRST_COLUMNS, *COUNTS]
+    starts = [at for at in range(len(header)) if header[at : at + len(first)] == first]
+    return len(header) - starts[-1] if starts and header[-1] in ("fdr", "filter", "sample") else 0
+
+
+def text(value: object, missing: str) -> str:
+    if isinstance(value, float):
+        return number(value, missing)
+    return missing if value is None else str(value)
 
 
 def number(value: float, missing: str) -> str:

@@ -2,47 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from miscall.classify.classifier import Classifier
-from miscall.classify.judging.causes import CAUSES
-from miscall.classify.model import PAPER
-from miscall.classify.output.columns import FILTER, NOISE_FILTER
-from miscall.classify.output.profiles import describe_profiles
+from miscall.classify.judging.decisions import FILTER, NOISE_FILTER, NORMAL_FILTER
+from miscall.classify.model import Model
+from miscall.classify.output import profiles
+from miscall.classify.output.explanation import REASONS, Explained
 from miscall.classify.output.statistics import RunStatistics
-from miscall.classify.verdicts import Verdict
-from miscall.report.findings import Findings, Metric, Plot, Table, counted
+from miscall.classify.verdicts import CAUSES, Verdict
+from miscall.report.findings import Findings, Metric, Plot, Table, counted, percent
 
 if TYPE_CHECKING:
-    from miscall.classify.training.own_run import Training
+    from miscall.syscall.training import Training
 
-_CAUSES = {
-    "instrument": "misread by the instrument",
-    "damage": "from damaged DNA",
-    "slippage": "from slippage in a repeat",
-    "hairpin": "from molecules that folded back on themselves",
-    "alignment": "from read ends that were aligned wrongly",
-    "primer": "from primers",
-}
-_REASONS = {
-    Verdict.NO_COVERAGE: "without usable reads",
-    Verdict.NO_ALT_CALLS: "that no read shows",
-    Verdict.NOT_CARRIED: "that the reads' sample doesn't carry",
-    Verdict.OTHER_SAMPLE: "that a sample without reads may carry",
-    Verdict.WITHIN_NOISE: "that the run's noise would often give",
-    Verdict.POSSIBLE_PRIMER: "that a primer may have brought in (--primers settles these)",
-    Verdict.PARTLY_REAL: "that join a real base to an error",
-    Verdict.SINGLE_CALL: "that a single read shows",
-    Verdict.ONE_DIRECTION: "where the reads all run one way",
-}
 _COUNTING = {
     "bed": "The sites were read as BED, which counts from 0.",
     "ranges": "The sites were read with a start and an end that count from 1.",
     "positions": "The sites were read as positions that count from 1.",
     "positions0": "The sites were read as positions that count from 0.",
 }
-_TOP_COLUMNS = ("Site", "Change", "Cause", "Forward reads", "Reverse reads", "Mean quality")
+_COLUMNS = ("Site", "Change", "Verdict", "Posterior", "Fraction", "Limit", "Evidence")
 _FEWEST_FOR_A_PATTERN = 10  # three alleles share one of 192 motifs too easily
 _MUCH = 0.05  # of a list; a good caller's germline list has fewer false variants
 
@@ -52,30 +33,38 @@ def describe(
 ) -> Findings:
     def plots() -> Iterator[Plot]:
         from miscall.classify.output.plots import draw_plots
+        from miscall.syscall import plots as paper
 
-        return draw_plots(statistics, classifier.judge.threshold, training)
+        yield from draw_plots(_bars(statistics), statistics.explained(), learned)
+        yield from paper.draw_plots(training.evaluation) if training else ()
 
-    has_profiles = classifier.judge.model.feature_set is not PAPER and statistics.sites.total()
-    names = classifier.reads.samples or [sample]
-    profiles = describe_profiles(dict(zip(names, classifier.profiles, strict=True)))
+    def long_tables() -> Iterator[Table]:
+        yield _allele_table(statistics, has_samples=len(classifier.samples) > 1)
+
+    learned = classifier.profiles if statistics.sites.total() else {}
     details = [
         *_advice(classifier, statistics),
         *_alleles_in_words(statistics),
-        *(profiles.sentences if has_profiles else []),
+        *_model_in_words(classifier),
+        *profiles.sentences(learned),
         *_list_in_words(classifier, statistics),
         *([_training_result(training)] if training else []),
     ]
+    headline = _headline(classifier, statistics)
+    if statistics.verdicts.total() == statistics.sites.total() == 1:
+        (allele,) = statistics.explained()
+        headline = f"{allele.place} {allele.change}, {allele.outcome}. {allele.sentence()}"
+        details = [*_model_in_words(classifier), *profiles.sentences(learned)]
+    metrics = _metrics(statistics)
+    by_sample = {name: profiles.metrics(profile) for name, profile in classifier.profiles.items()}
+    if len(by_sample) == 1:
+        metrics += by_sample.popitem()[1]
+    elif by_sample:
+        by_sample[sample] = [*metrics, *by_sample.get(sample, ())]
+    summary = _summary(classifier, statistics, training)
+    tables = [profiles.table(learned)]
     return Findings(
-        sample,
-        _headline(classifier, statistics),
-        details,
-        _summary(classifier, statistics, training) | {"profiles": profiles.summary},
-        [*_metrics(statistics), *profiles.metrics],
-        [
-            Table("The errors most like a variant", _TOP_COLUMNS, statistics.top_errors()),
-            *([profiles.table] if has_profiles else []),
-        ],
-        plots,
+        sample, headline, details, summary, metrics, tables, plots, by_sample or None, long_tables
     )
 
 
@@ -85,33 +74,29 @@ def _headline(classifier: Classifier, statistics: RunStatistics) -> str:
     total = counted(sites.total(), noun)
     if not sites.total():
         return f"No {noun}s to judge."
-    if not sites["filtered"] and not sites["real"]:
-        return f"Nothing could be decided at {total}, so none is filtered."
-    verb = (
-        "is a systematic error"
-        if 1 in (sites["filtered"], sites.total())
-        else "are systematic errors"
-    )
-    real = f"{sites['real']:,} {'looks' if sites['real'] == 1 else 'look'} real"
-    undecided = f", and {sites['undecided']:,} can't be decided" if sites["undecided"] else ""
-    return f"{sites['filtered']:,} of {total} {verb}; {real}{undecided}."
+    if not sites["filtered"] and not sites["real"] and not sites["in_normal"]:
+        return f"Nothing could be decided at {total}, so none is an error."
+    parts = [f"{sites['in_normal']:,} in the normal"] * bool(classifier.normal)
+    parts += [f"{sites['real']:,} real"]
+    parts += [f"{sites['undecided']:,} undecided"] * bool(sites["undecided"])
+    verb = "is an error" if 1 in (sites["filtered"], sites.total()) else "are errors"
+    return f"{sites['filtered']:,} of {total} {verb}; {', '.join(parts)}."
 
 
 def _advice(classifier: Classifier, statistics: RunStatistics) -> Iterator[str]:
     sites, fdr = statistics.sites, classifier.judge.fdr
     judged, noisy = sites.total() - sites["not_judged"], statistics.verdicts[Verdict.WITHIN_NOISE]
-    if not sites["filtered"] and not sites["real"] and not noisy:
-        return
-    if sites["filtered"] > _MUCH * judged:
+    noisy += statistics.possible_causes.total()
+    if sites["filtered"] + sites["in_normal"] > _MUCH * judged:
         yield "The list needs cleaning before you use it."
     elif sites["filtered"] + noisy > _MUCH * judged:
         yield "Use the list with care: part of it can't be told from the run's noise."
     elif sites["undecided"] > sites["real"]:
         yield "These reads can't decide most of the list, so confirm what matters to you elsewhere."
-    else:
+    elif sites["real"]:
         yield "The list is in good shape, so you can go on: errors and noise explain little of it."
-    if sites["filtered"]:
-        yield f"Errors are marked as {FILTER}, and removed only with --drop-filtered."
+    if marks := [FILTER] * bool(sites["filtered"]) + [NORMAL_FILTER] * bool(sites["in_normal"]):
+        yield f"Sites are marked {' or '.join(marks)}, and removed only with --drop-filtered."
     if fdr is not None:
         yield (
             f"A further {counted(statistics.sites_within_noise, 'site')} would not stand at a "
@@ -125,7 +110,7 @@ def _alleles_in_words(statistics: RunStatistics) -> Iterator[str]:
     """A site may list several alleles, so these counts can differ from the headline's."""
     alleles = counted(statistics.verdicts.total(), "allele")
     if errors := statistics.causes.total():
-        causes = "; ".join(f"{n:,} {_CAUSES[name]}" for name, n in statistics.causes.most_common())
+        causes = "; ".join(f"{n:,} {CAUSES[at].words}" for at, n in statistics.causes.most_common())
         yield f"Errors, among the {alleles} at these sites: {errors:,} ({causes})."
     for motif, count in statistics.motifs.most_common(1):
         if count >= max(statistics.motifs.total() / 5, _FEWEST_FOR_A_PATTERN):
@@ -136,11 +121,56 @@ def _alleles_in_words(statistics: RunStatistics) -> Iterator[str]:
     for change, count in statistics.damage.most_common(1):
         if count >= max(statistics.damage.total() / 2, _FEWEST_FOR_A_PATTERN):
             yield f"Of the {statistics.damage.total():,} damaged alleles, {count:,} are {change}."
-    reasons = [
-        f"{n:,} {text}" for reason, text in _REASONS.items() if (n := statistics.verdicts[reason])
+    reasons = [f"{n:,} {text}" for its, text in REASONS.items() if (n := statistics.verdicts[its])]
+    reasons += [
+        f"{n:,} perhaps {CAUSES[at].words}" for at, n in statistics.possible_causes.most_common()
     ]
     if reasons:
         yield f"Undecided, among the {alleles}: {'; '.join(reasons)}."
+
+
+def _model_in_words(classifier: Classifier) -> Iterator[str]:
+    if classifier.tagged_molecules:
+        yield "UMIs were used: the reads of one family count as one molecule."
+    model = classifier.judge.model
+    if isinstance(model, Model) and model.regression and not model.profiles:
+        yield (
+            "--model is of format version 1. Only its choice of the default method is still used: "
+            "the run's profile was learned from these reads, in place of its regression."
+        )
+
+
+def _bars(statistics: RunStatistics) -> list[tuple[str, str, int]]:
+    verdicts = statistics.verdicts
+    bars = [("undecided", its.name.lower(), verdicts[its]) for its in REASONS]
+    bars += [("undecided", CAUSES[at].reason, n) for at, n in statistics.possible_causes.items()]
+    bars += [("error", CAUSES[at].name, n) for at, n in statistics.causes.items()]
+    bars += [("error", "in_normal", verdicts[Verdict.IN_NORMAL])]
+    bars = sorted((bar for bar in bars if bar[2]), key=lambda bar: (bar[0] == "error", -bar[2]))
+    return [("real", "real", verdicts[Verdict.REAL]), *bars]
+
+
+def _allele_table(statistics: RunStatistics, *, has_samples: bool) -> Table:
+    def cells(allele: Explained) -> Sequence[object]:
+        row = allele.row
+        posterior, fraction, limit = row[["posterior", "fraction", "limit"]].tolist()
+        return (
+            *(allele.place, allele.change, allele.outcome),
+            f"{posterior:.3f}" if posterior == posterior and allele.stored else None,
+            *(percent(x) if x == x and row["is_covered"] else None for x in (fraction, limit)),
+            allele.sentence(),
+            *[allele.sample] * has_samples,
+        )
+
+    alleles = statistics.explained()
+    caption = "Limit is the least fraction at which the allele would be real nine times in ten."
+    if left_out := statistics.verdicts.total() - len(alleles):
+        caption += (
+            f" {counted(left_out, 'allele')} are left out, the real ones and the list's last first."
+            " Ask about any of them with --site."
+        )
+    columns = (*_COLUMNS, *["Sample"] * has_samples)
+    return Table("The alleles", columns, list(map(cells, alleles)), caption, searchable=True)
 
 
 def _list_in_words(classifier: Classifier, statistics: RunStatistics) -> Iterator[str]:
@@ -178,29 +208,37 @@ def _summary(
         "sites": statistics.sites.total(),
         **{
             f"sites_{k}": statistics.sites[k]
-            for k in ("filtered", "real", "undecided", "not_judged")
+            for k in ("filtered", "in_normal", "real", "undecided", "not_judged")
         },
         "sites_within_noise": statistics.sites_within_noise,
         "sites_off_reference": classifier.listed.off_reference,
         "sites_format": classifier.sites.layout,
-        "alleles": {verdict.name.lower(): statistics.verdicts[verdict] for verdict in Verdict},
-        "causes": {cause: statistics.causes[cause] for cause in CAUSES},
+        "alleles": {
+            **{
+                its.name.lower(): statistics.verdicts[its]
+                for its in Verdict
+                if its is not Verdict.POSSIBLE_CAUSE
+            },
+            **{cause.reason: statistics.possible_causes[at] for at, cause in enumerate(CAUSES)},
+        },
+        "causes": {cause.name: statistics.causes[at] for at, cause in enumerate(CAUSES)},
         "damage": dict(statistics.damage.most_common()),
         "error_motifs": dict(statistics.motifs.most_common(10)),
         "errors_below_q20": statistics.low_quality_errors,
-        "mean_depth": judge.mean_depth,
-        "features": judge.model.feature_set.name,
+        "mean_depth": classifier.mean_depth,
+        "features": "paper" if judge.is_paper else "default",
         "threshold": judge.threshold,
         "fdr": judge.fdr,
         "reads_used": reads["used"],
         "reads_skipped": {reason: n for reason, n in reads.items() if reason != "used"},
+        "umis": classifier.tagged_molecules > 0,
+        "profiles": {name: profiles.summarise(its) for name, its in classifier.profiles.items()},
     }
     if training:
         summary["training"] = training.summary()
-    if training and training.paper_evaluation:
         summary["half_splits"] = [
             {"depth": depth, "all_features": every.mean(), "direction_alone": direction.mean()}
-            for depth, (every, direction) in training.paper_evaluation.accuracies.items()
+            for depth, (every, direction) in training.evaluation.accuracies.items()
         ]
     return summary
 
@@ -211,12 +249,14 @@ def _metrics(statistics: RunStatistics) -> list[Metric]:
     share = 100 * sites["filtered"] / judged if judged else None
     return [
         Metric("sites_judged", "Sites", "Sites with an allele to judge", judged, hidden=True),
-        Metric(
-            "sites_filtered", "Errors", "Sites filtered as systematic errors", sites["filtered"]
-        ),
+        Metric("sites_filtered", "Errors", "Sites filtered as errors", sites["filtered"]),
         Metric("percent_filtered", "% errors", "Share of the sites filtered", share, "{:.1f}", "%"),
         Metric(
-            "sites_undecided", "Undecided", "Sites that the reads can't decide", sites["undecided"]
+            "sites_undecided",
+            "Undecided",
+            "Sites that the reads can't decide",
+            sites["undecided"],
+            hidden=True,
         ),
         Metric(
             "alleles_within_noise",
@@ -227,12 +267,12 @@ def _metrics(statistics: RunStatistics) -> list[Metric]:
         ),
         *(
             Metric(
-                f"errors_{name}",
-                name.capitalize(),
-                f"Alleles {words}",
-                statistics.causes[name],
+                f"errors_{cause.name}",
+                cause.name.capitalize().replace("_", " "),
+                f"Alleles {cause.words}",
+                statistics.causes[at],
                 hidden=True,
             )
-            for name, words in _CAUSES.items()
+            for at, cause in enumerate(CAUSES)
         ),
     ]

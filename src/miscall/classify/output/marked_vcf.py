@@ -1,5 +1,7 @@
 """Mark the records of a VCF, or make records for sites that came without."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TextIO
@@ -7,35 +9,44 @@ from typing import TextIO
 from miscall import __version__
 from miscall.alignments.header import command_line
 from miscall.classify.classifier import Classifier
-from miscall.classify.judging.causes import CAUSES
-from miscall.classify.judging.decisions import JudgedSite
-from miscall.classify.output.columns import (
+from miscall.classify.judging.decisions import (
     FILTER,
+    FILTERS,
     NOISE_FILTER,
-    cause_of,
-    evidence_names,
-    evidence_texts,
-    is_filtered,
-    number,
+    NORMAL_FILTER,
+    Decision,
+    JudgedSite,
 )
-from miscall.classify.verdicts import VERDICT_WORDS, Verdict
+from miscall.classify.output.columns import cause_of, number, text
+from miscall.classify.output.features import COUNTS, Features, counts_of, feature_names
+from miscall.classify.verdicts import CAUSE_NAMES, Verdict, words
 from miscall.formats import vcf
 from miscall.formats.caller_tables import FAILED_DEFINITION
 from miscall.formats.vcf import MISSING
 
-_DEFINITIONS = (
-    f'##FILTER=<ID={FILTER},Description="The reads show a sequencing error, not a variant">',
-    '##INFO=<ID=SYSCALL,Number=A,Type=Float,Description="Posterior probability that the variant '
-    'is real">',
-    "##INFO=<ID=SYSCALL_UNDECIDED,Number=0,Type=Flag,Description=\"The reads can't decide, so the "
-    'record is not filtered">',
-    '##INFO=<ID=SYSCALL_REASON,Number=.,Type=String,Description="Why the reads can\'t decide">',
-    '##INFO=<ID=SYSCALL_CAUSE,Number=A,Type=String,Description="What made an ALT that is an error: '
-    f'{", ".join(CAUSES)}">',
-    '##INFO=<ID=SYSCALL_FDR,Number=A,Type=Float,Description="The false discovery rate at which the '
-    'variant would stand">',
+_FILTERS = {
+    FILTER: "The reads show a sequencing error, not a variant",
+    NORMAL_FILTER: "The normal sample shows the allele too",
+    NOISE_FILTER: "The run's noise could give such reads: SYSCALL_FDR is above {fdr}",
+}
+_INFO = {
+    "SYSCALL": ("A", "Float", "Posterior probability that the allele is in the sample"),
+    "SYSCALL_UNDECIDED": ("0", "Flag", "The reads can't decide, so the record is no error"),
+    "SYSCALL_REASON": (".", "String", "Why the reads can't decide"),
+    "SYSCALL_CAUSE": (
+        "A",
+        "String",
+        f"What made an ALT that is an error: {', '.join(CAUSE_NAMES)}",
+    ),
+    "SYSCALL_FDR": ("A", "Float", "The false discovery rate at which the variant would stand"),
+    "SYSCALL_FRACTION": ("A", "Float", "The share of the molecules that hold the allele"),
+    "SYSCALL_LIMIT": ("A", "Float", "The least fraction that would be real nine times in ten"),
+    "SYSCALL_FEATURES": ("A", "String", "The evidence on each ALT. Format: {features}"),
+}
+_FORMAT = (
+    '##FORMAT=<ID=SYSCALL,Number=A,Type=Float,Description="Posterior probability that the allele '
+    'is in this sample">'
 )
-_KEYS = {f"SYSCALL{key}" for key in ("", "_UNDECIDED", "_REASON", "_CAUSE", "_FDR", "_FEATURES")}
 
 
 def vcf_writer(
@@ -45,45 +56,53 @@ def vcf_writer(
     drop_filtered: bool,
     arguments: Sequence[str],
 ) -> Callable[[JudgedSite], None]:
-    feature_set, fdr = classifier.judge.model.feature_set, classifier.judge.fdr
-    definitions, names = list(_DEFINITIONS), evidence_names(feature_set)
-    # Always declared, since bcftools refuses an expression that names an undeclared filter.
-    limit = "--fdr" if fdr is None else f"{fdr:g}"
-    meaning = f"The run's noise would often give such reads: SYSCALL_FDR is above {limit}"
-    definitions.append(f'##FILTER=<ID={NOISE_FILTER},Description="{meaning}">')
-    if with_features:
-        meaning = f"The evidence on each ALT. Format: {'|'.join(names)}"
-        definitions.append(
-            f'##INFO=<ID=SYSCALL_FEATURES,Number=A,Type=String,Description="{meaning}">'
-        )
+    is_paper, has_samples = classifier.judge.is_paper, len(classifier.sites.samples) > 1
+    names = feature_names(is_paper=is_paper)
+    definitions = _definitions(classifier.judge.fdr, (*COUNTS, *names) if with_features else ())
     command = command_line("syscall-classify", arguments)
+    definitions += [_FORMAT] * has_samples
     definitions += [f"##miscallVersion={__version__}", f"##miscallCommand={command}"]
     (classifier.sites.vcf_header or _new_header(classifier)).write(stream, definitions)
+    columns = {library.column for library in classifier.libraries}
+
+    def features(decision: Decision | None) -> str:
+        row = decision.row if decision else None
+        values = (*counts_of(row), *map(Features(row, is_paper=is_paper).get, names))
+        return "|".join(text(value, MISSING) for value in values)
 
     def write(judged: JudgedSite) -> None:
         record = judged.site.record or _new_record(judged)
-        if judged.outcome == "undecided" and _is_anothers_verdict(record, classifier.columns):
-            # The summary counts what the file says.
-            judged.outcome = "filtered" if record.has_filter(FILTER) else "real"
-            judged.is_within_noise = record.has_filter(NOISE_FILTER)
+        if judged.outcome == "undecided" and _is_anothers_verdict(record, columns):
+            _adopt_verdict(judged, record)
         else:
             items = _info_items(judged)
             if with_features and judged.site.alts and judged.outcome != "not_judged":
-                rows = (
-                    evidence_texts(d, feature_set, MISSING, len(names)) for d in judged.decisions
-                )
-                items.append("SYSCALL_FEATURES=" + ",".join(map("|".join, rows)))
-            record.replace_info(_KEYS, items)
-            record.set_filter(FILTER, judged.outcome == "filtered")
-            record.set_filter(NOISE_FILTER, judged.is_within_noise)
-        if not (drop_filtered and is_filtered(judged)):
+                items.append("SYSCALL_FEATURES=" + ",".join(map(features, judged.decisions)))
+            record.replace_info(_INFO, items)
+            for name in FILTERS:
+                record.set_filter(name, name in judged.filters)
+        if has_samples and judged.outcome != "not_judged":
+            record.replace_format("SYSCALL", _posteriors_by_sample(judged.decisions))
+        if not (drop_filtered and judged.filters):
             stream.write(str(record))
 
     return write
 
 
+def _definitions(fdr: float | None, features: Sequence[str]) -> list[str]:
+    """Filters are always declared, since bcftools refuses an expression that names another."""
+    lines = [f'##FILTER=<ID={key},Description="{meaning}">' for key, meaning in _FILTERS.items()]
+    lines += [
+        f'##INFO=<ID={key},Number={count},Type={kind},Description="{meaning}">'
+        for key, (count, kind, meaning) in _INFO.items()
+        if features or key != "SYSCALL_FEATURES"
+    ]
+    blanks = {"fdr": "--fdr" if fdr is None else f"{fdr:g}", "features": "|".join(features)}
+    return [line.format(**blanks) for line in lines]
+
+
 def _new_header(classifier: Classifier) -> vcf.VcfHeader:
-    reference = classifier.reads.reference
+    reference = classifier.inputs[0].reference
     contigs = filter(reference.__contains__, classifier.listed.contigs)
     header = vcf.VcfHeader.for_contigs((name, reference.length(name)) for name in contigs)
     is_table = classifier.sites.lines is not None
@@ -97,33 +116,57 @@ def _new_record(judged: JudgedSite) -> vcf.VcfRecord:
     return vcf.VcfRecord(fields, site.line)
 
 
-def _is_anothers_verdict(record: vcf.VcfRecord, with_reads: Sequence[int]) -> bool:
+def _is_anothers_verdict(record: vcf.VcfRecord, with_reads: set[int]) -> bool:
     """Whether an earlier run decided the record, perhaps by a sample that this run lacks."""
     if not record.has_info("SYSCALL") or record.has_info("SYSCALL_UNDECIDED"):
         return False
     samples = range(len(record.fields) - vcf.FIRST_SAMPLE)
     alleles = range(1, record.fields[vcf.ALT].count(",") + 2)
     carriers = [s for s in samples if any(record.carries(s, allele) for allele in alleles)]
-    return not set(carriers or samples) <= set(with_reads)
+    return not set(carriers or samples) <= with_reads
+
+
+def _adopt_verdict(judged: JudgedSite, record: vcf.VcfRecord) -> None:
+    """So that the summary counts what the file says."""
+    judged.filters = list(filter(record.has_filter, FILTERS))
+    judged.outcome = "in_normal" if NORMAL_FILTER in judged.filters else "real"
+    if FILTER in judged.filters:
+        judged.outcome = "filtered"
 
 
 def _info_items(judged: JudgedSite) -> list[str]:
-    posteriors, causes, rates = [], [], []
-    for decision in judged.decisions:
-        posteriors.append(number(decision.posterior, MISSING) if decision else MISSING)
-        causes.append(cause_of(decision))
-        rates.append(number(decision.fdr, MISSING) if decision else MISSING)
+    by_key = zip(*map(_info_values, judged.decisions), strict=True)
+    keys = "SYSCALL", "SYSCALL_CAUSE", "SYSCALL_FDR", "SYSCALL_FRACTION", "SYSCALL_LIMIT"
     items = [
-        key + ",".join(values)
-        for key, values in (
-            ("SYSCALL=", posteriors),
-            ("SYSCALL_CAUSE=", causes),
-            ("SYSCALL_FDR=", rates),
-        )
+        f"{key}={','.join(values)}"
+        for key, values in zip(keys, by_key, strict=False)
         if values.count(MISSING) < len(values)
     ]
     if judged.outcome == "undecided":
-        undecided = [d for d in judged.decisions if d and d.verdict != Verdict.ERROR]
-        reasons = dict.fromkeys(VERDICT_WORDS[decision.verdict][1] for decision in undecided)
+        undecided = [d for d in judged.decisions if d and d.verdict > Verdict.IN_NORMAL]
+        reasons = dict.fromkeys(words(its.verdict, its.cause)[1] for its in undecided)
         items += ["SYSCALL_UNDECIDED", "SYSCALL_REASON=" + (",".join(reasons) or "other_allele")]
     return items
+
+
+def _info_values(its: Decision | None) -> tuple[str, ...]:
+    if its is None:
+        return (MISSING,) * 5
+    posterior, *rest = (
+        number(x, MISSING) for x in (its.posterior, its.fdr, its.fraction, its.limit)
+    )
+    return posterior, cause_of(its), *rest
+
+
+def _posteriors_by_sample(decisions: Sequence[Decision | None]) -> dict[int, str]:
+    """By the VCF's column. Where several libraries share one, the likeliest speaks."""
+    by_column: dict[int, list[float]] = defaultdict(lambda: [math.nan] * len(decisions))
+    for allele, decision in enumerate(decisions):
+        for its in decision.samples if decision else ():
+            values = by_column[its.library.column]
+            if math.isnan(values[allele]) or its.posterior > values[allele]:
+                values[allele] = its.posterior
+    return {
+        column: ",".join(number(value, MISSING) for value in values)
+        for column, values in by_column.items()
+    }

@@ -1,153 +1,119 @@
 """The pictures of the report."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from miscall.classify.output.statistics import POSTERIOR_BINS, RunStatistics
-from miscall.classify.verdicts import VERDICT_WORDS, Verdict
-from miscall.report.figures import BLUE, GREY, RED, new_figure
-from miscall.report.findings import Plot
+from miscall.classify.output.explanation import Explained, Group
+from miscall.classify.verdicts import CAUSE_NAMES, Verdict
+from miscall.model.profile import LIMIT_RANKS, Profile
+from miscall.report.figures import BLUE, GREEN, GREY, ORANGE, RED, new_figure, plain_text
+from miscall.report.findings import Plot, percent
 
-if TYPE_CHECKING:
-    from miscall.classify.training.evaluation import PaperEvaluation
-    from miscall.classify.training.own_run import Training
-
-_COLOURS = {"real": BLUE, "undecided": GREY, "error": RED}
 _WIDTH = 4.6  # inches, at which a phone shows the labels at nearly their size
+_MOST_DRAWN = 12  # alleles
+_DOTS_ACROSS, _MOST_DOTS = 40, 240
+_LEAST_WEIGHT = 0.0005  # that gets a bar
 
 
 def draw_plots(
-    statistics: RunStatistics, threshold: float, training: Training | None
+    bars: Sequence[tuple[str, str, int]],
+    alleles: Sequence[Explained],
+    profiles: Mapping[str, Profile],
 ) -> Iterator[Plot]:
-    if statistics.posteriors:
+    """`bars` have a class of verdict, a name and a number of alleles."""
+    if len({allele.place for allele in alleles}) > 1:
         yield Plot(
             "What became of the alleles",
-            "Errors are orange and named by their cause. Undecided alleles are grey, and stay in.",
-            verdict_figure(statistics),
+            "Filtered alleles are orange and named by their cause. Undecided ones are grey.",
+            verdict_figure(bars),
         )
+    for allele in alleles if len(alleles) <= _MOST_DRAWN else ():
+        if allele.row["depth"].any():
+            title = f"{allele.place} {allele.change}, {allele.outcome}"
+            yield Plot(title, allele.sentence(), allele_figure(allele))
+    if any(any(curve) for profile in profiles.values() for curve in profile.limits.values()):
         yield Plot(
-            "What the reads show",
-            "Each dot is an allele. A variant shows in both directions, near the diagonal, with "
-            "base calls as good as the reference's. The instrument's errors lie along an axis or "
-            "have poorer base calls.",
-            evidence_figure(statistics),
-        )
-        yield Plot(
-            "How sure the verdicts are",
-            "Alleles left of the dashed line are errors, unless the reads can't decide.",
-            posterior_figure(statistics, threshold),
-        )
-    evaluation = training and training.paper_evaluation
-    if evaluation and evaluation.accuracies:
-        yield Plot(
-            "Accuracy at each depth",
-            "The share of sites classified rightly in each of 100 random half splits of the sites "
-            "labelled by overlapping mates, as in Figure 6 of the SysCall paper.",
-            half_split_figure(evaluation),
-        )
-    if evaluation and len(evaluation.error_t) + len(evaluation.variant_t):
-        yield Plot(
-            "Quality at the site against the next cycle",
-            "Further left, a site's quality dips more against the next cycle's. This is the paired "
-            "t statistic of the labelled sites, as in Figure 8 of the SysCall paper.",
-            t_figure(evaluation),
+            "What this run could have seen",
+            "The share of the covered sites at which a variant of each fraction would be called "
+            "real nine times in ten." + " Each line is one sample's." * (len(profiles) > 1),
+            limit_figure(profiles),
         )
 
 
-def verdict_figure(statistics: RunStatistics) -> Figure:
-    bars = [("real", statistics.verdicts[Verdict.REAL], BLUE)]
-    bars += [
-        (VERDICT_WORDS[verdict][1].replace("_", " "), count, GREY)
-        for verdict, count in statistics.verdicts.most_common()
-        if VERDICT_WORDS[verdict][0] == "undecided"
-    ]
-    bars += [(cause, count, RED) for cause, count in statistics.causes.most_common()]
-    labels, counts, colours = zip(*reversed(bars), strict=True)
+def verdict_figure(bars: Sequence[tuple[str, str, int]]) -> Figure:
+    kinds, names, counts = zip(*reversed(bars), strict=True)
+    colours = [{"real": BLUE, "undecided": GREY}.get(kind, RED) for kind in kinds]
     figure = new_figure(_WIDTH, 0.7 + 0.25 * len(bars))
     axes = figure.subplots()
+    labels = [name.replace("_", " ") for name in names]
     axes.bar_label(axes.barh(labels, counts, color=colours), fmt="{:,.0f}", padding=3)
     axes.set(xlabel="alleles", xmargin=0.12)
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     return figure
 
 
-def evidence_figure(statistics: RunStatistics) -> Figure:
-    figure = new_figure(_WIDTH, 7)
-    directions, qualities = figure.subplots(2, 1)
-    for name, rows in statistics.examples().items():
-        fractions = rows["calls"] / np.maximum(rows["depth"], 1)
-        for axes, x, y in (
-            (directions, *fractions.T),
-            (qualities, rows["reference_quality"], rows["quality"]),
+def allele_figure(allele: Explained) -> Figure:
+    """Its molecules as dots, above the weight of each explanation."""
+    groups, row = allele.groups(), allele.row
+    per_dot = math.ceil(max(group.molecules for group in groups) / _MOST_DOTS)
+    lines = sum(math.ceil(group.molecules / per_dot / _DOTS_ACROSS) + 3 for group in groups)
+    weights = {"variant": row["posterior"], "plain noise": row["noise"]}
+    weights |= dict(zip(CAUSE_NAMES, row["weights"].tolist(), strict=True))
+    has_weights = allele.verdict > Verdict.NO_ALT_CALLS or allele.verdict < Verdict.NO_COVERAGE
+    shown = {name: x for name, x in weights.items() if x >= _LEAST_WEIGHT or name == "variant"}
+    heights = [0.11 * lines + 0.1, *[0.22 * len(shown) + 0.45] * has_weights]
+    figure = new_figure(_WIDTH, sum(heights))
+    panels = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
+    _draw_molecules(panels[0].subplots(), groups, per_dot)
+    if has_weights:
+        axes, names = panels[1].subplots(), sorted(shown, key=shown.__getitem__)
+        colours = [{"variant": BLUE, "plain noise": GREY}.get(name, RED) for name in names]
+        values = [float(shown[name]) for name in names]
+        bars = axes.barh([name.replace("_", " ") for name in names], values, color=colours)
+        axes.bar_label(bars, [f"{value:.1%}" for value in values], padding=3)
+        axes.set(xlim=(0, 1.2), xticks=[], xlabel="probability of each explanation")
+        axes.spines.bottom.set_visible(False)
+    return figure
+
+
+def _draw_molecules(axes: Axes, groups: Sequence[Group], per_dot: int) -> None:
+    top = 0.0
+    for group in groups:
+        showing, dots = (math.ceil(count / per_dot) for count in (group.showing, group.molecules))
+        label = f"{group.showing:,} of {group.molecules:,} molecules {group.words}"
+        axes.text(-0.4, top + 1.2, plain_text(label), fontsize=8, wrap=True, va="bottom")
+        lines, columns = np.divmod(np.arange(dots), _DOTS_ACROSS)
+        colours = np.where(np.arange(dots) < showing, "black", "#cfd6dd")
+        axes.scatter(columns, top + 2.2 + lines, s=30, c=colours, linewidths=0)
+        top += math.ceil(dots / _DOTS_ACROSS) + 3
+    scale = f"; a dot is {per_dot:,} molecules" * (per_dot > 1)
+    axes.text(-0.4, top, f"Black dots show the allele{scale}.", fontsize=7, color="#55606d")
+    axes.set(xlim=(-0.6, _DOTS_ACROSS), ylim=(top + 0.3, -0.6))
+    axes.set_axis_off()
+
+
+def limit_figure(profiles: Mapping[str, Profile]) -> Figure:
+    figure = new_figure(_WIDTH, 2.9)
+    axes = figure.subplots()
+    for number, profile in enumerate(profiles.values()):
+        for (kind, curve), colour in zip(
+            profile.limits.items(), (BLUE, ORANGE, GREEN), strict=False
         ):
-            axes.scatter(x, y, s=12, color=_COLOURS[name], alpha=0.55, linewidths=0, label=name)
-    for axes, top in ((directions, 1), (qualities, 42)):
-        axes.plot([0, top], [0, top], color=GREY, linewidth=0.6, zorder=0)
-    directions.set(xlabel="share of the forward reads", ylabel="share of the reverse reads")
-    directions.xaxis.set_major_formatter(PercentFormatter(1))
-    directions.yaxis.set_major_formatter(PercentFormatter(1))
-    qualities.set(xlabel="mean quality of the reference base", ylabel="mean quality of the allele")
-    figure.legend(
-        *qualities.get_legend_handles_labels(), loc="outside upper center", ncols=3, markerscale=2
-    )
-    return figure
-
-
-def posterior_figure(statistics: RunStatistics, threshold: float) -> Figure:
-    figure = new_figure(_WIDTH, 2.6)
-    axes = figure.subplots()
-    left, bottom = np.arange(POSTERIOR_BINS) / POSTERIOR_BINS, np.zeros(POSTERIOR_BINS)
-    for name, colour in _COLOURS.items():
-        counts = np.array([statistics.posteriors[name, number] for number in range(POSTERIOR_BINS)])
-        axes.bar(left, counts, 1 / POSTERIOR_BINS, bottom, align="edge", color=colour, label=name)
-        bottom += counts
-    axes.axvline(threshold, color="black", linestyle="--", linewidth=0.8)
-    axes.set(xlabel="probability of a variant rather than a known error", ylabel="alleles")
-    axes.set(xlim=(0, 1), ylim=(0, 1.05 * bottom.max()))
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+            limits = [limit for limit in curve if limit]
+            shares = LIMIT_RANKS[: len(limits)].tolist()
+            x, y = [*limits[:1], *limits, 1], [0, *shares, *shares[-1:]]
+            axes.plot(x, y, color=colour, linewidth=1.2, label=None if number else kind)
+    axes.set(xscale="log", xlabel="variant's fraction", ylabel="covered sites", ylim=(0, 1))
+    lowest = axes.get_xlim()[0]
+    ticks = [x for x in (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1) if x >= lowest]
+    axes.set_xticks(ticks)
+    axes.set_xticks([], minor=True)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: percent(x)))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper center", ncols=3)
-    return figure
-
-
-def half_split_figure(evaluation: PaperEvaluation) -> Figure:
-    figure = new_figure(_WIDTH)
-    axes = figure.subplots()
-    places = np.arange(len(evaluation.accuracies))
-    for number, (label, colour) in enumerate(
-        (("all six features", BLUE), ("direction alone", "white"))
-    ):
-        axes.boxplot(
-            [pair[number] for pair in evaluation.accuracies.values()],
-            positions=places + 0.3 * number - 0.15,
-            widths=0.25,
-            patch_artist=True,
-            boxprops={"facecolor": colour},
-            medianprops={"color": "black"},
-            flierprops={"markersize": 2},
-            label=label,
-        )
-    axes.set_xticks(places, [f"{depth}×" for depth in evaluation.accuracies])
-    axes.set(xlabel="depth", ylabel="classified rightly")
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    figure.legend(loc="outside upper center", ncols=3)
-    return figure
-
-
-def t_figure(evaluation: PaperEvaluation) -> Figure:
-    figure = new_figure(_WIDTH)
-    axes = figure.subplots()
-    edges = np.linspace(-40, 20, 61).tolist()
-    for values, label, colour in (
-        (evaluation.variant_t, "variants", BLUE),
-        (evaluation.error_t, "errors", RED),
-    ):
-        axes.hist(values.clip(edges[0], edges[-1]), edges, color=colour, alpha=0.6, label=label)
-    axes.set(xlabel="paired t (the outer bars hold all values beyond them)", ylabel="sites")
-    axes.legend()
     return figure

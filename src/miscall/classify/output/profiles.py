@@ -1,100 +1,112 @@
 """Say what was learned of each sample's run."""
 
-import math
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
+from miscall.model.profile import ALLELE_KINDS, LIMIT_RANKS, Profile
+from miscall.report.findings import Metric, Table, percent
 
-from miscall.classify.judging.tallies import INSIDE
-from miscall.classify.profile.run import Profile
-from miscall.formats.bases import BASES
-from miscall.report.findings import Metric, Table
-from miscall.stats.damage_rule import DAMAGE_EXCESS, END_EXCESS
-
-_KINDS = ("transitions", "transversions", "indels")
-_COLUMNS = ("Sample", "Typical depth", "Transitions", "Transversions", "Indels outside repeats")
-_FEW_CALLS = 100_000  # they hold about as many good mismatches as the bundled rates weigh
-
-
-class Description(NamedTuple):
-    sentences: list[str]
-    summary: dict[str, Any]
-    metrics: list[Metric]
-    table: Table
+CONTAMINATED = 0.02  # clean samples are estimated below this
+_COLUMNS = (
+    *("Sample", "Median depth", "Transitions", "Transversions", "Indels outside repeats"),
+    *("Damage", "Contamination"),
+)
+_FEW_CALLS = 100_000  # they hold about as many good mismatches as the usual rates weigh
+_MOST_NAMED = 8  # samples that get sentences of their own
 
 
-def describe_profiles(profiles: Mapping[str, Profile]) -> Description:
-    summary = {name: _summary(profile) for name, profile in profiles.items()}
-    rows = [
-        (name, its["depth"], *map(_percent, its["detection_limits"].values()))
-        for name, its in summary.items()
-    ]
-    table = Table("The least share of the reads that can be told from noise", _COLUMNS, rows)
-    if len(summary) != 1:
-        return Description([], summary, [], table)
-    (only,) = summary.values()
-    metrics = [
-        Metric(
-            f"detection_limit_{kind}",
-            f"Limit, {kind}",
-            f"The least share of the reads at which {kind} can be told from noise",
-            None if math.isnan(limit) else 100 * limit,
-            "{:.1f}",
-            "%",
-            hidden=True,
-        )
-        for kind, limit in only["detection_limits"].items()
-    ]
-    return Description(_sentences(only), summary, metrics, table)
-
-
-def _summary(profile: Profile) -> dict[str, Any]:
-    damage = profile.substitutions.damage
+def summarise(profile: Profile) -> dict[str, Any]:
+    faults, traits = profile.faults, profile.traits
     return {
-        "base_calls": profile.calls,
-        "depth": profile.depth,
-        "stranded": profile.is_stranded,
-        "detection_limits": profile.detection_limits(),
+        "base_calls": traits.base_calls,
+        "depth": traits.depth,
+        "stranded": traits.is_stranded,
+        "detection_limits": median_limits(profile),
+        "limit_curve": {"share_of_sites": LIMIT_RANKS.round(4), **profile.limits},
         "damage_rates": {
-            f"{BASES[base]}>{BASES[wrong]}": {
-                "inside": damage[base, wrong, INSIDE],
-                "at_ends": damage[base, wrong].max(),
+            change: {
+                "inside": faults.damage.get(change, 0),
+                "at_ends": faults.end_damage.get(change, faults.damage.get(change)),
             }
-            for base, wrong in np.argwhere(damage.any(axis=2))
+            for change in {**faults.damage, **faults.end_damage}
         },
+        "hairpins": faults.hairpins,
+        "contamination": profile.contamination,
     }
 
 
-def _sentences(summary: Mapping[str, Any]) -> list[str]:
-    limits, sentences = summary["detection_limits"], []
-    if not any(map(math.isnan, limits.values())):
-        transitions, transversions, indels = (_percent(limits[kind]) for kind in _KINDS)
-        sentences.append(
-            f"At this run's typical depth of {summary['depth']:,.0f}, a variant can be told from "
-            f"noise once {transitions} of the reads show it (transitions), {transversions} "
-            f"(transversions) or {indels} (indels outside repeats)."
+def median_limits(profile: Profile) -> dict[str, float | None]:
+    limits = {kind: profile.limits.get(kind, [None]) for kind in ALLELE_KINDS}
+    return {kind: curve[len(curve) // 2] for kind, curve in limits.items()}
+
+
+def sentences(profiles: Mapping[str, Profile]) -> Iterator[str]:
+    if len(profiles) == 1:
+        yield from _sentences(*profiles.values())
+        return
+    # Those with a fault come first.
+    names = sorted(profiles, key=lambda name: not any(_faults(profiles[name])))
+    for name in names[:_MOST_NAMED]:
+        yield f"{name}: {' '.join(_sentences(profiles[name]))}"
+    if names[_MOST_NAMED:]:
+        yield f"The report and the summary have the other {len(names) - _MOST_NAMED:,} samples."
+
+
+def table(profiles: Mapping[str, Profile]) -> Table:
+    rows = [
+        (
+            *(name, its.traits.depth, *map(_share, median_limits(its).values())),
+            ", ".join({**its.faults.damage, **its.faults.end_damage}) or "none",
+            _share(its.contamination),
         )
-    sentences.extend(_damage_in_words(summary["damage_rates"]))
-    if summary["base_calls"] < _FEW_CALLS:
-        sentences.append("There were few reads to learn the noise from, so usual rates filled in.")
-    return sentences
+        for name, its in profiles.items()
+    ]
+    caption = "The three limits are the least fractions that half the covered sites could show."
+    return Table("Each sample's run", _COLUMNS, rows, caption)
 
 
-def _damage_in_words(rates: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
-    """Every library has a little, so this names only what errorpair-scan calls a problem."""
-    for key, least, where in (
-        ("inside", DAMAGE_EXCESS, "on each molecule's original strand"),
-        ("at_ends", END_EXCESS, "at the ends of its molecules"),
+def metrics(profile: Profile) -> list[Metric]:
+    def share(key: str, title: str, meaning: str, value: float | None) -> Metric:
+        is_notable = key == "contamination" and (value or 0) >= CONTAMINATED
+        return Metric(key, title, meaning, value and 100 * value, "{:.1f}", "%", not is_notable)
+
+    meaning = "The least fraction at which {} could be seen at half the covered sites"
+    limits = (
+        share(f"detection_limit_{kind}", f"Limit, {kind}", meaning.format(kind), limit)
+        for kind, limit in median_limits(profile).items()
+    )
+    others = "Share of the reads that come from another individual"
+    return [*limits, share("contamination", "Contamination", others, profile.contamination)]
+
+
+def _sentences(profile: Profile) -> Iterator[str]:
+    yield from _faults(profile)
+    limits, depth = median_limits(profile), f"median depth {profile.traits.depth:,.0f}"
+    seen = [f"{kind} from {percent(limit)}" for kind, limit in limits.items() if limit]
+    if seen:
+        yield f"Half the covered sites ({depth}) could show {', '.join(seen)}."
+    else:
+        yield f"Most covered sites ({depth}) have too few reads to be sure of showing a variant."
+    if profile.traits.base_calls < _FEW_CALLS:
+        yield "There were few reads to learn the noise from, so usual rates filled in."
+
+
+def _faults(profile: Profile) -> Iterator[str]:
+    faults = profile.faults
+    for rates, where in (
+        (faults.damage, "on each molecule's original strand"),
+        (faults.end_damage, "at the ends of its molecules"),
     ):
-        rate, change = max(((its[key], name) for name, its in rates.items()), default=(0, ""))
-        if rate >= least:
-            yield (
-                f"The library is damaged: {where}, {_percent(rate)} of the {change[0]} bases "
-                f"became {change[2]}. The verdicts allow for that."
-            )
-            return
+        if changes := [f"{percent(x)} of {name[0]} became {name[2]}" for name, x in rates.items()]:
+            yield f"The library is damaged: {where}, {' and '.join(changes)}."
+    if faults.hairpins:
+        yield "Some molecules folded back on themselves (hairpins)."
+    if (share := profile.contamination or 0) >= CONTAMINATED:
+        yield (
+            f"Contamination: about {percent(share)} of the reads seem to come from another "
+            "individual, whose alleles are not filtered."
+        )
 
 
-def _percent(share: float) -> str:
-    return "–" if math.isnan(share) else f"{float(f'{100 * share:.2g}'):g}%"
+def _share(share: float | None) -> str:
+    return "–" if share is None else percent(share)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TextIO
 
 from miscall.classify.judging.decisions import JudgedSite
-from miscall.classify.output.columns import is_filtered
+from miscall.classify.output.columns import count_our_columns
 from miscall.classify.sites import Sites
 from miscall.errors import DataError, UsageError
 from miscall.formats.tables import Line, Role
@@ -24,8 +24,8 @@ def user_table_writer(
         raise UsageError("--format table needs a table as --sites; use --format tsv")
     width, earlier = 0, 0
     for line in sites.lines():
-        if line.role is Role.HEADER and line.fields[-len(columns) :] == list(columns):
-            earlier = len(columns)  # an earlier run's columns give way
+        if line.role is Role.HEADER:
+            earlier = count_our_columns(line.fields)  # which give way
         if line.role is not Role.OTHER:
             width = max(width, len(line.fields) - earlier)
     lines = sites.lines()
@@ -33,7 +33,10 @@ def user_table_writer(
     def extend(line: Line, added: Iterable[str]) -> None:
         own = line.text.rsplit(line.separator, earlier)[0]
         padding = ["NA" if line.separator == " " else ""] * (width + earlier - len(line.fields))
-        stream.write(line.separator.join((own, *padding, *added)) + "\n")
+        cells = (
+            cell.replace(line.separator, "_") for cell in added
+        )  # a sample's name may hold one
+        stream.write(line.separator.join((own, *padding, *cells)) + "\n")
 
     def copy_up_to_row() -> Line | None:
         for line in lines:
@@ -54,7 +57,7 @@ def user_table_writer(
                 f"{sites.name}, line {judged.site.line}: --format table needs one site in each "
                 "row, and this interval has more; use --format bed"
             )
-        if not (drop_filtered and is_filtered(judged)):
+        if not (drop_filtered and judged.filters):
             extend(row, map(_BETWEEN_ALLELES.join, zip(*values(judged), strict=True)))
         row = copy_up_to_row()
 

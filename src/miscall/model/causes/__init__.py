@@ -1,1 +1,1 @@
-"""The causes of false alleles, one in each module. `miscall.model.cause` says what they must tell."""
+"""The causes of false alleles, one in each module. `model.cause` says what they must tell."""

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from miscall.model import library
-from miscall.model.cause import Cause, Way
+from miscall.model.cause import Cause, Evidence, Split, Way
 from miscall.model.rates import Rate, classes
 from miscall.model.scene import Scene
 from miscall.model.traits import Traits
 from miscall.molecules.piles import Piles
+from miscall.report.findings import percent
 
 _USUAL = 5e-6  # of the molecules; every library has a little
 _END_BANDS = (1, 3, 6, 12)  # bases from a molecule's end
@@ -20,6 +21,11 @@ _ALONG[[4 * true + wrong for true, wrong in library.STRAND_DAMAGE.values()]] = T
 class Damage(Cause):
     name = "damage"
     words = "from damaged DNA or frayed ends"
+    groups = (
+        ("of the original strand that damage would change", "of the other strand"),
+        (f"that end within {_END_BANDS[-1]} bases", "that end further off"),
+    )
+    figure_name = "rate"
 
     def rate(self, piles: Piles, traits: Traits) -> Rate:
         change = _on_original_strand(piles)
@@ -47,6 +53,19 @@ class Damage(Cause):
         reach = _ALONG[_on_original_strand(piles)] & scene.is_sampled
         kinds = np.maximum(change, 15 - change), 16
         yield Way("hot spots", reach, {0.03: 2e-5, 0.2: 1e-5}, can_be * 1.0, kinds)
+
+    def split(self, scene: Scene) -> Split:
+        piles = scene.piles
+        places = _ALONG[_on_original_strand(piles)], piles.nearer_end < _END_BANDS[-1]
+        on_strand, at_ends = (scene.shown_total(place[scene.shown]) for place in places)
+        grouping = ((at_ends > on_strand) | (piles.total(places[0]) == 0)).astype(int)
+        is_reached = np.choose(piles.each(grouping), places)
+        return Split(is_reached, piles.mean(scene.parts[self.name], is_reached), grouping)
+
+    def sentence(self, evidence: Evidence) -> str:
+        return (
+            f"{evidence.where}; this library has that change in {percent(evidence.figure)} of such."
+        )
 
 
 def _on_original_strand(piles: Piles) -> np.ndarray:

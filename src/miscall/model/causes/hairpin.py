@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from miscall.model.cause import Cause, Way
+from miscall.model.cause import Cause, Split, Way
 from miscall.model.scene import Scene
 from miscall.molecules.terms import Mark
 
@@ -15,6 +15,7 @@ _UNMARKED = 0.1  # a misread base, or a short stem, hides the mark
 class Hairpin(Cause):
     name = "hairpin"
     words = "from molecules that folded back on themselves"
+    groups = (("whose end copies the other strand nearby", "without that mark"),)
 
     def ways(self, scene: Scene) -> Iterator[Way]:
         piles = scene.piles
@@ -22,6 +23,9 @@ class Hairpin(Cause):
         could_fold = np.minimum(*piles["flanks"]) < _FOLDED_END
         reach = np.maximum(is_marked, np.float32(_UNMARKED) * could_fold)
         yield Way("folds", reach, {0.5: 3e-5}, (piles.total(is_marked) > 0) * 1.0)
+
+    def split(self, scene: Scene) -> Split:
+        return Split(scene.piles.has(Mark.HAIRPIN))
 
 
 CAUSE = Hairpin()

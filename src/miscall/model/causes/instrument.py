@@ -1,21 +1,31 @@
 """The instrument misreads a site: in one direction, or with poor base calls in either."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from miscall.model.background import STATED
-from miscall.model.cause import Cause, Way
+from miscall.model.cause import Cause, Evidence, Split, Way
 from miscall.model.scene import Scene
-from miscall.pileup.terms import CONFIDENT_QUALITY, Floats
+from miscall.pileup.terms import CONFIDENT_QUALITY, GOOD_QUALITY, Floats
 
-_POOR = np.minimum(STATED / 0.05, 1).astype(np.float32)  # 1 up to Q13, and a tenth with each 10 more
+_POOR = np.minimum(STATED / 0.05, 1).astype(
+    np.float32
+)  # 1 up to Q13, and a tenth with each 10 more
+_LISTED, _LISTED_AMOUNT = 3, 0.4  # the odds that a panel's site errs in this sample too
 _TRACE = 0.01  # of one direction's errors, in the other
 
 
 class Instrument(Cause):
     name = "instrument"
     words = "misread by the instrument"
+    groups = (
+        ("that were read forward", "that were read only in reverse"),
+        ("that were read in reverse", "that were read only forward"),
+        ("whose base call is poor", "whose base call is good"),
+    )
+    figure_name = "contradicted"
 
     def ways(self, scene: Scene) -> Iterator[Way]:
         piles = scene.piles
@@ -24,7 +34,7 @@ class Instrument(Cause):
         middling, any_call = np.sqrt(poor), is_read.astype(np.float32)
         doubt = scene.has_templates
 
-        def way(name: str, by_direction: np.ndarray, usual: dict[float, float], **more: object) -> Way:
+        def way(name: str, by_direction: np.ndarray, usual: dict[float, float], **more: Any) -> Way:
             gain = (by_direction[:, scene.shown] * scene.shown_direction_ratio).sum(axis=0)
             return Way(name, by_direction.sum(axis=0).clip(max=1), usual, gain=gain, **more)
 
@@ -34,14 +44,39 @@ class Instrument(Cause):
             kinds = np.where(piles.is_indel, 0, 4 * change + before), 64
             side = np.roll(np.array([[1], [_TRACE]], np.float32), direction)
             yield way("poor calls one way", poor * side, {0.2: 1e-3, 0.7: 2e-4}, kinds=kinds)
-            yield way("most calls one way", middling * side, {0.1: 1e-4, 0.6: 2e-5}, kinds=kinds, doubt=doubt)
+            yield way(
+                "most calls one way",
+                middling * side,
+                {0.1: 1e-4, 0.6: 2e-5},
+                kinds=kinds,
+                doubt=doubt,
+            )
             usual = {0.08: 2e-6, 0.5: 1e-5}
             yield way("any calls one way", any_call * side, usual, kinds=kinds, doubt=doubt)
+            if scene.panel:
+                rate = scene.panel.error_rates(piles.keys, piles.alleles["base"], direction)
+                rate[piles.is_indel] = 0
+                listed = any_call * side * piles.each(np.minimum(rate / _LISTED_AMOUNT, 1))
+                yield way("in the panel", listed, {_LISTED_AMOUNT: _LISTED}, odds=1.0 * (rate > 0))
 
     def misread_share(self, scene: Scene) -> Floats:
         """A confident base call that no mate contradicts may as well be the library's noise."""
         confident = STATED[CONFIDENT_QUALITY] / 3
         return np.asarray(1 / (scene.shown_base + confident * scene.shown_ratio))
+
+    def split(self, scene: Scene) -> Split:
+        """By quality if most of the allele's base calls are poor, or else by direction."""
+        piles, calls = scene.piles, scene.piles["calls"]
+        counts = np.where(piles.shows, calls > 0, calls != 0)
+        is_poor = (piles["quality"] * counts).max(axis=0) < GOOD_QUALITY
+        shares = piles.alleles["calls"] / piles.alleles["depth"].clip(1)
+        grouping = np.where(scene.shown_mean(is_poor[scene.shown]) > 0.5, 2, shares.argmax(axis=1))
+        is_reached = np.choose(piles.each(grouping), (*counts, is_poor))
+        return Split(is_reached, piles.alleles["contradicted"], grouping)
+
+    def sentence(self, evidence: Evidence) -> str:
+        mates = f"; the mate reads otherwise in {evidence.figure:,.0f}" * bool(evidence.figure)
+        return f"{evidence.where}{mates}."
 
 
 CAUSE = Instrument()

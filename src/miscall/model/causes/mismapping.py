@@ -3,13 +3,15 @@
 import numpy as np
 
 from miscall.model.amounts import SHARES
-from miscall.model.cause import Cause
+from miscall.model.cause import Cause, Evidence, Split
 from miscall.model.scene import Scene
 from miscall.molecules.terms import Mark
 from miscall.pileup.terms import Floats
 
 _USUAL_ODDS = 0.1  # against a variant, before the reads are seen
-_BY_FRACTION = np.interp(SHARES, [0.33, 0.5, 0.8], [1, 0.25, 0.001])  # foreign reads are seldom most
+_BY_FRACTION = np.interp(
+    SHARES, [0.33, 0.5, 0.8], [1, 0.25, 0.001]
+)  # foreign reads are seldom most
 _FOREIGN_ALLELES = 5  # that a foreign read has beside the one in question, on average
 _OWN_ALLELES = 0.25  # the same for the sample's own haplotypes, at least
 _DIVERGENT = 0.01  # of the sample's own haplotypes are as far from the reference as foreign reads
@@ -21,13 +23,23 @@ _MISPLACED_FOLD = 300  # where all the allele's reads are placed unsurely, and n
 class Mismapping(Cause):
     name = "mismapping"
     words = "from reads that belong elsewhere"
+    groups = (("with a low mapping quality, a long clip or a stray mate", "that fit well"),)
+    figure_name = "linked"
 
     def lookalike(self, scene: Scene) -> Floats:
         piles, shown = scene.piles, scene.shown
         linked = scene.shown_mean(piles["linked"][shown])
-        own = np.maximum(scene.traits.divergence * scene.shown_mean(piles["read_length"][shown]), _OWN_ALLELES)
-        foreign = _geometric(linked, _FOREIGN_ALLELES) * linked / (linked + 1) + 0.01 * np.exp(-linked)
-        odds = _USUAL_ODDS * foreign / ((1 - _DIVERGENT) * _geometric(linked, own) + _DIVERGENT * foreign)
+        own = np.maximum(
+            scene.traits.divergence * scene.shown_mean(piles["read_length"][shown]), _OWN_ALLELES
+        )
+        foreign = _geometric(linked, _FOREIGN_ALLELES) * linked / (linked + 1) + 0.01 * np.exp(
+            -linked
+        )
+        odds = (
+            _USUAL_ODDS
+            * foreign
+            / ((1 - _DIVERGENT) * _geometric(linked, own) + _DIVERGENT * foreign)
+        )
         # A second strain differs as much everywhere, and a foreign copy only here.
         odds *= _OWN_ALLELES / own
         odds *= _RIVAL_FOLD ** scene.shown_mean(piles.has(Mark.RIVAL)[shown])
@@ -38,6 +50,17 @@ class Mismapping(Cause):
         misplaced -= piles.mean(unsure, ~piles.shows)
         odds = odds.clip(max=_MOST_BY_SEQUENCE) * _MISPLACED_FOLD ** misplaced.clip(0)
         return np.outer(odds, _BY_FRACTION)
+
+    def split(self, scene: Scene) -> Split:
+        piles = scene.piles
+        fits_badly = piles.has(Mark.STRAY_MATE | Mark.CLIPPED) | (
+            piles["mapq"] < scene.traits.top_mapq
+        )
+        return Split(fits_badly, scene.shown_mean(piles["linked"][scene.shown]))
+
+    def sentence(self, evidence: Evidence) -> str:
+        linked = f"they have {evidence.figure:.1f} other alleles each that the rest lack"
+        return f"{evidence.where}; {linked}."
 
 
 def _geometric(count: Floats, mean: Floats | float) -> Floats:

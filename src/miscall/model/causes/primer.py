@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from miscall.model.cause import Cause, Way
+from miscall.model.cause import Cause, Split, Way
 from miscall.model.scene import Scene
 
 _LONGEST = 35  # bases
@@ -11,6 +11,10 @@ _LONGEST = 35  # bases
 class Primer(Cause):
     name = "primer"
     words = "from primers"
+    groups = (
+        (f"that end within {_LONGEST} bases, where a primer may lie", "that end further off"),
+        ("that have their own primer here", "that hold the sample's base"),
+    )
 
     def ways(self, scene: Scene) -> Iterator[Way]:
         if scene.has_primers:
@@ -21,6 +25,11 @@ class Primer(Cause):
             # This is also how a variant looks that only one of two amplicons has.
             reach = scene.piles.nearer_end < _LONGEST
             yield Way("unlisted", reach, {0.99: 6e-5}, scene.stacked, filters=False)
+
+    def split(self, scene: Scene) -> Split:
+        if scene.has_primers:
+            return Split(~scene.is_sampled, grouping=1)
+        return Split(scene.piles.nearer_end < _LONGEST)
 
 
 CAUSE = Primer()

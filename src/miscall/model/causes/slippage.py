@@ -3,11 +3,13 @@
 import numpy as np
 
 from miscall.model import repeats
-from miscall.model.cause import Cause
+from miscall.model.cause import Cause, Evidence, Split
 from miscall.model.rates import Rate, classes
+from miscall.model.scene import Scene
 from miscall.model.traits import Traits
 from miscall.molecules.piles import Piles
 from miscall.molecules.terms import Mark
+from miscall.report.findings import percent
 
 _KINDS = np.array([0.6, 0.3, 0.07, 0.03])  # one unit lost, one gained, several lost, several gained
 
@@ -15,6 +17,7 @@ _KINDS = np.array([0.6, 0.3, 0.07, 0.03])  # one unit lost, one gained, several 
 class Slippage(Cause):
     name = "slippage"
     words = "from slippage in a repeat"
+    figure_name = "rate"
 
     def rate(self, piles: Piles, traits: Traits) -> Rate:
         alleles = piles.alleles
@@ -34,6 +37,15 @@ class Slippage(Cause):
             },
             ("run", "unit", "kind", "unit by copies"),
             most=repeats.MOST_SLIPPAGE,
+        )
+
+    def split(self, scene: Scene) -> Split:
+        return Split(scene.is_sampled, scene.piles.mean(scene.parts[self.name], scene.is_sampled))
+
+    def sentence(self, evidence: Evidence) -> str:
+        return (
+            f"{evidence.showing:,} of {evidence.depth:,} molecules show it; in this library, "
+            f"{percent(evidence.figure)} of those over such a repeat slip this way."
         )
 
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from miscall.diagnosis.instrument import InstrumentTables
-from miscall.diagnosis.problems import percent
 from miscall.diagnosis.verdict import OLD_SCALE, Diagnosis
 from miscall.overlaps.counting import LEAST_CALL_PAIRS, LEAST_OVERLAPPING_SHARE, OverlapCounts
 from miscall.overlaps.measure import Measurement
 from miscall.overlaps.search import LONGEST_READ, Verdict
-from miscall.report.findings import Findings, Metric, Plot, counted
+from miscall.report.findings import Findings, Metric, Plot, counted, percent
 from miscall.scan.unaligned import tables
 
 _WORTH_A_REMARK = 0.01  # of the pairs or reads; the summary has the smaller counts

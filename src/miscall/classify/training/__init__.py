@@ -1,1 +1,0 @@
-"""Label sites by their overlapping mates, and fit models to them."""

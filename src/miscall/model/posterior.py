@@ -1,0 +1,120 @@
+"""Sum the explanations of an allele, in one library or in replicates, into its posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from miscall.model import variants
+from miscall.model.amounts import SHARES, bell
+from miscall.model.cause import causes
+from miscall.model.explanations import Explanations, log_mix
+from miscall.model.rates import Tables
+from miscall.pileup.terms import Floats
+
+_MOST_BLAME = 0.8  # a way that explains this share of an allele's molecules gets all the blame
+_SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of a cause
+# A variant's fraction in one library, given the sample's. Few templates make them differ much.
+_BETWEEN_LIBRARIES = 0.95 * bell(SHARES, 0.4) + 0.05 * bell(SHARES, 1)
+_REPEATED = 1000  # a cause that struck a site in one library is so much likelier to in the next
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What an allele's molecules say, in a form that several libraries can be joined in."""
+
+    prior: Floats  # by allele and fraction: the odds of a variant
+    support: Floats  # its log likelihood, against the noise and the causes that are no lookalikes
+    rivals: Floats  # their shares: noise, the causes' ways that filter, and their other ways
+    lookalikes: Floats  # by cause: the odds against a variant
+
+
+def weigh(explanations: Explanations, priors: Tables) -> Weights:
+    scene, every_cause = explanations.scene, causes()
+    prior = explanations.variant_prior(priors) @ variants.BELLS
+    tail = explanations.unusual_mass(priors)
+    noise = (explanations.noise_mass(priors) - tail).clip(0)
+    ways, named = [], np.zeros((2, len(every_cause), len(noise)))
+    for struck, likelihoods in zip(explanations.struck, explanations.ways, strict=True):
+        masses = struck.prior(priors) * likelihoods
+        ways.append(mass := masses.sum(axis=1))
+        # It gets the blame for the molecules that it explains, and the background for the rest.
+        amount = masses @ list(struck.way.usual) / mass.clip(1e-300)
+        lift = amount[scene.shown_allele] * struck.slopes.clip(0)
+        blamed = mass * np.minimum(scene.shown_mean(lift / (1 + lift)) / _MOST_BLAME, 1)
+        named[int(not struck.way.filters), every_cause.index(struck.cause)] += blamed
+        noise = noise + mass - blamed
+    # Even where nothing strikes a site, the run's usual damage or misreads may be what it shows.
+    held = scene.shown_background * scene.shown_ratio / scene.shown_base
+    shares = np.zeros(named.shape[1:])
+    for number, cause in enumerate(every_cause):
+        share = held * scene.shown_parts.get(cause.name, 0) / scene.shown_background
+        misread = cause.misread_share(scene)
+        shares[number] = scene.shown_mean(share if misread is None else share + misread)
+    named[0] += noise * shares
+    noise = noise * (1 - shares.sum(axis=0)).clip(0) + tail
+
+    others = noise + named.sum(axis=(0, 1)) + 1e-300
+    alone = (prior * explanations.variant).sum(axis=1)
+    is_open = (
+        (alone < _SURE * others) & (scene.showing > 1) & (np.sum(ways, axis=0) > 0.01 * others)
+    )
+    logs = np.logaddexp(
+        explanations.variant_logs, explanations.on_top(priors, np.array(ways), is_open)
+    )
+    support = logs - explanations.scale - np.log(others)[:, None]
+    by_fraction = prior * np.exp(support - support.max(axis=1, keepdims=True))
+    by_fraction /= by_fraction.sum(axis=1, keepdims=True) + 1e-300
+    lookalikes = np.zeros(named.shape[1:])
+    for cause, odds in explanations.lookalikes.items():
+        lookalikes[every_cause.index(cause)] = (by_fraction * odds).sum(axis=1)
+    return Weights(prior, support, np.vstack((noise, *named)) / others, lookalikes)
+
+
+class Posterior(NamedTuple):
+    """For each allele, chances that sum to 1."""
+
+    variant: Floats
+    noise: Floats
+    certain: Floats  # by cause and allele
+    doubtful: Floats  # likewise, in the ways that never filter
+
+
+def posterior(libraries: Sequence[Weights]) -> Posterior:
+    """Of one library, or of replicates, in which a variant has about one fraction."""
+    first, count = libraries[0], len(causes())
+    if len(libraries) == 1:
+        log_odds, rivals = log_mix(first.support, first.prior), first.rivals
+        log_rivals, lookalikes = np.zeros(len(log_odds)), first.lookalikes
+    else:
+        log_odds, log_rivals, rivals, lookalikes = _join(libraries)
+    top = np.maximum(log_odds, log_rivals)
+    variant, masses = np.exp(log_odds - top), rivals * np.exp(log_rivals - top)
+    masses[1 : 1 + count] += lookalikes * variant
+    total = variant + masses.sum(axis=0)
+    masses /= total
+    return Posterior(variant / total, masses[0], masses[1 : 1 + count], masses[1 + count :])
+
+
+def _join(libraries: Sequence[Weights]) -> tuple[Floats, Floats, Floats, Floats]:
+    """The log odds of a variant and of its rivals, the rivals' shares, and the lookalikes."""
+    prior = np.mean([library.prior for library in libraries], axis=0)
+    shared = np.zeros(prior.shape)
+    for library in libraries:
+        top = library.support.max(axis=1, keepdims=True)
+        shared += top + np.log(np.exp(library.support - top) @ _BETWEEN_LIBRARIES.T + 1e-300)
+    alone = np.array([log_mix(library.support, library.prior) for library in libraries])
+    # The library that speaks most for the allele has the say on what else it could be.
+    speaker, alleles = alone.argmax(axis=0), np.arange(len(prior))
+    rivals = np.array([library.rivals for library in libraries])
+    lookalikes = np.array([library.lookalikes for library in libraries])[speaker, :, alleles].T
+    with np.errstate(divide="ignore"):
+        logs = np.log(rivals[speaker, :, alleles].T)
+        in_all = np.log(rivals[:, 1:]).sum(axis=0) + (len(libraries) - 1) * np.log(_REPEATED)
+    logs[1:] = np.logaddexp(logs[1:], np.minimum(in_all, logs[1:] + 2 * np.log(_REPEATED)))
+    for number, cause in enumerate(causes(), 1):
+        if (log_odds := cause.across_replicates(alone)) is not None:
+            logs[number] = log_odds
+    log_rivals = np.logaddexp.reduce(logs)
+    return log_mix(shared, prior), log_rivals, np.exp(logs - log_rivals), lookalikes
