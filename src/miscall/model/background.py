@@ -14,7 +14,7 @@ _CHANGES = np.arange(16)
 IS_TRANSITION = _CHANGES >> 2 ^ _CHANGES & 3 == 2
 # Of the molecules, for one wrong base. Public runs have 1 to 4 good mismatches in 10,000 in all.
 _TRANSITION, _TRANSVERSION, _INDEL = 8e-5, 2e-5, 3e-6
-_MISREAD_SLIPS = 0.1  # of the library's rate: the instrument slips in repeats too
+_MISREAD_SLIPS = 0.1  # of the library's rate: the instrument slips too
 
 
 def misreads(piles: Piles) -> Rate:

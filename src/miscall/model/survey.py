@@ -103,7 +103,8 @@ def _blind_alleles(
         its: Floats = (chance * _BLIND_LONG_REPEATS ** (1.0 + (lengths >= _LONG_REPEAT))).clip(
             max=1
         )
-        at, units, its = (column[lots(keys[at]) < its] for column in (at, units, its))
+        is_drawn = lots(keys[at]) < its
+        at, units, its = at[is_drawn], units[is_drawn], its[is_drawn]
         for sizes in (units, 2 * units):
             spans = zip(at.tolist(), sizes.tolist(), strict=True)
             offsets = [

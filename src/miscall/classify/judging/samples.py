@@ -56,8 +56,8 @@ def match_samples(
             return _named(inputs, own)
         if len(sequenced) > len(inputs) or len(inputs) > 1:
             raise DataError(
-                f"the VCF names {_some([listed[column] for column in normals])} as the normal; give "
-                "those reads with --normal, or the sample to judge with --sample"
+                f"the VCF names {_some([listed[column] for column in normals])} as the normal; "
+                "give those reads with --normal, or the sample to judge with --sample"
             )
         return _named(inputs, matched)
     column = next((listed.index(s) for s in sequenced if s in listed), tumours[0] if tumours else 0)
