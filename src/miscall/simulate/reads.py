@@ -54,9 +54,14 @@ class Simulation:
     fastqs: tuple[Path, ...]
 
 
-def simulate_reads(settings: ReadSettings, folder: Path | str) -> Simulation:
-    """Write ref.fa, reads.bam, their indexes, and the truth about what was planted."""
-    sequencing, folder = _Sequencing(settings), Path(folder)
+def simulate_reads(
+    settings: ReadSettings, folder: Path | str, genome: Genome | None = None
+) -> Simulation:
+    """Write ref.fa, reads.bam, their indexes, and the truth about what was planted.
+
+    A `genome` of the settings' length takes the place of a random one.
+    """
+    sequencing, folder = _Sequencing(settings, genome), Path(folder)
     genome, indels = sequencing.genome, sequencing.indels
     folder.mkdir(parents=True, exist_ok=True)
     mates = range(1, 2 + settings.paired) if settings.fastq else ()
@@ -100,7 +105,7 @@ def simulate_reads(settings: ReadSettings, folder: Path | str) -> Simulation:
 class _Sequencing:
     """A genome, a sample of it, and the steps from its molecules to reads."""
 
-    def __init__(self, settings: ReadSettings) -> None:
+    def __init__(self, settings: ReadSettings, genome: Genome | None) -> None:
         self.settings = settings
         genome_rng = np.random.default_rng([settings.seed, 0])
         self._rng = np.random.default_rng([settings.seed, 1, settings.sample_seed])
@@ -108,7 +113,7 @@ class _Sequencing:
         site_rng = np.random.default_rng([settings.seed, 2])
         self._artefact_rng = np.random.default_rng([settings.seed, 3, settings.sample_seed])
 
-        self.genome = genome = random_genome(settings, genome_rng)
+        self.genome = genome = genome or random_genome(settings, genome_rng)
         plant_repeats(genome, settings, site_rng)
         self._hairpins = plant_hairpins(genome, settings, site_rng)
         self.amplicons = library.tile_amplicons(genome, settings)
