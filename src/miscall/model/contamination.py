@@ -9,38 +9,43 @@ import numpy as np
 from miscall.molecules.piles import Piles
 from miscall.pileup.terms import GOOD_QUALITY, Floats
 
-_SHARES = np.r_[0, np.geomspace(0.005, 0.35, 40)]
+SHARES = np.r_[0, np.geomspace(0.005, 0.35, 40)]
+CONTAMINATED = 0.02  # clean samples are estimated below this
 # Another person's chances of 0, 1 or 2 reference alleles at such a site.
 _GENOTYPES = np.array([0.45, 0.4, 0.15])
 _MISREAD = 0.002  # of the molecules show the reference at any homozygous site
 _ODD_SITES = 0.03  # have any fraction, as where reads are misplaced
-_HETEROZYGOUS = (0.3, 0.7)
+HETEROZYGOUS = (0.3, 0.7)
 _NEARBY = (
     20_000  # bases; a tumour that has lost one copy of a stretch has no heterozygous site there
 )
-_LEAST_SITES, _LEAST_DEPTH = 8, 10
+LEAST_SITES, LEAST_DEPTH = 8, 10
 
 
 def contamination(piles: Piles, is_variant: np.ndarray) -> float | None:
     """None where it can't be measured, as in a haploid genome or at a low depth."""
     is_good = piles["quality"].max(axis=0) >= GOOD_QUALITY
     showing, depth = piles.total(is_good & piles.shows), piles.total(is_good)
-    is_used = is_variant & ~piles.is_indel & (depth >= _LEAST_DEPTH)
-    fraction, (low, high) = showing / depth.clip(1), _HETEROZYGOUS
+    is_used = is_variant & ~piles.is_indel & (depth >= LEAST_DEPTH)
+    fraction, (low, high) = showing / depth.clip(1), HETEROZYGOUS
     heterozygous = piles.keys[is_used & (fraction >= low) & (fraction <= high)]
     before, after = (np.searchsorted(heterozygous, piles.keys + way * _NEARBY) for way in (-1, 1))
     is_homozygous = is_used & (fraction > high) & (after - before >= 2)
-    if min(len(heterozygous), is_homozygous.sum()) < _LEAST_SITES:
+    if min(len(heterozygous), is_homozygous.sum()) < LEAST_SITES:
         return None
-    shown, lacking = showing[is_homozygous], (depth - showing)[is_homozygous]
+    fitted = site_likelihoods(showing[is_homozygous], (depth - showing)[is_homozygous])
+    return float(SHARES[np.log(_GENOTYPES @ fitted).sum(axis=1).argmax()])
 
-    def likelihood(reference_shares: Floats) -> Floats:
-        """By site and share, against the site's own best."""
-        shares, own = reference_shares[..., None], (lacking + 0.1) / (shown + lacking + 0.2)
+
+def site_likelihoods(own: Floats, foreign: Floats) -> Floats:
+    """By SHARES, another's copies of the foreign allele (0, 1 or 2), and homozygous site."""
+
+    def likelihood(foreign_shares: Floats) -> Floats:
+        """Against the site's own best."""
+        shares, best = foreign_shares[..., None], (foreign + 0.1) / (own + foreign + 0.2)
         return np.asarray(
-            np.exp(lacking * np.log(shares / own) + shown * np.log((1 - shares) / (1 - own)))
+            np.exp(foreign * np.log(shares / best) + own * np.log((1 - shares) / (1 - best)))
         )
 
-    fitted = _GENOTYPES @ likelihood(_MISREAD + np.outer(_SHARES, [0, 0.5, 1]))
     odd = likelihood(np.linspace(0.02, 0.5, 13)).mean(axis=0)
-    return float(_SHARES[np.log(fitted + _ODD_SITES * odd).sum(axis=1).argmax()])
+    return np.asarray(likelihood(_MISREAD + np.outer(SHARES, [0, 0.5, 1])) + _ODD_SITES * odd)

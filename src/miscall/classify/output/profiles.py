@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from miscall.model.contamination import CONTAMINATED
 from miscall.model.profile import ALLELE_KINDS, LIMIT_RANKS, Profile
 from miscall.report.findings import Metric, Table, percent
 
-CONTAMINATED = 0.02  # clean samples are estimated below this
 _COLUMNS = (
     *("Sample", "Median depth", "Transitions", "Transversions", "Indels outside repeats"),
     *("Damage", "Contamination"),

@@ -9,9 +9,7 @@ from miscall.molecules.terms import Mark
 from miscall.pileup.terms import Floats
 
 _USUAL_ODDS = 0.1  # against a variant, before the reads are seen
-_BY_FRACTION = np.interp(
-    SHARES, [0.33, 0.5, 0.8], [1, 0.25, 0.001]
-)  # foreign reads are seldom most
+BY_FRACTION = np.interp(SHARES, [0.33, 0.5, 0.8], [1, 0.25, 0.001])  # foreign reads are seldom most
 _FOREIGN_ALLELES = 5  # that a foreign read has beside the one in question, on average
 _OWN_ALLELES = 0.25  # the same for the sample's own haplotypes, at least
 _DIVERGENT = 0.01  # of the sample's own haplotypes are as far from the reference as foreign reads
@@ -29,19 +27,8 @@ class Mismapping(Cause):
     def lookalike(self, scene: Scene) -> Floats:
         piles, shown = scene.piles, scene.shown
         linked = scene.shown_mean(piles["linked"][shown])
-        own = np.maximum(
-            scene.traits.divergence * scene.shown_mean(piles["read_length"][shown]), _OWN_ALLELES
-        )
-        foreign = _geometric(linked, _FOREIGN_ALLELES) * linked / (linked + 1) + 0.01 * np.exp(
-            -linked
-        )
-        odds = (
-            _USUAL_ODDS
-            * foreign
-            / ((1 - _DIVERGENT) * _geometric(linked, own) + _DIVERGENT * foreign)
-        )
-        # A second strain differs as much everywhere, and a foreign copy only here.
-        odds *= _OWN_ALLELES / own
+        length = scene.shown_mean(piles["read_length"][shown])
+        odds = odds_by_sequence(linked, scene.traits.divergence * length)
         odds *= _RIVAL_FOLD ** scene.shown_mean(piles.has(Mark.RIVAL)[shown])
         unsure = (2 * (1 - piles["mapq"] / max(scene.traits.top_mapq, 1))).clip(0, 1)
         unsure = (unsure + piles.has(Mark.STRAY_MATE)) / 2
@@ -49,7 +36,7 @@ class Mismapping(Cause):
         misplaced = (scene.shown_total(unsure[shown]) + skipped) / (scene.showing + skipped + 1)
         misplaced -= piles.mean(unsure, ~piles.shows)
         odds = odds.clip(max=_MOST_BY_SEQUENCE) * _MISPLACED_FOLD ** misplaced.clip(0)
-        return np.outer(odds, _BY_FRACTION)
+        return np.outer(odds, BY_FRACTION)
 
     def split(self, scene: Scene) -> Split:
         piles = scene.piles
@@ -61,6 +48,15 @@ class Mismapping(Cause):
     def sentence(self, evidence: Evidence) -> str:
         linked = f"they have {evidence.figure:.1f} other alleles each that the rest lack"
         return f"{evidence.where}; {linked}."
+
+
+def odds_by_sequence(linked: Floats, usual: Floats | float) -> Floats:
+    """From the other alleles that an allele's reads have, and that the sample's usually have."""
+    own = np.maximum(usual, _OWN_ALLELES)
+    foreign = _geometric(linked, _FOREIGN_ALLELES) * linked / (linked + 1) + 0.01 * np.exp(-linked)
+    odds = foreign / ((1 - _DIVERGENT) * _geometric(linked, own) + _DIVERGENT * foreign)
+    # A second strain differs as much everywhere, and a foreign copy only here.
+    return np.asarray(_USUAL_ODDS * odds * _OWN_ALLELES / own)
 
 
 def _geometric(count: Floats, mean: Floats | float) -> Floats:
