@@ -1,14 +1,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.pileup.terms import Floats, Integers
+from miscall.pileup.terms import Floats, Integers, Mask
 
 def log_likelihoods(
-    firsts: Integers,
-    weights: Floats,
+    rows: Integers,
+    weights: NDArray[np.float32],
     slopes: Floats,
     lacking: Floats,
     reach: Floats,
     grid: Floats,
-    wanted: NDArray[np.uint8],
+    wanted: Mask,
 ) -> Floats: ...

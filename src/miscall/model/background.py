@@ -23,7 +23,7 @@ def misreads(piles: Piles) -> Rate:
     gaps = np.tile(piles.each(_INDEL + _MISREAD_SLIPS * slip_rate(piles.alleles)), 2)
     changes = (_with_indels(piles, change) for change in (piles.changes, 15 - piles.changes))
     return Rate(
-        np.where(is_indel, gaps, (STATED / 3)[quality]) * (piles["calls"].ravel() != 0),
+        np.where(is_indel, gaps, (STATED / 3).take(quality)) * (piles["calls"].ravel() != 0),
         {
             "quality": classes((5, 10, 15, 20, 25, 30, 35), quality),
             "change": (np.hstack([piles.each(change) for change in changes]), 16),

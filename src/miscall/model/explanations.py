@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from miscall.model import variants
+from miscall.model._integrals import log_likelihoods
 from miscall.model.amounts import MULTIPLES, SHARES, bell
 from miscall.model.cause import UNTAUGHT, Cause, Way, causes
 from miscall.model.rates import Tables
@@ -43,7 +44,7 @@ class Struck:
     def key(self) -> str:
         return f"{self.cause.name} {self.way.name}"
 
-    @property
+    @cached_property
     def usual(self) -> Floats:
         return np.array(list(self.way.usual.values()))
 
@@ -56,19 +57,22 @@ class Struck:
         odds = np.ones(len(self.logs)) * self.way.odds * (1 - self.way.doubt)
         if self.way.kinds and (factors := priors.get(f"{self.key} kinds")) is not None:
             odds *= factors[self.way.kinds[0]]
-        return np.outer(odds, self.usual * priors.get(self.key, 1))
+        return np.outer(self.usual * priors.get(self.key, 1), odds).T
 
     @cached_property
     def fixed_prior(self) -> Floats:
         odds = np.ones(len(self.logs)) * self.way.odds * self.way.doubt
-        return np.outer(odds, UNTAUGHT * self.usual)
+        return np.outer(UNTAUGHT * self.usual, odds).T
 
     def prior(self, priors: Tables) -> Floats:
         return self.taught_prior(priors) + self.fixed_prior
 
 
 class Explanations:
-    """Likelihoods, which hold for any priors. Each allele's are scaled so that the best is 1."""
+    """Likelihoods, which hold for any priors. Each allele's are scaled so that the best is 1.
+
+    The tables by allele are stored by columns, hence the `.T`: NumPy is slow along short rows.
+    """
 
     def __init__(self, scene: Scene, tables: Mapping[str, Tables]) -> None:
         self.scene = scene
@@ -86,10 +90,10 @@ class Explanations:
         self.scale = np.max([logs.max(axis=1) for logs in every], axis=0)[:, None]
         self._by_multiple = np.exp(noise_logs - self.scale)
         by_tail = self._by_multiple * (self.noise_class < 2)[:, None]
-        self.noise = self._by_multiple @ _NOISE_BELLS.T + by_tail @ _NOISE_TAILS.T  # by shape
-        self.noise /= 1 + np.outer(self.noise_class < 2, _NOISE_TAILS.sum(axis=1))
+        self.noise = (_NOISE_BELLS @ self._by_multiple.T + _NOISE_TAILS @ by_tail.T).T  # by shape
+        self.noise /= 1 + np.outer(_NOISE_TAILS.sum(axis=1), self.noise_class < 2).T
         self.variant = np.exp(self.variant_logs - self.scale)  # by fraction
-        self.ways = [np.exp(s.logs - self.scale) @ s.bells.T for s in self.struck]
+        self.ways = [(s.bells @ np.exp(s.logs - self.scale).T).T for s in self.struck]
         odds = ((cause, cause.lookalike(scene)) for cause in causes())
         self.lookalikes = {cause: its for cause, its in odds if its is not None}
 
@@ -103,7 +107,7 @@ class Explanations:
         np.maximum.at(highest, scene.shown_allele, scene.shown_background)
         typical = np.where(scene.lacking > 0, spared[1], highest)
         logs += too_noisy(typical)
-        return np.where(highest[:, None] * MULTIPLES <= 1, logs, -np.inf)
+        return np.where(np.outer(MULTIPLES, highest).T <= 1, logs, -np.inf)
 
     def _strike(self, cause: Cause, way: Way) -> Struck:
         scene = self.scene
@@ -117,7 +121,7 @@ class Explanations:
 
     def noise_mass(self, priors: Tables) -> Floats:
         spreads = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
-        return np.asarray((self.noise * spreads[self.noise_class]).sum(axis=1))
+        return np.asarray(self.noise_class.choose(spreads @ self.noise.T))
 
     def unusual_mass(self, priors: Tables) -> Floats:
         """The part of the noise that the run's usual causes can't be blamed for.
@@ -127,37 +131,40 @@ class Explanations:
         spreads = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
         weights = spreads @ (_NOISE_TAILS / (1 + _NOISE_TAILS.sum(axis=1, keepdims=True)))
         weights[-1] = spreads[-1] @ _NOISE_BELLS * (1 - 1 / MULTIPLES).clip(0)
-        return np.asarray((self._by_multiple * weights[self.noise_class]).sum(axis=1))
+        return np.asarray(self.noise_class.choose(weights @ self._by_multiple.T))
 
     def variant_prior(self, priors: Tables) -> Floats:
         """The odds against plain noise, by allele and bell of the fraction."""
-        return np.asarray(variant_priors(priors)[self.variant_kind] * self.polymorphism[:, None])
+        return (variant_priors(priors).T.take(self.variant_kind, axis=1) * self.polymorphism).T
 
     def on_top(self, priors: Tables, way_masses: Floats, is_open: np.ndarray) -> Floats:
         """The log likelihood of each fraction together with a cause, weighted by its prior."""
-        scene, alleles = self.scene, np.arange(len(self.scene.piles))
-        logs = np.full(self.variant_logs.shape, -np.inf)
-        rows = np.arange(len(scene.shown))
-        slopes = np.array([struck.slopes for struck in self.struck])
-        spared = np.array([struck.spared for struck in self.struck])
-        weights = np.array([(s.prior(priors) @ s.bells)[is_open] for s in self.struck])
-        own = scene.shown_ratio / scene.shown_base - 1
+        scene, alleles = self.scene, np.arange(is_open.sum())
+        logs = np.full_like(self.variant_logs, -np.inf)
+        rows, sizes = np.flatnonzero(is_open[scene.shown_allele]), scene.shown_rows[is_open]
+        slopes = np.array([struck.slopes[rows] for struck in self.struck])
+        spared = np.array([struck.spared for struck in self.struck])[:, :, is_open]
+        weights = np.array([s.prior(priors)[is_open] @ s.bells for s in self.struck])
+        own = scene.shown_ratio[rows] / scene.shown_base[rows] - 1
+        molecules, mixed, every = scene.shown_weight[rows], logs[is_open], is_open[is_open]
+        ranked = np.argsort(-way_masses[:, is_open], axis=0, kind="stable")
         best: Integers
-        for best in np.argsort(-way_masses, axis=0, kind="stable")[:_WAYS_UNDER_A_VARIANT]:
-            its = slopes[best[scene.shown_allele], rows]
+        for best in ranked[:_WAYS_UNDER_A_VARIANT]:
+            its = slopes[np.repeat(best, sizes), np.arange(len(rows))]
             its_spared = spared[best, 0, alleles], spared[best, 1, alleles]
-            prior = weights[best[is_open], np.arange(is_open.sum())]
+            prior = np.asfortranarray(weights[best, alleles])
             for at, fraction in enumerate(SHARES):
                 lifted = (its * (1 - fraction) / (1 + fraction * own)).clip(-1)
-                both = scene.integrate(lifted, its_spared, SHARES, is_open)[is_open]
-                logs[is_open, at] = np.logaddexp(logs[is_open, at], log_mix(both, prior))
+                both = log_likelihoods(sizes, molecules, lifted, *its_spared, SHARES, every)
+                mixed[:, at] = np.logaddexp(mixed[:, at], log_mix(both, prior))
+        logs[is_open] = mixed
         return np.asarray(logs + self.variant_logs)
 
 
 def too_noisy(rates: Floats) -> Floats:
     """By rate and multiple: a log factor that fades where noise would reach a variant's share."""
-    highest = (4 * rates).clip(*_MOST_NOISE)[:, None]
-    return np.asarray(-np.log1p((np.outer(rates, MULTIPLES) / highest) ** 6))
+    highest = (4 * rates).clip(*_MOST_NOISE)
+    return np.asarray(-np.log1p(np.outer(MULTIPLES**6, (rates / highest) ** 6)).T)
 
 
 def noise_priors(priors: Tables) -> Floats:

@@ -85,9 +85,9 @@ def _fit_priors(
 ) -> tuple[dict[str, Floats], Floats, Floats]:
     """Also gives each allele's chances of being plain noise and of looking like a variant."""
     priors = dict(priors)
-    likelihood = explanations.variant @ variants.BELLS.T
+    likelihood = (variants.BELLS @ explanations.variant.T).T
     alike = sum(explanations.lookalikes.values(), np.zeros(explanations.variant.shape))
-    alike = (explanations.variant * alike) @ variants.BELLS.T
+    alike = (variants.BELLS @ (explanations.variant * alike).T).T
     pairs = zip(explanations.struck, explanations.ways, strict=True)
     fixed = sum((struck.fixed_prior * its).sum(axis=1) for struck, its in pairs) + 1e-300
     # No run can count the variants of a fraction that gives hardly a molecule. They are its noise.
@@ -96,6 +96,8 @@ def _fit_priors(
     can_tell = np.tile(can_tell, len(variants.USUAL))
     priors.setdefault("variants", np.where(can_tell, _FIRST_VARIANTS / variants.USUAL.ravel(), 1))
     priors.setdefault("spreads", np.tile(shapes[0] / shapes[0].sum(), NOISE_CLASSES))
+    bells = np.arange(len(variants.BELLS))
+    cells = np.add.outer(bells, len(bells) * variants.GROUPS[explanations.variant_kind]).T
     for round_, allowed in enumerate(shapes):
         variant, noise = explanations.variant_prior(priors), explanations.noise_mass(priors)
         ways = [struck.taught_prior(priors) for struck in explanations.struck]
@@ -107,8 +109,6 @@ def _fit_priors(
         priors["spreads"] = _fit_spreads(explanations, weights, rest, allowed)
 
         moves = _gains_and_losses(variant * (likelihood * found - due))
-        bells = np.arange(len(variants.BELLS))
-        cells = len(bells) * variants.GROUPS[explanations.variant_kind, None] + bells
         by_group = _in_classes(cells, variants.USUAL.size, moves)
         priors["variants"] = _moved(
             priors.get("variants"), by_group * can_tell, variants.USUAL.ravel()
@@ -134,9 +134,9 @@ def _fit_spreads(
     explanations: Explanations, weights: Floats, rest: Floats, allowed: Mask
 ) -> Floats:
     """The posterior of each spread, as the one that all alleles of a class share."""
-    logs = weights[:, None] * np.log(explanations.noise + rest[:, None])
-    sums = np.eye(NOISE_CLASSES)[explanations.noise_class].T @ logs
-    sums[:, ~allowed] = -np.inf
+    by_class = weights * (explanations.noise_class == np.arange(NOISE_CLASSES)[:, None])
+    sums = np.full((NOISE_CLASSES, len(allowed)), -np.inf)
+    sums[:, allowed] = by_class @ np.log(explanations.noise.T[allowed] + rest).T
     chances = np.exp(sums - sums.max(axis=1, keepdims=True)) * USUAL_SPREADS.reshape(sums.shape)
     return np.asarray(chances / chances.sum(axis=1, keepdims=True)).ravel()
 
@@ -146,11 +146,12 @@ def _gains_and_losses(surplus: Floats) -> Floats:
 
     Alleles whose reads couldn't show it count as neither, which makes EM converge in a few rounds.
     """
-    return np.array([surplus.clip(0), (-surplus).clip(0)])
+    gains = np.maximum(surplus.T, 0)
+    return np.array([gains, gains - surplus.T]).swapaxes(1, 2)
 
 
 def _in_classes(cells: np.ndarray, size: int, moves: Floats) -> Floats:
-    return np.array([np.bincount(cells.ravel(), row.ravel(), size) for row in moves], float)
+    return np.array([np.bincount(cells.ravel("F"), row.ravel("F"), size) for row in moves], float)
 
 
 def _moved(factors: Floats | None, moves: Floats, usual: Floats | None = None) -> Floats:

@@ -32,7 +32,7 @@ class Weights:
 
 def weigh(explanations: Explanations, priors: Tables) -> Weights:
     scene, every_cause = explanations.scene, causes()
-    prior = explanations.variant_prior(priors) @ variants.BELLS
+    prior = (variants.BELLS.T @ explanations.variant_prior(priors).T).T
     tail = explanations.unusual_mass(priors)
     noise = (explanations.noise_mass(priors) - tail).clip(0)
     ways, named = [], np.zeros((2, len(every_cause), len(noise)))

@@ -26,16 +26,24 @@ class Rate:
         return tuple(size for _, size in self.traits.values())
 
     @cached_property
-    def cells(self) -> NDArray[np.int32]:
+    def _table_shapes(self) -> dict[str, list[int]]:
+        sizes = self.traits.items()
+        return {
+            term: [size if name in term.split(" by ") else 1 for name, (_, size) in sizes]
+            for term in self.terms
+        }
+
+    @cached_property
+    def cells(self) -> Integers:
         cells = np.zeros(len(self.usual), np.int32)
         for classes, size in self.traits.values():
             cells *= size
             cells += classes
-        return cells
+        return cells.astype(np.int64)
 
     def of(self, tables: Tables, rows: Any = ...) -> Floats:
         factors = self._factors(tables).ravel()
-        return np.asarray(np.minimum(self.usual[rows] * factors[self.cells[rows]], self.most))
+        return np.asarray(np.minimum(self.usual[rows] * factors.take(self.cells[rows]), self.most))
 
     def exposure(self, weights: Floats) -> Floats:
         """The errors that the usual rates would give in each cell."""
@@ -74,8 +82,7 @@ class Rate:
         return factors
 
     def _table(self, tables: Tables, term: str) -> Floats:
-        names = term.split(" by ")
-        shape = [size if name in names else 1 for name, (_, size) in self.traits.items()]
+        shape = self._table_shapes[term]
         return tables[term].reshape(shape) if term in tables else np.ones(shape)
 
 

@@ -13,6 +13,7 @@ from miscall.model.cause import causes
 from miscall.model.panel import Panel
 from miscall.model.rates import Rate, Tables
 from miscall.model.traits import Traits
+from miscall.molecules._sums import totals
 from miscall.molecules.piles import Piles
 from miscall.molecules.terms import FAR, Mark
 from miscall.pileup.terms import Floats, Integers, Mask
@@ -32,13 +33,13 @@ class Scene:
         self.piles, self.traits, self.has_primers, self.panel = piles, traits, has_primers, panel
         self.shown = np.flatnonzero(piles.shows)
         self.shown_allele = piles.each(np.arange(len(piles)))[self.shown]
-        self.shown_weight = piles["weight"][self.shown].astype(float)
-        self._firsts = np.searchsorted(self.shown_allele, np.arange(len(piles) + 1))
+        self.shown_weight = piles["weight"][self.shown]
+        self.shown_rows = np.bincount(self.shown_allele, minlength=len(piles))
         # The molecules under a listed primer hold its base, whatever the sample has.
         self.is_sampled = ~piles.has(Mark.PRIMED)
         # A poor base call says less against the allele.
         doubt = background.STATED / 3 / (1 - background.STATED)
-        doubts = np.where(piles["calls"] != 0, doubt.astype(np.float32)[piles["quality"]], 1)
+        doubts = np.where(piles["calls"] != 0, doubt.astype(np.float32).take(piles["quality"]), 1)
         self.lacks = (1 - doubts[0] * doubts[1]) * ~piles.shows
         self.misreads = background.misreads(piles)
         rates = {cause.name: cause.rate(piles, traits) for cause in causes()}
@@ -48,9 +49,9 @@ class Scene:
     def apply(self, tables: Mapping[str, Tables]) -> None:
         """Work out the rates of the showing molecules."""
         readings = np.array([self.shown, self.shown + len(self.piles.molecules)])
-        self.shown_calls = self.piles["calls"][:, self.shown]
+        self.shown_calls = self.piles["calls"].take(self.shown, axis=1)
         self.shown_misread = self.misreads.of(tables.get(MISREADS, {}), readings).clip(1e-10)
-        stated = background.STATED[self.piles["quality"][:, self.shown]]
+        stated = background.STATED[self.piles["quality"].take(self.shown, axis=1)]
         right = np.where(self.piles.is_indel[self.shown_allele], 1, 1 - stated)
         logs = self.shown_calls * np.log(np.maximum(right / self.shown_misread, 1))
         # How much likelier its readings are if the molecule holds the allele.
@@ -69,8 +70,7 @@ class Scene:
         return np.asarray(sum(self.parts.values()))
 
     def shown_total(self, values: NDArray[Any]) -> Floats:
-        sums = np.bincount(self.shown_allele, self.shown_weight * values, len(self.piles))
-        return sums.astype(float)
+        return totals(self.shown_rows, self.shown_weight, values)
 
     def shown_mean(self, values: NDArray[Any]) -> Floats:
         return np.asarray(self.shown_total(values) / self.showing.clip(1e-9))
@@ -100,8 +100,7 @@ class Scene:
         self, slopes: Floats, spared: tuple[Floats, Floats], grid: Floats, wanted: Mask
     ) -> Floats:
         """Log likelihoods by allele and amount, against the background alone. 0 if not wanted."""
-        flags = np.ascontiguousarray(wanted).view(np.uint8)
-        return log_likelihoods(self._firsts, self.shown_weight, slopes, *spared, grid, flags)
+        return log_likelihoods(self.shown_rows, self.shown_weight, slopes, *spared, grid, wanted)
 
     @cached_property
     def has_templates(self) -> Floats:

@@ -47,7 +47,7 @@ def log_likelihoods(scene: Scene) -> Floats:
         mixed = [logs[wanted] + np.log1p(-2 * share)]
         for is_favoured in (is_first, ~is_first):
             for lesser in _LESSER_SHARES:
-                reach = np.where(is_favoured, np.float32(1), np.float32(lesser)) * scene.is_sampled
+                reach = np.maximum(is_favoured, np.float32(lesser)) * scene.is_sampled
                 its = scene.integrate(
                     slopes * reach[scene.shown], scene.spared(reach), SHARES, wanted
                 )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from miscall.alignments.filters import SKIP_REASONS
 from miscall.formats.intervals import merge_intervals
 from miscall.molecules._gatherer import ALLELE, MOLECULE, Gatherer
+from miscall.molecules._sums import totals
 from miscall.molecules.queries import Queries
 from miscall.molecules.terms import OVERHANG, Mark
 from miscall.pileup import Part, Pileup
@@ -58,7 +59,7 @@ class Piles:
 
     def total(self, values: NDArray[Any]) -> Floats:
         """For each allele, the sum over its molecules."""
-        return np.add.reduceat(values * self["weight"], self._firsts, dtype=float)
+        return totals(self._rows, self["weight"], values)
 
     def mean(self, values: NDArray[Any], among: Mask) -> Floats:
         """0 where there is none."""
@@ -67,10 +68,6 @@ class Piles:
     @cached_property
     def _rows(self) -> Integers:
         return self.alleles["rows"].astype(np.int64)
-
-    @cached_property
-    def _firsts(self) -> Integers:
-        return np.cumsum(self._rows) - self._rows
 
     @cached_property
     def shows(self) -> Mask:

@@ -23,7 +23,7 @@ class Alignment(Cause):
 
     def ways(self, scene: Scene) -> Iterator[Way]:
         piles = scene.piles
-        near_ends = _NEAR_END[piles["flanks"]] * scene.is_sampled
+        near_ends = _NEAR_END.take(piles["flanks"]) * scene.is_sampled
         for reach in near_ends:
             yield Way(
                 "read ends",

@@ -30,12 +30,13 @@ class Instrument(Cause):
     def ways(self, scene: Scene) -> Iterator[Way]:
         piles = scene.piles
         is_read = (piles["calls"] != 0) & scene.is_sampled
-        poor = _POOR[piles["quality"]] * is_read
+        poor = _POOR.take(piles["quality"]) * is_read
         middling, any_call = np.sqrt(poor), is_read.astype(np.float32)
         doubt = scene.has_templates
 
         def way(name: str, by_direction: np.ndarray, usual: dict[float, float], **more: Any) -> Way:
-            gain = (by_direction[:, scene.shown] * scene.shown_direction_ratio).sum(axis=0)
+            shown = by_direction.take(scene.shown, axis=1)
+            gain = (shown * scene.shown_direction_ratio).sum(axis=0)
             return Way(name, by_direction.sum(axis=0).clip(max=1), usual, gain=gain, **more)
 
         yield way("poor calls", poor / 2, {0.2: 1e-3, 0.7: 1e-4})
