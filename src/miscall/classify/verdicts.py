@@ -11,15 +11,13 @@ from miscall.model.amounts import SHARES
 from miscall.model.cause import causes
 from miscall.model.panel import Panel
 from miscall.model.posterior import Posterior
+from miscall.model.verdict import REAL_POSTERIOR, is_error
 from miscall.pileup.terms import Records
 
 CAUSES = causes()
 CAUSE_NAMES = tuple(cause.name for cause in CAUSES)
 INSTRUMENT = CAUSE_NAMES.index("instrument")  # all that SysCall as published knows of
 
-REAL_POSTERIOR = 0.8
-# A lost variant is so much worse than a false one that is left undecided.
-COST_OF_A_LOST_VARIANT = 100
 _SEVERAL_MOLECULES = 1.5
 
 
@@ -104,23 +102,19 @@ class Judge:
     def decide(self, rows: Records, posterior: Posterior) -> None:
         """Fill in the verdicts of rows that have their counts."""
         variant, noise, certain, doubtful = posterior
-        weights, blamed = certain + doubtful, certain.sum(axis=0)
+        weights, is_blamed = certain + doubtful, is_error(posterior, self.threshold)
         rows["posterior"], rows["false_chance"] = variant, noise + weights.sum(axis=0)
         rows["noise"], rows["weights"] = noise, weights.T
-        spared = COST_OF_A_LOST_VARIANT * variant
-        is_error = (blamed > noise + doubtful.sum(axis=0)) & (
-            (1 - self.threshold) * spared < self.threshold * blamed
-        )
         # No allele is both real and above the chosen false discovery rate.
         is_real = rows["false_chance"] <= min(
             1 - REAL_POSTERIOR, 1 if self.fdr is None else self.fdr
         )
-        rows["cause"] = np.where(is_error, certain.argmax(axis=0), weights.argmax(axis=0))
+        rows["cause"] = np.where(is_blamed, certain.argmax(axis=0), weights.argmax(axis=0))
         is_one_way = ~rows["depth"].all(axis=1) & (rows["cause"] == INSTRUMENT)
         is_shown = rows["calls"].any(axis=1)
         choices = {
             Verdict.NO_COVERAGE: ~rows["depth"].any(axis=1),
-            Verdict.ERROR: is_error,
+            Verdict.ERROR: is_blamed,
             Verdict.NO_ALT_CALLS: ~is_shown,
             Verdict.SINGLE_CALL: rows["showing"] < _SEVERAL_MOLECULES,
             Verdict.REAL: is_real,

@@ -61,7 +61,7 @@ class Pileup:
         self,
         new_walker: Callable[[Part], AnyWalker],
         ranges: Ranges = EVERYTHING,
-        sample_of: Mapping[str, str] | None = None,
+        sample_of: Mapping[str, str | None] | None = None,
         *,
         others: str | None = "",
         margin: int = 0,
@@ -127,7 +127,12 @@ class Pileup:
     def walk_samples(
         self, new_walker: Callable[[Part], AnyWalker], ranges: Ranges = EVERYTHING, margin: int = 0
     ) -> list[AnyWalker]:
-        return self.walk(new_walker, ranges, self.sample_of, others=None, margin=margin)
+        """Among `samples`, "" stands for the reads of no read group in the header."""
+        owners: dict[str, str | None] = dict(self.sample_of)
+        others = None
+        if owners and "" in self.samples:
+            owners, others = dict.fromkeys(self.reader.header.sample_of_read_group) | owners, ""
+        return self.walk(new_walker, ranges, owners, others=others, margin=margin)
 
     def _chunks(self, ranges: Ranges, is_alone: bool) -> Iterator[bytearray]:
         """Where the genome can't be cut into parts, a second thread decompresses the file."""
