@@ -62,19 +62,27 @@ def _callers() -> list[str]:
     return [caller for caller in RECIPES if caller != "lofreq" or shutil.which(caller)]
 
 
+def mate_pairs(reads: Reads) -> tuple[np.ndarray, np.ndarray]:
+    """Overlapping mates: their number by site, forward and reverse base; and their reads."""
+    calls = np.flatnonzero(reads.usable[reads.read] & (reads.site >= 0) & (CODE[reads.base] < 4))
+    meeting = reads.molecule[reads.read[calls]] * len(reads.genome) + reads.site[calls]
+    order = np.lexsort((reads.reverse[reads.read[calls]], meeting))
+    twice = np.flatnonzero(np.diff(meeting[order]) == 0)
+    one, other = calls[order[twice]], calls[order[twice + 1]]
+    cells = reads.site[one] * 16 + CODE[reads.base[one]] * 4 + CODE[reads.base[other]]
+    pairs = np.bincount(cells, minlength=16 * len(reads.genome)).reshape(-1, 4, 4)
+    mate = np.full(len(reads.records), -1)
+    mate[reads.read[one]] = reads.read[other]
+    return pairs, np.column_stack([np.flatnonzero(mate >= 0), mate[mate >= 0]])
+
+
 def mate_labels(reads: Reads) -> tuple[dict[Allele, str], np.ndarray]:
     """SNVs that mates confirm or contradict, and the pairs of reads that overlap.
 
     Six pairs confirm an allele if they are four times those that contradict it, and 1% of all.
     Six pairs contradict it if none confirms it.
     """
-    calls = np.flatnonzero(reads.usable[reads.read] & (reads.site >= 0) & (CODE[reads.base] < 4))
-    meeting = reads.molecule[reads.read[calls]] * len(reads.genome) + reads.site[calls]
-    order = np.argsort(meeting, kind="stable")
-    twice = np.flatnonzero(np.diff(meeting[order]) == 0)
-    one, other = calls[order[twice]], calls[order[twice + 1]]
-    cells = reads.site[one] * 16 + CODE[reads.base[one]] * 4 + CODE[reads.base[other]]
-    pairs = np.bincount(cells, minlength=16 * len(reads.genome)).reshape(-1, 4, 4)
+    pairs, overlapping = mate_pairs(reads)
     labels = {}
     for site, ref in enumerate(CODE[reads.reference].tolist()):
         for alt in {0, 1, 2, 3} - {ref} if ref < 4 else ():
@@ -86,9 +94,7 @@ def mate_labels(reads: Reads) -> tuple[dict[Allele, str], np.ndarray]:
                 labels[reads.allele(site, "ACGT"[alt])] = "contradicted"
             elif confirm >= _PAIRS and confirm >= max(4 * contradict, pairs[site].sum() / 100):
                 labels[reads.allele(site, "ACGT"[alt])] = "confirmed"
-    mate = np.full(len(reads.records), -1)
-    mate[reads.read[one]] = reads.read[other]
-    return labels, np.column_stack([np.flatnonzero(mate >= 0), mate[mate >= 0]])
+    return labels, overlapping
 
 
 def prepare_deep_run(bam: Path, folder: Path) -> dict[Allele, str]:

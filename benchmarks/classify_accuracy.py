@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pysam
 
-from miscall.classify.training.evaluation import half_split_accuracies
 from miscall.formats.bases import BASES
 from miscall.formats.intervals import read_intervals
 from miscall.simulate import ReadSettings, simulate_reads
+from miscall.syscall.evaluation import half_split_accuracies
 from miscall_tools.syscall_classify import main as syscall_classify
 
 

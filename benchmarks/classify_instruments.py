@@ -1,97 +1,127 @@
-"""syscall-classify on instruments that it never saw: python -m benchmarks.classify_instruments DATA
+"""syscall-classify on seven instruments: python -m benchmarks.classify_instruments DATA
 
 Sites are labelled by overlapping mates, and one mate is then hidden, so mates add no evidence.
 """
 
 import argparse
+import tempfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import fisher_exact
 
-from benchmarks.classify_accuracy import print_head, print_row
-from miscall.classify.bundled import instrument_rows, load_examples
-from miscall.classify.judging.candidates import base_queries
-from miscall.classify.judging.evidence import weigh
-from miscall.classify.model import DEFAULT, PAPER, Model
-from miscall.classify.output.plots import half_split_figure, t_figure
-from miscall.classify.profile.run import Profile
-from miscall.classify.training.evaluation import evaluate_paper
-from miscall.classify.training.examples import Examples, join_examples
-from miscall.classify.training.fitting import fit_model
-from miscall.classify.training.labels import UNLABELLED, VARIANT
-from miscall.classify.verdicts import Judge, Verdict
+from benchmarks.callers import mate_pairs
+from benchmarks.classify_accuracy import classify, print_head, print_row
+from benchmarks.planting import CODE, Allele, Reads, write_bam, write_vcf
 from miscall.report.figures import save_figure
+from miscall.syscall.bundled import DATA_SETS, examples_in
+from miscall.syscall.evaluation import evaluate
+from miscall.syscall.examples import join_examples
+from miscall.syscall.plots import half_split_figure, t_figure
 
-SEEDS = 5
-_bundled_profile = cache(Profile.bundled)
 METHODS = ("Default", "Paper's features", "Fisher", "Q20")
-# The index of the labelling rule, the depth to sample down to, and the fewest calls of the allele.
-CASES = {
-    "Fractions of 10% to 90%": (0, None, 1),
-    "Fractions of 2% to 10%": (1, None, 1),
-    "Down-sampled to 10 reads": (0, 10, 2),
-}
+COMMON, RARE, THINNED = CASES = ("10% to 90%", "2% to 10%", "thinned to 10 reads")
+_THIN_DEPTH = 10
 
 
-def leave_each_out(examples: Mapping[str, Examples], methods: Sequence[str] = METHODS) -> dict:
+def label_by_mates(reads: Reads, pairs: np.ndarray) -> dict[str, dict[Allele, bool]]:
+    """Whether each allele is a variant: four in five of the differing pairs must be of one kind."""
+    labels: dict[str, dict[Allele, bool]] = {COMMON: {}, RARE: {}}
+    for site in np.flatnonzero((pairs.sum(axis=(1, 2)) >= 20) & (CODE[reads.reference] < 4)):
+        table, ref = pairs[site], CODE[reads.reference[site]]
+        is_other = np.arange(4) != ref
+        both = table.diagonal()[is_other].sum()
+        forward, reverse = table[is_other, ref].sum(), table[ref, is_other].sum()
+        differing, support = both + forward + reverse, both + max(forward, reverse)
+        fraction = support / (table[ref, ref] + differing)
+        if max(both, forward + reverse) < 0.8 * differing or not 0.02 <= fraction <= 0.9:
+            continue
+        if fraction >= 0.1 or support >= 5:
+            alt = ((table.sum(axis=0) + table.sum(axis=1)) * is_other).argmax()
+            allele = reads.allele(site, "ACGT"[alt])
+            labels[COMMON if fraction >= 0.1 else RARE][allele] = both >= 0.8 * differing
+    return labels
+
+
+def count_outcomes(data: Path, scratch: Path, methods: Sequence[str] = METHODS) -> dict:
     """By case, method and instrument: variants kept, variants, errors removed, errors."""
-    feature_sets = {"Default": DEFAULT, "Paper's features": PAPER}
-    rows = {m: instrument_rows(examples, feature_sets[m]) for m in methods if m in feature_sets}
-    counts = defaultdict(lambda: defaultdict(lambda: np.zeros(4)))
-    for source, (instrument, own) in enumerate(examples.items()):
-        models = {m: fit_model(r[r["source"] != source], feature_sets[m]) for m, r in rows.items()}
-        for case, (rule, depth, fewest) in CASES.items():
-            sites = own.select((own.sites["label"] != UNLABELLED) & (own.sites["rule"] == rule))
-            for seed in range(SEEDS):
-                rng = np.random.default_rng(seed)
-                drawn = sites.hide_mates(rng)
-                drawn = drawn.down_sample(depth, rng) if depth else drawn
-                drawn = drawn.select(drawn.allele_counts() >= fewest)
-                is_variant = drawn.sites["label"] == VARIANT
-                for method in methods:
-                    kept = _kept(drawn, method, models.get(method))
-                    groups = kept & is_variant, is_variant, ~kept & ~is_variant, ~is_variant
-                    counts[case, method][instrument] += np.sum(groups, axis=1) / SEEDS
+    counts = defaultdict(lambda: defaultdict(lambda: np.zeros(4, int)))
+    for instrument, names in DATA_SETS.items():
+        for bam in (bam for name in names for bam in sorted((data / name).glob("*.bam"))):
+            for case, method, kept, is_variant in _judge_run(bam, scratch, methods):
+                groups = kept & is_variant, is_variant, ~kept & ~is_variant, ~is_variant
+                counts[case, method][instrument] += np.sum(groups, axis=1)
     return counts
 
 
-def _kept(examples: Examples, method: str, model: Model | None) -> np.ndarray:
-    alleles = base_queries(examples.sites["key"], examples.sites["allele"])
-    evidence = weigh(examples.tallies(), alleles, model.feature_set if model else DEFAULT)
-    if model:
-        judge = Judge(model, mean_depth=examples.depths().mean() if len(alleles) else 0)
-        return judge(evidence, alleles["key"], _bundled_profile())["verdict"] != Verdict.ERROR
+def _judge_run(bam: Path, scratch: Path, methods: Sequence[str]):
+    rng, reference = np.random.default_rng(0), bam.with_name("ref.fa")
+    reads = Reads(bam, reference)
+    pairs, overlapping = mate_pairs(reads)
+    labels = label_by_mates(reads, pairs)
+    is_shown = np.ones(len(reads.records), bool)
+    is_shown[rng.permuted(overlapping, axis=1)[:, 0]] = False
+    subsets = [(labels[COMMON] | labels[RARE], is_shown, (COMMON, RARE))]
+    if labels[COMMON]:
+        depth = np.median([pairs[reads.site_of(allele)].sum() for allele in labels[COMMON]])
+        is_drawn = rng.random(len(is_shown)) < _THIN_DEPTH / depth
+        subsets.append((labels[COMMON], is_shown & is_drawn, (THINNED,)))
+    for truth, is_used, cases in subsets if subsets[0][0] else ():
+        used = (reads.records[number] for number in np.flatnonzero(is_used))
+        inputs = write_bam(scratch / "reads.bam", reads.header, used), reference
+        options = "--with-features", "--sites", write_vcf(scratch / "a.vcf", reads.contigs, truth)
+        default = classify(*inputs, *options)
+        for method in methods:
+            is_paper = method == "Paper's features"
+            rows = classify(*inputs, *options, "--features", "paper") if is_paper else default
+            for case in cases:
+                judged = [
+                    (_is_kept(row, method), truth[allele])
+                    for row, ours in zip(rows, default, strict=True)
+                    for allele in [Allele(row["chrom"], int(row["pos"]), row["ref"], row["alt"])]
+                    if _belongs(ours, case) and allele in labels.get(case, truth)
+                ]
+                yield case, method, *np.array(judged, bool).reshape(-1, 2).T
+
+
+def _counts(row: dict[str, str], kind: str) -> np.ndarray:
+    return np.array([int(row[f"{kind}_{direction}"]) for direction in ("forward", "reverse")])
+
+
+def _belongs(row: dict[str, str], case: str) -> bool:
+    if case == THINNED:
+        return _counts(row, "alt").sum() >= 2 and _counts(row, "depth").sum() <= 2 * _THIN_DEPTH
+    return _counts(row, "alt").any()
+
+
+def _is_kept(row: dict[str, str], method: str) -> bool:
     if method == "Q20":
-        return evidence["quality"] >= 20
-    tables = np.hstack((evidence["calls"], evidence["depth"] - evidence["calls"])).tolist()
-    return np.array([_fisher(*table) >= 0.05 for table in tables], bool)
-
-
-@cache
-def _fisher(*cells: int) -> float:
-    return fisher_exact(np.reshape(cells, (2, 2))).pvalue
+        return float(row["alt_quality"]) >= 20
+    if method == "Fisher":
+        alt = _counts(row, "alt")
+        return fisher_exact([alt, _counts(row, "depth") - alt]).pvalue >= 0.05
+    return row["verdict"] != "error"
 
 
 def _print_case(case: str, counts: dict) -> None:
     print(f"\n### {case}")
-    print_head("Left out", "Variants, errors", *METHODS)
+    print_head("Instrument", "Variants, errors", *METHODS)
     by_method = [counts[case, method] for method in METHODS]
     for instrument, sizes in by_method[0].items():
         if sizes.any():
-            right = (f"{m[instrument][0]:.4g}, {m[instrument][2]:.4g}" for m in by_method)
-            print_row(instrument, f"{sizes[1]:.4g}, {sizes[3]:.4g}", *right)
+            right = (f"{m[instrument][0]}, {m[instrument][2]}" for m in by_method)
+            print_row(instrument, f"{sizes[1]}, {sizes[3]}", *right)
     totals = [sum(method.values()) for method in by_method]
     shares = (f"**{t[0] / t[1]:.1%}, {t[2] / t[3]:.1%}**" for t in totals)
-    print_row("All", f"{totals[0][1]:.4g}, {totals[0][3]:.4g}", *shares)
+    print_row("All", f"{totals[0][1]}, {totals[0][3]}", *shares)
 
 
-def _print_paper_evaluation(examples: Mapping[str, Examples], folder: Path | None) -> None:
-    pooled = join_examples(list(examples.values()))
-    evaluation = evaluate_paper(pooled.select(pooled.sites["rule"] == 0), np.random.default_rng(0))
+def _print_paper_evaluation(data: Path, folder: Path | None) -> None:
+    names = (name for its in DATA_SETS.values() for name in its)
+    pooled = join_examples([part for name in names for part in examples_in(data / name)])
+    evaluation = evaluate(pooled, np.random.default_rng(0))
     print_head("Depth", "All six features", "Direction alone")
     for depth, (every, direction) in evaluation.accuracies.items():
         print_row(f"{depth}×", every.mean(), direction.mean())
@@ -106,11 +136,11 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder with aligned/")
     parser.add_argument("--figures", type=Path, help="a folder for the paper's Figures 6 and 8")
     args = parser.parse_args()
-    examples = load_examples(args.data / "aligned", DEFAULT)
-    counts = leave_each_out(examples)
+    with tempfile.TemporaryDirectory() as scratch:
+        counts = count_outcomes(args.data / "aligned", Path(scratch))
     for case in CASES:
         _print_case(case, counts)
-    _print_paper_evaluation(examples, args.figures)
+    _print_paper_evaluation(args.data / "aligned", args.figures)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The figures of docs/benchmarks/syscall-classify.md."""
 
-import numpy as np
 import pytest
 
 from benchmarks.classify_accuracy import (
@@ -9,15 +8,7 @@ from benchmarks.classify_accuracy import (
     human_outcome,
     simulated_accuracy,
 )
-from benchmarks.classify_instruments import CASES, leave_each_out
-from miscall.classify.bundled import build_model, load_examples
-from miscall.classify.model import DEFAULT, FEATURE_SETS, bundled_model
-from miscall.classify.training.labels import ERROR, VARIANT
-
-
-@pytest.fixture(scope="module")
-def examples(shared):
-    return load_examples(shared / "aligned", DEFAULT)
+from benchmarks.classify_instruments import COMMON, RARE, THINNED, count_outcomes
 
 
 @pytest.mark.slow
@@ -43,31 +34,23 @@ def test_no_truth_variant_is_filtered(shared, name):
     assert [row["pos"] for row in rows if row["verdict"] == "error"] == []
 
 
-@pytest.mark.slow
-def test_the_relaxed_labels(examples):
-    sites = np.concatenate([part.sites for part in examples.values()])
-    labels = sites["label"][sites["rule"] == 0]
-    assert ((labels == VARIANT).sum(), (labels == ERROR).sum()) == (241, 304)
+@pytest.fixture(scope="module")
+def with_mates_hidden(shared, tmp_path_factory):
+    return count_outcomes(shared / "aligned", tmp_path_factory.mktemp("hidden"), ["Default"])
 
 
 @pytest.mark.slow
-def test_instruments_left_out_of_training(examples):
-    counts = leave_each_out(examples, ["Default"])
-    for case, (kept, removed) in zip(
-        CASES, [(0.995, 0.98), (0.995, 0.97), (0.99, 0.95)], strict=True
-    ):
-        total = sum(counts[case, "Default"].values())
-        assert total[0] >= kept * total[1] and total[2] >= removed * total[3], case
+@pytest.mark.parametrize(("case", "least"), [(COMMON, 0.995), (RARE, 0.995), (THINNED, 0.99)])
+def test_variants_that_hidden_mates_confirm_are_kept(with_mates_hidden, case, least):
+    kept, variants, _, _ = sum(with_mates_hidden[case, "Default"].values())
+    assert kept >= least * variants > 0
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("feature_set", FEATURE_SETS.values(), ids=FEATURE_SETS)
-def test_the_bundled_model_is_what_its_command_builds(shared, examples, feature_set):
-    if feature_set is not DEFAULT:
-        examples = load_examples(shared / "aligned", feature_set)
-    built, bundled = build_model(examples, feature_set), bundled_model(feature_set)
-    # The margin allows for another NumPy's random numbers.
-    assert np.abs(built.coefficients - bundled.coefficients).mean() < 0.15
+@pytest.mark.parametrize(("case", "least"), [(COMMON, 0.98), (RARE, 0.97), (THINNED, 0.95)])
+def test_errors_that_hidden_mates_contradict_are_removed(with_mates_hidden, case, least):
+    _, _, removed, errors = sum(with_mates_hidden[case, "Default"].values())
+    assert removed >= least * errors > 0
 
 
 @pytest.mark.parametrize(

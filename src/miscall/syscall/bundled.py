@@ -30,7 +30,7 @@ DATA_SETS = {
 def build_model(data: Path) -> Model:
     rows, counts = [], {}
     for seed, (instrument, names) in enumerate(DATA_SETS.items()):
-        examples = join_examples([part for name in names for part in _examples_in(data / name)])
+        examples = join_examples([part for name in names for part in examples_in(data / name)])
         rows.append(training_rows(examples, np.random.default_rng(seed)))
         variants, errors = examples.count(VARIANT), examples.count(ERROR)
         counts[instrument] = {"data": names, "variants": variants, "errors": errors}
@@ -38,7 +38,7 @@ def build_model(data: Path) -> Model:
     return replace(fit_model(np.concatenate(rows)), trained_on=history)
 
 
-def _examples_in(folder: Path) -> Iterator[Examples]:
+def examples_in(folder: Path) -> Iterator[Examples]:
     files = sorted(folder.glob("*.bam"))
     if not files:
         raise DataError(f"{folder} holds no BAM file")
