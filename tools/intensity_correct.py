@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from miscall.cli import Findings, Job, OutputPath, add_output, arrange_help, new_parser, run_tool
-from miscall.cli.intensities import add_intensity_input, input_options
+from miscall.cli.intensities import add_intensity_input
 
 _STEPS = {
     "crosstalk": "keep the overlap between the dyes",
@@ -57,9 +57,8 @@ def build_parser() -> argparse.ArgumentParser:
 def run(args: argparse.Namespace, job: Job) -> Findings:
     from miscall.intensity.workflow import intensity_correct
 
-    names = ("output", "format", "save_parameters", "model", "threads", *_STEPS)
-    options = {name: getattr(args, name) for name in names}
-    return intensity_correct(**input_options(args), **options, outputs=job.outputs).findings
+    options = {name: value for name, value in job.options.items() if name != "seed"}
+    return intensity_correct(**options, outputs=job.outputs).findings
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -108,25 +108,9 @@ def _add_picture_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, job: Job) -> Findings:
     from miscall.logo.workflow import motif_logo
 
-    motif = motif_logo(
-        args.input,
-        args.reference,
-        output=args.output,
-        flank=args.flank,
-        site_position=args.site_position,
-        kmer_length=args.kmer_length,
-        contexts=args.contexts,
-        logo=args.logo,
-        by_base=args.by_base,
-        no_correction=args.no_correction,
-        title=args.title,
-        format=args.format,
-        dpi=args.dpi,
-        matrix=args.matrix,
-        meme=args.meme,
-        kmers=args.kmers,
-        outputs=job.outputs,
-    )
+    unused = ("input", "seed", "threads")
+    options = {name: value for name, value in job.options.items() if name not in unused}
+    motif = motif_logo(args.input, **options, outputs=job.outputs)
 
     # Only now, so that bad input is refused without the wait for Matplotlib.
     from miscall.logo.findings import describe

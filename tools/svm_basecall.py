@@ -15,13 +15,7 @@ from miscall.cli import (
     new_parser,
     run_tool,
 )
-from miscall.cli.intensities import add_intensity_input, input_options
-
-_OPTIONS = (
-    *("output", "reference", "format", "output2", "index_output", "placed_bam", "save_model"),
-    *("method", "model", "calls", "max_mismatches", "train_clusters", "train_tiles"),
-    *("degree", "full_em", "iupac", "trim", "rank", "label", "seed", "threads"),
-)
+from miscall.cli.intensities import add_intensity_input
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -118,7 +112,7 @@ def _add_methods(group: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, job: Job) -> Findings:
     from miscall.basecall.workflow import svm_basecall
 
-    options = input_options(args) | {name: getattr(args, name) for name in _OPTIONS}
+    options = {**job.options, "label": args.label}
     return svm_basecall(**options, arguments=job.arguments, outputs=job.outputs).findings
 
 

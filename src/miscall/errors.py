@@ -1,6 +1,6 @@
 """The failures that users can mend. A message names the file, the record and the cure."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 
 class DataError(Exception):
@@ -16,3 +16,9 @@ def refuse(options: Mapping[str, object], reason: str) -> None:
     for option in filter(options.get, options):
         name = "a second input" if option == "input2" else "--" + option.replace("_", "-")
         raise UsageError(f"{name} {reason}")
+
+
+def check_choice(option: str, value: object, choices: Collection[object]) -> None:
+    """For callers of the API, whom argparse doesn't check. None is the default."""
+    if value is not None and value not in choices:
+        raise UsageError(f"--{option} is one of {', '.join(map(str, choices))}, not {value!r}")

@@ -137,8 +137,8 @@ def test_tiles_are_counted_apart_wherever_the_title_names_them():
     assert counts.by_tile.errors == pytest.approx([0, len(errors)], rel=0.05)
 
 
-def test_more_tiles_than_the_table_holds_still_count_for_the_run(monkeypatch):
-    monkeypatch.setattr(counting, "_TILE_SLOTS", 16)
-    pairs, _, calls = run_of_pairs(40, lambda *_: 0, fragments=(100, 101))
+def test_the_table_of_tiles_grows():
+    pairs, _, calls = run_of_pairs(300, lambda *_: 0, fragments=(100, 101))
     counts = measure_overlaps(sources(fastq_texts(pairs, "M:1:{}:5:5".format))).counts
-    assert (len(counts.tiles), 2 * counts.call_pairs) == (8, pytest.approx(calls, abs=40))
+    assert [tile.number for tile in counts.tiles] == list(range(300))
+    assert counts.by_tile.calls.sum() == 2 * counts.call_pairs == pytest.approx(calls, rel=0.01)

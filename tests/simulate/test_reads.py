@@ -196,4 +196,4 @@ def test_options_are_the_settings(tmp_path, capsys):
     run = simulate_reads(settings, tmp_path / "api")
     assert (tmp_path / "command/reads.bam").read_bytes() == run.bam.read_bytes()
     assert main(["reads", str(tmp_path), "--depth", "-1"]) == 2
-    assert "can't be negative" in capsys.readouterr().err
+    assert "--depth must be 0 or more" in capsys.readouterr().err

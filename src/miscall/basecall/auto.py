@@ -8,7 +8,7 @@ import numpy as np
 from miscall.basecall import quality
 from miscall.basecall.caller import Bases, Calls, stored_array
 from miscall.basecall.decoder import Noise, rough_noise
-from miscall.intensity.chemistry import Chemistry, measured
+from miscall.intensity.chemistry import Chemistry, measured, thinned
 from miscall.intensity.fitting import adapt, overconfidence, refine
 from miscall.intensity.phasing import Rates, Signal, one_hot
 
@@ -28,7 +28,7 @@ class AutoCaller:
     @classmethod
     def train(cls, signal: Signal, chemistry: Chemistry) -> Self:
         """Improve on a first fit of the chemistry."""
-        some = np.ascontiguousarray(signal[:, :, :: max(1, signal.shape[2] // _ROUGH_CLUSTERS)])
+        some = thinned(signal, _ROUGH_CLUSTERS)
         noise = rough_noise(chemistry.correct(some))
         for sample in (some, signal):
             noise, decoded = noise.refit(chemistry.correct(sample))
@@ -71,27 +71,24 @@ class AutoCaller:
     def from_stored(cls, stored: dict[str, Any], cycles: int) -> Self:
         noise = stored["noise"]
         carry, covariance = (stored_array(noise[k], cycles, 4, 4) for k in ("carry", "covariance"))
-        # Models of the first release have only the noise that links neighbouring cycles.
-        far_carry = stored_array(
-            noise.get("far_carry", np.dstack([0 * carry, carry])), cycles, 4, 8
-        )
+        # Older models have only the noise that links neighbouring cycles.
+        far_carry = noise.get("far_carry", np.dstack([0 * carry, carry]))
+        far_carry = stored_array(far_carry, cycles, 4, 8)
         far_covariance = stored_array(noise.get("far_covariance", covariance), cycles, 4, 4)
         floor, growth = stored_array([noise["floor"], noise["growth"]], 2).tolist()
         least = min(floor, growth, np.linalg.eigvalsh([covariance, far_covariance]).min())
         if least < 1e-60 or carry[0].any() or far_carry[0].any() or far_carry[1:2, :, :4].any():
             raise ValueError("the noise is impossible")
         offsets = stored_array(noise["offset_covariance"], 4, 4)
-        return cls(
-            stored_chemistry(stored["chemistry"], cycles),
-            Noise(carry, covariance, offsets, floor, growth, far_carry, far_covariance),
-        )
+        model = Noise(carry, covariance, offsets, floor, growth, far_carry, far_covariance)
+        return cls(stored_chemistry(stored["chemistry"], cycles), model)
 
 
 def _drift(residuals: Signal, bases: Bases) -> float:
     """How far brightness wanders between a read's halves, against what chance gives; at least 1.
 
-    Real clusters do this, as neighbours bleed in and the focus shifts; the model doesn't. On the
-    real tiles with a known sequence, the log odds are too high by about this factor.
+    Real clusters drift as neighbours bleed in and the focus shifts. The model leaves that out, so
+    on real tiles its log odds are too high by about this factor.
     """
     half = bases.shape[1] // 2
     if half < 4:

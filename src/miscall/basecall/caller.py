@@ -43,7 +43,7 @@ class Calls:
         stated = stated.reshape(self.scores.shape)
         if self.ceilings is None:
             return stated
-        # Down to a quality that the table has, so that each stays common enough to be checked.
+        # Ceilings round down to a quality of the table, so that no quality is too rare to check.
         levels = np.zeros(256, np.uint8)
         levels[table] = table
         return np.minimum(stated, np.maximum.accumulate(levels.clip(table.min()))[self.ceilings])

@@ -20,7 +20,7 @@ _MIXED_EXCESS = 1.4
 # Neighbouring cycles share their noise estimate until it rests on about this many clusters.
 _POOL = 300
 _OTHER_NOISE = 1.8  # a ratio of variances that a few hundred clusters seldom show by chance
-_RIDGE_CLUSTERS = 5  # The estimate leans toward white noise as on this many clusters.
+_RIDGE_CLUSTERS = 5  # the weight, in clusters, of a prior of white noise
 # A cluster's mean residual over this many cycles is half its offset and half chance.
 _OFFSET_CYCLES = 50
 
@@ -105,9 +105,8 @@ class Noise:
     def fits(self, other: "Noise") -> bool:
         """Whether each cycle's noise has the same shape in both, give or take chance."""
         ratios = np.linalg.eigvals(np.linalg.solve(self.covariance, other.covariance)).real
-        return bool(
-            np.abs(np.log(ratios.clip(1e-9) / np.median(ratios))).max() < np.log(_OTHER_NOISE)
-        )
+        furthest = np.abs(np.log(ratios.clip(1e-9) / np.median(ratios))).max()
+        return bool(furthest < np.log(_OTHER_NOISE))
 
 
 def rough_noise(corrected: Signal) -> Noise:

@@ -1,7 +1,7 @@
 """The summary and the report of svm-basecall."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict
 from itertools import permutations
 from typing import Any
 
@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from miscall.basecall import message
 from miscall.basecall.evaluation import Counts, Evaluation, TagFigures
-from miscall.basecall.model import Model
+from miscall.basecall.pipeline import BaseCalling
 from miscall.basecall.totals import ReadTotals
 from miscall.formats.bases import BASES
-from miscall.intensity.fault_report import fault_summary, fault_table, verdict
+from miscall.intensity.fault_report import fault_table, verdict
 from miscall.report.findings import Findings, Metric, Plot, Table
 from miscall.stats.phred import phred
 
@@ -21,19 +21,11 @@ _FEWEST_ERRORS = 10
 """A stated quality is compared with the observed one if this many errors are seen or expected."""
 
 
-@dataclass(frozen=True)
-class RunFacts:
-    sample: str
-    genome: int
-    """The length of the reference, or 0 without one."""
-    failed_filter: int
-    placed: int | None
-    wants_indexes: bool
-
-
 def describe(
-    run: RunFacts, model: Model | None, totals: ReadTotals, evaluations: Sequence[Evaluation]
+    sample: str, calling: BaseCalling, totals: ReadTotals, genome: int, wants_indexes: bool
 ) -> Findings:
+    """`genome` is the length of the reference, or 0 without one."""
+    model, evaluations = calling.model, calling.evaluations
     bases = totals.qualities.sum()
     stated_errors = totals.qualities @ 10 ** (-np.arange(len(totals.qualities)) / 10)
     agreement = sum((part.agreement for part in evaluations), np.zeros(2, np.int64))
@@ -46,16 +38,16 @@ def describe(
         "clusters": totals.clusters,
         "reads": totals.written * len(totals.quality_sums),
         "skipped": {
-            "failed_filter": run.failed_filter,
+            "failed_filter": totals.failed_filter,
             "too_short": totals.clusters - totals.written,
         },
         "q30_fraction": _share(totals.qualities[30:].sum(), bases),
         "expected_error_rate": _share(stated_errors, bases),
         "mean_quality_by_cycle": [sums / max(totals.written, 1) for sums in totals.quality_sums],
         "agreement_with_calls": _share(agreement[1], agreement[0]),
-        "placed_bam_reads": run.placed,
-        "held_out": _held_out(evaluations, run.genome) if run.genome and evaluations else None,
-        "faults": fault_summary(totals.faults),
+        "placed_bam_reads": totals.placed,
+        "held_out": _held_out(evaluations, genome) if genome and evaluations else None,
+        "faults": list(map(asdict, totals.faults)),
     }
     rate = (summary["held_out"] or {}).get("error_rate")
     rate = summary["expected_error_rate"] if rate is None else rate
@@ -66,9 +58,9 @@ def describe(
 
         yield from plots.all_plots(summary)
 
-    headline, details = message.sentences(summary, model, totals.faults, run.wants_indexes)
+    headline, details = message.sentences(summary, model, totals.faults, wants_indexes)
     tables = [fault_table(totals.faults), *_tables(summary)]
-    return Findings(run.sample, headline, details, summary, _metrics(summary), tables, draw)
+    return Findings(sample, headline, details, summary, _metrics(summary), tables, draw)
 
 
 def _share(part: Any, whole: Any) -> float | None:
@@ -81,7 +73,7 @@ def _rows(counts: Counts) -> NDArray[np.float64]:
 
 def _held_out(evaluations: Sequence[Evaluation], genome: int) -> dict[str, Any]:
     reads = sum(part.reads for part in evaluations)
-    mapped, perfect = (sum(getattr(e, key) for e in evaluations) for key in ("mapped", "perfect"))
+    mapped, perfect = sum(e.mapped for e in evaluations), sum(e.perfect for e in evaluations)
     confusion = np.sum([part.confusion.sum(axis=0) for part in evaluations], axis=0)
     by_quality = _by_quality(np.sum([part.by_quality for part in evaluations], axis=0))
     gaps = [row["stated"] - row["observed"] for row in by_quality if row["observed"] is not None]
@@ -144,34 +136,21 @@ def _metrics(summary: dict[str, Any]) -> list[Metric]:
         "perfect_fraction": ("Perfect", "Test reads without a mismatch"),
         "error_rate": ("Wrong bases", "Wrong bases in test reads that have a place"),
     }
-    return [
-        Metric("reads", "Reads", "Reads called", summary["reads"]),
-        *(
-            Metric(
-                key,
-                *text,
-                100 * figures[key],
-                "{:,.2f}",
-                "%",
-                hidden=key not in ("q30_fraction", "error_rate"),
-            )
-            for key, text in shares.items()
-            if figures.get(key) is not None
-        ),
-    ]
+    metrics = [Metric("reads", "Reads", "Reads called", summary["reads"])]
+    for key, text in shares.items():
+        if figures.get(key) is not None:
+            hidden = key not in ("q30_fraction", "error_rate")
+            metrics.append(Metric(key, *text, 100 * figures[key], "{:,.2f}", "%", hidden))
+    return metrics
 
 
 def _tables(summary: dict[str, Any]) -> list[Table]:
     held_out = summary["held_out"] or {}
     cutoffs = [[name, *row.values()] for name, row in held_out.get("by_cutoff", {}).items()]
     qualities = [list(row.values()) for row in held_out.get("by_quality", [])]
+    trimmed = ["--trim", "Kept", "Without an error", "Coverage"]
+    checked = ["Stated", "Base calls", "Wrong", "Observed"]
     return [
-        Table(
-            "Test reads that each --trim would keep",
-            ["--trim", "Kept", "Without an error", "Coverage"],
-            cutoffs,
-        ),
-        Table(
-            "Qualities, in the test reads", ["Stated", "Base calls", "Wrong", "Observed"], qualities
-        ),
+        Table("Test reads that each --trim would keep", trimmed, cutoffs),
+        Table("Qualities, in the test reads", checked, qualities),
     ]

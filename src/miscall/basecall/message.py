@@ -9,6 +9,7 @@ from miscall.intensity.faults import Fault
 from miscall.report.findings import counted
 
 _HONEST = 2.0  # Phred between stated and observed qualities; chance gives a small tile this much
+_LEFT_OUT = {"failed_filter": "failed the filter", "too_short": "were too short after --trim"}
 
 Summary = dict[str, Any]
 
@@ -19,12 +20,8 @@ def sentences(
     if model is None or not summary["clusters"]:
         return "The input has no clusters.", []
     left_out = [
-        f"Left out {counted(count, 'cluster')} that {reason}."
-        for count, reason in zip(
-            summary["skipped"].values(),
-            ("failed the filter", "were too short after --trim"),
-            strict=True,
-        )
+        f"Left out {counted(count, 'cluster')} that {_LEFT_OUT[reason]}."
+        for reason, count in summary["skipped"].items()
         if count
     ]
     if not summary["reads"]:

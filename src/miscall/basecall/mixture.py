@@ -15,8 +15,7 @@ from miscall.intensity.phasing import Signal, brightest, one_hot
 
 _MOST_STEPS = 200  # a guard: EM settles long before
 _CONVERGED = 1e-5  # mean change of a probability; too small to alter a quality
-# A base's Gaussian leans on that of the whole read as on this many clusters. It matters only
-# where a cycle has few clusters of that base.
+# The weight, in clusters, of the whole read's Gaussian as a prior for each cycle's.
 _POOLED_WEIGHT = 10
 
 

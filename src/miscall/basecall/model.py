@@ -79,9 +79,8 @@ class Model:
                 raise ValueError("too many cycles")
             pairs = zip(structure.segments, stored["reads"], strict=True)
             reads = [_stored_read(read, len(segment)) for segment, read in pairs]
-            model = cls(
-                structure, bool(stored["corrected_input"]), reads, dict(stored["trained_on"])
-            )
+            corrected = bool(stored["corrected_input"])
+            model = cls(structure, corrected, reads, dict(stored["trained_on"]))
             if any(mate.method != model.method for mate in model.mates):
                 raise ValueError("the mates have different methods")
             return model

@@ -1,10 +1,8 @@
 """Reads as FASTQ or as unaligned BAM."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import IO, Any, Self
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,46 +10,32 @@ from numpy.typing import ArrayLike, NDArray
 from miscall.alignments import Header, write_alignments
 from miscall.basecall.placement import Placer
 from miscall.basecall.reads import ReadBatch, Reads
-from miscall.errors import UsageError
+from miscall.errors import UsageError, check_choice
 from miscall.formats import bam_codec as codec
 from miscall.formats.illumina.structure import ReadStructure
 from miscall.formats.outputs import Outputs, output_format
 from miscall.formats.streams import StrPath
-from miscall.intensity.inputs import check_choice
 
 _GROUP = "1"
-
 
 Command = tuple[str, Sequence[str]]
 """A program and its arguments, for a @PG line."""
 
 
-@dataclass(frozen=True)
 class ReadFiles:
     """Where the reads go."""
 
-    first: str | None
-    second: str | None
-    index: str | None
-    as_bam: bool
-    compress: bool | None
-
-    @classmethod
-    def of(
-        cls,
-        first: StrPath | None,
-        second: StrPath | None,
-        index: StrPath | None,
-        chosen: str | None,
-    ) -> Self:
-        check_choice("format", chosen, ["fastq", "fastq.gz", "bam"])
-        one, two, indexes = (os.fspath(path) if path else None for path in (first, second, index))
-        as_bam = output_format(one or "", chosen, {".bam": "bam"}, "fastq") == "bam"
-        if two and as_bam:
+    def __init__(
+        self, first: StrPath | None, second: StrPath | None, index: StrPath | None, form: str | None
+    ) -> None:
+        check_choice("format", form, ["fastq", "fastq.gz", "bam"])
+        self.first, self.second, self.index = first, second, index
+        self.as_bam = output_format(first or "", form, {".bam": "bam"}, "fastq") == "bam"
+        self.compress = {"fastq": False, "fastq.gz": True}.get(form or "")
+        if second and self.as_bam:
             raise UsageError("a BAM holds both mates; leave out --output2")
-        if two and not one:
+        if second and not first:
             raise UsageError("--output2 needs --output for the first mates")
-        return cls(one, two, indexes, as_bam, {"fastq": False, "fastq.gz": True}.get(chosen or ""))
 
     def check(self, structure: ReadStructure) -> None:
         if self.second and len(structure.mates) < 2:
@@ -90,9 +74,8 @@ def fastq_records(batch: ReadBatch, reads: Reads, number: int) -> Iterator[bytes
     comments = (b" %d:Y:0:" % number, b" %d:N:0:" % number)
     endings: Iterable[bytes] = batch.barcodes(b"+") if batch.indexes else repeat(b"1")
     if reads.entropy is not None:
-        endings = map(
-            b"%s entropy=%.2f".__mod__, zip(endings, reads.entropy.tolist(), strict=False)
-        )
+        pairs = zip(endings, reads.entropy.tolist(), strict=False)
+        endings = map(b"%s entropy=%.2f".__mod__, pairs)
     flags = map(comments.__getitem__, batch.passed.tolist())
     columns = (batch.names, flags, endings, reads.letters(), reads.quality_letters())
     return map(b"@%s%s%s\n%s\n+\n%s\n".__mod__, zip(*columns, strict=False))
@@ -120,15 +103,10 @@ def bam_header(sample: str, order: str, placer: Placer | None = None) -> Header:
 
 def unaligned_records(batch: ReadBatch) -> bytes:
     unmapped = codec.UNMAPPED | codec.MATE_UNMAPPED * (len(batch.mates) - 1)
-    return _interleaved(
-        [
-            bam_records(batch, mate, [], flag=pairing_flags(batch, number) | unmapped)
-            for number, mate in enumerate(batch.mates)
-        ]
-    )
-
-
-def _interleaved(mates: Sequence[codec.Rows]) -> bytes:
+    mates = [
+        bam_records(batch, mate, [], flag=pairing_flags(batch, number) | unmapped)
+        for number, mate in enumerate(batch.mates)
+    ]
     return codec.Rows.side_by_side(mates).to_bytes()
 
 

@@ -40,26 +40,22 @@ def checked_by_mates(model: Model, first_passes: list[AutoCaller], source: Train
         mate.qualities(read.qualities)[clusters, at]
         for mate, read, at in zip(calls, model.mates, cycles, strict=True)
     ]
-    for at, lowered in zip(
-        mates, lowered_qualities(np.array(stated), one != 3 - other), strict=True
-    ):
+    lowered = lowered_qualities(np.array(stated), one != 3 - other)
+    for at, table in zip(mates, lowered, strict=True):
         if not reads[at].calibrated:
-            reads[at] = replace(reads[at], qualities=lowered[reads[at].qualities])
-    return replace(
-        model, reads=reads, trained_on={**model.trained_on, "bases_read_twice": len(one)}
-    )
+            reads[at] = replace(reads[at], qualities=table[reads[at].qualities])
+    trained_on = {**model.trained_on, "bases_read_twice": len(one)}
+    return replace(model, reads=reads, trained_on=trained_on)
 
 
 def _first_calls(
     model: Model, first_passes: list[AutoCaller], mates: list[int], source: TrainingSource
 ) -> list[Calls] | None:
     parts: list[list[Calls]] = []
-    wanted = _CLUSTERS
+    wanted, segments = _CLUSTERS, model.structure.segments
     for tile in source.tiles.first(source.settings.tiles):
         callers = [
-            TileCaller.of(
-                tile, model.structure.segments[at], model.reads[at].caller, first_passes[at]
-            )
+            TileCaller.of(tile, segments[at], model.reads[at].caller, first_passes[at])
             for at in mates
         ]
         if not parts:
@@ -95,22 +91,16 @@ def lowered_qualities(stated: NDArray[np.uint8], differ: NDArray[np.bool_]) -> N
     """For each mate, what each stated quality [mate, base] should become."""
     levels = np.arange(quality.HIGHEST + 1)
     bands, claimed = levels // _BAND, 10 ** (levels / -10)
-    cells = np.bincount(
-        stated[0].astype(np.intp) * len(levels) + stated[1], differ, len(levels) ** 2
-    )
-    disagreements = cells.reshape(len(levels), -1)
+    cells = stated[0].astype(np.intp) * len(levels) + stated[1]
+    disagreements = np.bincount(cells, differ, len(levels) ** 2).reshape(len(levels), -1)
     counts = np.array([np.bincount(mate, minlength=len(levels)) for mate in stated])
     expected = np.array([np.bincount(bands, row * claimed) for row in counts])
     excess = np.ones_like(expected)
     for _ in range(_STEPS):
         one, other = excess[:, bands] * claimed
         blamed = disagreements * one[:, None] / np.add.outer(one, other)
-        errors = np.array(
-            [
-                np.bincount(bands, blamed.sum(axis=1)),
-                np.bincount(bands, (disagreements - blamed).sum(axis=0)),
-            ]
-        )
+        by_level = blamed.sum(axis=1), (disagreements - blamed).sum(axis=0)
+        errors = np.array([np.bincount(bands, of_mate) for of_mate in by_level])
         clear = errors > expected + _BY_CHANCE * np.sqrt(expected + 1)
         excess = np.where(clear, errors / np.maximum(expected, 1e-9), 1)
     lowered = np.rint(levels - 10 * np.log10(excess[:, bands])).clip(quality.LOWEST)

@@ -30,9 +30,8 @@ class BaseCalling(ExitStack):
         self.placer: Placer | None = None
         self._first_passes: list[AutoCaller] = []
         self.model = model if isinstance(model, Model) else None
-        self._tiles = self.enter_context(
-            TileBuffer(map(self.model.fit_to, tiles) if self.model else tiles)
-        )
+        tiles = map(self.model.fit_to, tiles) if self.model else tiles
+        self._tiles = self.enter_context(TileBuffer(tiles))
         try:
             if next(self._tiles.first(1), None) is not None:
                 self._prepare(settings, model)
@@ -54,9 +53,8 @@ class BaseCalling(ExitStack):
 
     def _call(self, shaping: Shaping, mapper: Mapper, tile: Tile) -> Iterator[ReadBatch]:
         assert self.model
-        parts = zip(
-            self.model.structure.segments, self.model.reads, self._first_passes, strict=True
-        )
+        segments = self.model.structure.segments
+        parts = zip(segments, self.model.reads, self._first_passes, strict=True)
         callers = [
             self._called.get((tile.lane, tile.number, part))
             or TileCaller.of(tile, part, read.caller, first)

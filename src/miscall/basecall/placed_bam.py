@@ -25,7 +25,8 @@ class PlacedBam(ExitStack):
 
     def __init__(self, placer: Placer, mismatches: int) -> None:
         super().__init__()
-        self._placer, self._mismatches, self._count = placer, mismatches, 0
+        self._placer, self._mismatches = placer, mismatches
+        self.count = 0  # reads that have a place
         self._spool = self.enter_context(tempfile.NamedTemporaryFile(prefix="miscall-"))  # noqa: SIM115
         self._spool.write(bam_header("", "SO:unsorted", placer).to_bytes())
 
@@ -49,16 +50,14 @@ class PlacedBam(ExitStack):
                 **fields,
             )
             records.append(rows[wanted])
-            self._count += int(mapped.sum())
+            self.count += int(mapped.sum())
         self._spool.writelines(rows.to_bytes() for rows in records)
 
-    def write(self, stream: IO[bytes], sample: str, command: Command, threads: int) -> int:
-        """Returns the number of reads that have a place."""
+    def write(self, stream: IO[bytes], sample: str, command: Command, threads: int) -> None:
         header = bam_header(sample, "SO:coordinate", self._placer).with_program(*command)
         self._spool.flush()
         with open_alignments(self._spool.name) as reader:
             write_alignments(stream, header, reader.sorted_chunks(), threads=threads)
-        return self._count
 
 
 def _placed_fields(

@@ -68,15 +68,13 @@ def _composition(mates: Sequence[dict[str, Any]]) -> Plot:
     panels = figure.subplots(len(mates), sharey=True, squeeze=False)[:, 0]
     for number, (axes, shares) in enumerate(zip(panels, mates, strict=True), 1):
         for base, values in shares.items():
-            axes.plot(
-                np.arange(len(values)) + 1, 100 * values, color=BASE_COLOURS[base], label=base
-            )
+            cycles = np.arange(len(values)) + 1
+            axes.plot(cycles, 100 * values, color=BASE_COLOURS[base], label=base)
         axes.set(xlabel=f"Cycle of read {number}", ylabel="Bases (%)")
     panels[0].set(ylim=(0, None))
     panels[0].legend(ncols=4, loc="lower left")
-    return Plot(
-        "Base composition by cycle", "A drift toward one base shows a biased caller.", figure
-    )
+    caption = "A drift toward one base shows a biased caller."
+    return Plot("Base composition by cycle", caption, figure)
 
 
 def _ranks(rows: Sequence[dict[str, int]]) -> Plot:

@@ -22,16 +22,16 @@ _SCORE_PER_NAT = 20 / np.log(10)
 _TAIL = 5.0
 # A score weighs the call against its closest rival only; the others add a little.
 _RIVALS = 1.25
-_FEWEST_ERRORS = 100  # two levels' worth
-# A wrong call hides the noise that caused it, so planted bases of middling score err too seldom,
-# and the more so the commoner errors are. These fit simulated tiles with 0.5% to 5% of wrong bases.
+_FEWEST_ERRORS = 100  # enough for two levels of quality
+# Planted bases of middling score err less often than real ones, since wrong calls absorb noise.
+# These weights make up for it on simulated tiles with 0.5% to 5% of wrong bases.
 _MIDDLING, _HIDDEN, _HIDDEN_PER_ERROR = (20, 45), 0.15, 8.0
 _FEWEST_PLANTED = 30_000  # calls; fewer can't show the rare errors of the best ones
 _ERRORS_PER_LEVEL = (10, 60)  # these measure a rate to 1.4 and 0.6 Phred
-# In a sample with few errors the best level would reach far down, and lend its quality to doubtful
-# calls, of which a poor cycle has many. So it ends at this score (Q25), given a few errors.
+# With few errors, pooling would give the top quality to doubtful calls too. So the top level stops
+# at this score (Q25), once it holds a few errors.
 _DOUBTFUL, _FEWEST_ABOVE = 58, 4
-_LARGE_SAMPLE = 200_000  # calls; so many have errors enough to end it there anyway
+_LARGE_SAMPLE = 200_000  # calls; a larger sample has errors enough not to need that stop
 
 
 def to_scores(log_odds: NDArray[np.floating]) -> NDArray[np.uint8]:
@@ -63,9 +63,8 @@ def planted_table(scores: NDArray[np.uint8], wrong: NDArray[np.bool_], caution: 
         table = fit_table(scores, wrong * weights[scores])
     if table is None:
         table = unchecked_table()
-    return table[np.ceil(np.arange(SCORES) / caution - 0.5).astype(np.intp)].clip(
-        LOWEST, UNCHECKED_HIGHEST
-    )
+    lowered = np.ceil(np.arange(SCORES) / caution - 0.5).astype(np.intp)
+    return table[lowered].clip(LOWEST, UNCHECKED_HIGHEST)
 
 
 def expected_errors(calls: Calls, better: Calls, table: Table) -> NDArray[np.float64]:

@@ -97,9 +97,8 @@ class ReadBatch:
         for at, passed in enumerate(self.passed.tolist()):
             name, index = self.names[at].decode(), indexes[at].decode()
             for number, (letters, qualities) in enumerate(mates, 1):
-                yield CalledRead(
-                    name, number, letters[at].decode(), qualities[at].decode(), passed, index
-                )
+                sequence, quality_text = letters[at].decode(), qualities[at].decode()
+                yield CalledRead(name, number, sequence, quality_text, passed, index)
 
 
 def call_tile(
@@ -126,14 +125,8 @@ def call_tile(
             kept = _order(mates, shaping)
             mates, indexes = ([reads[kept] for reads in part] for part in (mates, indexes))
             rows = rows[kept]
-        yield ReadBatch(
-            clusters,
-            _names(tile, rows, repeats),
-            tile.passed[rows],
-            mates,
-            indexes,
-            [] if start else faults,
-        )
+        names = _names(tile, rows, repeats)
+        yield ReadBatch(clusters, names, tile.passed[rows], mates, indexes, [] if start else faults)
 
 
 def _shape(calls: Calls, table: quality.Table, shaping: Shaping) -> Reads:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from miscall.formats.reference import Reference
+from miscall.formats.streams import StrPath
 
 
 @dataclass(frozen=True)
 class SurveySettings:
     reference: Reference | None = None
-    calls: Sequence[str] = ()
+    calls: Sequence[StrPath] = ()
     """Files of the vendor's base calls, or of aligned reads."""
     mismatches: int = 5
     """The most in a read that counts as mapped, as in the Ibis paper."""

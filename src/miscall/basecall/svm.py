@@ -22,7 +22,7 @@ _COST = 1.0  # LIBLINEAR's default, which suits whitened features
 # Neighbouring cycles share one machine until it has this many examples, and some of every base.
 _FEWEST_EXAMPLES = 1000
 _FEWEST_OF_A_BASE = 20
-# A cycle's distributions lean on the whole read's as on this many examples.
+# The weight, in examples, of the whole read's distributions as a prior for each cycle's.
 _POOLED_WEIGHT = 20
 
 
@@ -91,9 +91,8 @@ class SvmCaller:
         distances = self._distances(signal).transpose(2, 0, 1)
         bases = distances.argmax(axis=2).astype(np.uint8)
         cell = (np.arange(len(signal)), bases)
-        support = self.confusion[cell] * ndtr(
-            (distances - self.means[cell]) / self.deviations[cell]
-        )
+        standardised = (distances - self.means[cell]) / self.deviations[cell]
+        support = self.confusion[cell] * ndtr(standardised)
         right = np.take_along_axis(support, bases[:, :, None], axis=2)[:, :, 0]
         odds = (right + 1e-30) / (support.sum(axis=2) - right + 1e-12)
         return Calls(bases, to_scores(np.log(odds)))
@@ -112,9 +111,8 @@ class SvmCaller:
         )
         if min(deviations.min(), confusion.min()) <= 0:
             raise ValueError("a distribution is impossible")
-        return cls(
-            degree, stored_exposure(stored["exposure"]), weights, means, deviations, confusion
-        )
+        level = stored_exposure(stored["exposure"])
+        return cls(degree, level, weights, means, deviations, confusion)
 
 
 def _lean_on_read(sums: Signal, truth: Signal) -> NDArray[np.float64]:

@@ -46,9 +46,8 @@ class TileCaller:
         faulty = np.zeros(len(read), bool)
         for fault in inspection.faults:
             # Dephasing carries a cycle's noise into its neighbours.
-            faulty[
-                max(fault.first_cycle - read.start - 2, 0) : fault.last_cycle - read.start + 1
-            ] = True
+            first = max(fault.first_cycle - read.start - 2, 0)
+            faulty[first : fault.last_cycle - read.start + 1] = True
         needs_opinion = faulty.any() and not isinstance(caller, AutoCaller)
         opinion = first_pass.for_tile(sample) if needs_opinion else None
         return cls(inspection, caller.for_tile(sample), opinion, faulty)
@@ -82,14 +81,13 @@ class TileCaller:
         better = call_clusters(caller, repaired.signal)
         doubt = quality.expected_errors(calls, better, quality.unchecked_table()).astype(np.float32)
         doubt = doubt.T * self.faulty[:, None]
-        return replace(
-            repaired, doubt=doubt if repaired.doubt is None else np.maximum(doubt, repaired.doubt)
-        )
+        doubt = doubt if repaired.doubt is None else np.maximum(doubt, repaired.doubt)
+        return replace(repaired, doubt=doubt)
 
 
 @dataclass(frozen=True)
 class CalledTile:
-    """Takes the place of a TileCaller whose work was all done in training."""
+    """Stands in for a TileCaller where training has already called the whole tile."""
 
     calls: Calls
     faults: list[Fault]
@@ -102,6 +100,5 @@ class CalledTile:
 
 def call_clusters(caller: Caller, signal: Signal) -> Calls:
     """Call any number of clusters, a few at a time."""
-    return Calls.join(
-        [caller.call(signal[:, :, part]) for part in chunks(signal.shape[2], len(signal))]
-    )
+    parts = chunks(signal.shape[2], len(signal))
+    return Calls.join([caller.call(signal[:, :, part]) for part in parts])

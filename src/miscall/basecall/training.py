@@ -20,7 +20,7 @@ from miscall.errors import DataError
 from miscall.formats.bases import N
 from miscall.formats.illumina.structure import Segment
 from miscall.formats.illumina.tile import Tile
-from miscall.intensity.chemistry import sample_clusters
+from miscall.intensity.chemistry import evenly_spaced, sample_clusters
 from miscall.intensity.crosstalk import looks_corrected
 from miscall.intensity.fitting import fit_chemistry
 from miscall.intensity.inspection import Inspection
@@ -95,9 +95,7 @@ def _first_pass(source: TrainingSource, segment: Segment) -> tuple[AutoCaller, S
     chemistry = fit_chemistry(_raw_clusters(source, segment))
 
     def repaired(tile: Tile, most: int) -> Signal:
-        some = tile.select(
-            np.linspace(0, tile.clusters - 1, min(most, tile.clusters)).astype(np.intp)
-        )
+        some = tile.select(evenly_spaced(tile.clusters, most))
         return Inspection.of(some, segment, chemistry).sample(most)
 
     sample = _first_clusters(source, segment, repaired)
@@ -160,11 +158,10 @@ def _train_mate(
 def _train_svm(
     training: TrainingSet, testing: TrainingSet, method: Method, source: TrainingSource
 ) -> SvmCaller:
+    labelled = training
     if source.settings.reference:
         mismatches = ((training.labels != N) & (training.labels != training.bases)).sum(axis=1)
         labelled = training[training.placed & (mismatches <= source.settings.mismatches)]
-    else:
-        labelled = training
     if len(labelled) < _FEWEST_FOR_SVM // 2 or not len(testing):
         raise DataError(f"--method svm needs {_FEWEST_FOR_SVM} labelled reads; use --method auto")
     caller = SvmCaller.train(labelled.signal, labelled.sound_labels, method.degree, method.seed)

@@ -15,7 +15,7 @@ from miscall.formats.illumina.calls import VendorCalls, parse_name
 from miscall.formats.illumina.folder import TileKey
 from miscall.formats.illumina.tile import MAX_CYCLES
 from miscall.formats.reference import Reference
-from miscall.formats.streams import open_input
+from miscall.formats.streams import StrPath, open_input
 
 _MIN_MAPQ = 20  # as in the BAM tools
 _NOT_PRIMARY_OR_UNMAPPED = codec.SECONDARY | codec.SUPPLEMENTARY | codec.UNMAPPED
@@ -25,13 +25,13 @@ _REFERENCE_ONLY = (codec.DELETION, codec.SKIP)
 
 
 def read_user_calls(
-    paths: Sequence[str], tiles: Sequence[TileKey], reference: Reference | None
+    paths: Sequence[StrPath], tiles: Sequence[TileKey], reference: Reference | None
 ) -> tuple[VendorCalls, bool]:
     """The calls for some tiles, and whether they are already the reference's bases."""
     calls, kinds = VendorCalls(tiles), set()
     for path in paths:
         if os.path.isdir(path):
-            calls.read_folder(path)
+            calls.read_folder(os.fspath(path))
             kinds.add(False)
             continue
         with open_input(path) as source:

@@ -1,7 +1,6 @@
 """svm-basecall as a function."""
 
-import os
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Literal
@@ -18,13 +17,13 @@ from miscall.basecall.survey import SurveySettings
 from miscall.basecall.svm import MAX_DEGREE
 from miscall.basecall.totals import ReadTotals
 from miscall.basecall.training import Method
-from miscall.errors import DataError, UsageError
+from miscall.errors import DataError, UsageError, check_choice
+from miscall.formats.illumina.source import Intensities, TileReader
 from miscall.formats.illumina.structure import ReadStructure
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
-from miscall.formats.streams import StrPath
-from miscall.intensity import inputs as shared
-from miscall.report.findings import Findings
+from miscall.formats.streams import StrPath, listed
+from miscall.report.findings import Findings, sample_from_path
 
 _PROGRAM = "svm-basecall"
 
@@ -43,7 +42,7 @@ class CalledRun:
 
 
 def svm_basecall(
-    inputs: shared.Intensities,
+    inputs: Intensities,
     *,
     output: StrPath | None = None,
     keep_reads: bool = False,
@@ -61,7 +60,7 @@ def svm_basecall(
     passed_only: bool = False,
     method: Literal["auto", "svm", "mixture"] | None = None,
     model: StrPath | Model | None = None,
-    calls: StrPath | Iterable[StrPath] = (),
+    calls: StrPath | Sequence[StrPath] = (),
     max_mismatches: int = SurveySettings.mismatches,
     train_clusters: int = SurveySettings.clusters,
     train_tiles: int = SurveySettings.tiles,
@@ -81,19 +80,16 @@ def svm_basecall(
     The options are the command's; `arguments` go into a BAM's @PG line. The result holds the
     reads if there is no `output`, or with `keep_reads`.
     """
-    sources, call_files = shared.as_list(inputs), list(map(str, shared.as_list(calls)))
-    read = *sources, *call_files, reference, positions, filter, model
+    reader = TileReader(inputs, lanes, tiles, read_structure, positions, filter, passed_only)
+    call_files = listed(calls)
+    read = *reader.paths, *call_files, reference, positions, filter, model
     saved = model if model is None or isinstance(model, Model) else Model.load(model)
     shaping = Shaping(iupac, trim, rank)
     name = _checked_method(method, saved, degree, full_em, shaping)
     if placed_bam and not reference:
         raise UsageError("--placed-bam needs --reference")
-    files = ReadFiles.of(output, output2, index_output, format)
-    sample = label or shared.sample_name(sources)
-    left_out: list[int] = []
-    reader = shared.tile_reader(
-        sources, lanes, tiles, read_structure, positions, filter, passed_only, left_out.append
-    )
+    files = ReadFiles(output, output2, index_output, format)
+    sample = label or sample_from_path(next(iter(reader.paths), None))
     with staged(outputs, *read) as drafts, ExitStack() as stack:
         genome = stack.enter_context(open_reference(reference)) if reference else None
         settings = SurveySettings(genome, call_files, max_mismatches, train_clusters, train_tiles)
@@ -104,7 +100,7 @@ def svm_basecall(
         if save_model:
             if calling.model is None:
                 raise DataError("the input has no clusters, so there is no model to save")
-            calling.model.save(drafts.text(os.fspath(save_model)))
+            calling.model.save(drafts.text(save_model))
         placed = None
         if genome and placed_bam:
             placer = calling.placer or Placer(genome, 1)
@@ -113,8 +109,7 @@ def svm_basecall(
         totals = ReadTotals()
 
         def take(batch: ReadBatch) -> ReadBatch:
-            nonlocal totals
-            totals = totals.plus(batch)
+            totals.add(batch)
             if placed:
                 placed.add(batch)
             if keep_reads or output is None:
@@ -123,22 +118,21 @@ def svm_basecall(
 
         batches = map(take, calling.batches(shaping, threads))
         files.write(drafts, batches, sample, (_PROGRAM, arguments), threads)
-        placed_reads = None
         if placed and placed_bam:
-            stream = drafts.binary(os.fspath(placed_bam))
-            placed_reads = placed.write(stream, sample, (_PROGRAM, arguments), threads)
+            placed.write(drafts.binary(placed_bam), sample, (_PROGRAM, arguments), threads)
+            totals.placed = placed.count
         genome_length = sum(map(genome.length, genome.contigs)) if genome else 0
-    run = findings.RunFacts(sample, genome_length, sum(left_out), placed_reads, bool(index_output))
-    report = findings.describe(run, calling.model, totals, calling.evaluations)
+    totals.failed_filter = reader.left_out
+    report = findings.describe(sample, calling, totals, genome_length, bool(index_output))
     return CalledRun(reads, calling.model, totals, calling.evaluations, report)
 
 
 def _checked_method(
     chosen: str | None, saved: Model | None, degree: int | None, full_em: bool, shaping: Shaping
 ) -> str:
-    shared.check_choice("method", chosen, list(CALLERS))
-    shared.check_choice("degree", degree, range(1, MAX_DEGREE + 1))
-    shared.check_choice("trim", shaping.trim, list(entropy.IT))
+    check_choice("method", chosen, CALLERS)
+    check_choice("degree", degree, range(1, MAX_DEGREE + 1))
+    check_choice("trim", shaping.trim, entropy.IT)
     method = saved.method if saved else chosen or "auto"
     if saved and (chosen not in (None, method) or degree or full_em):
         raise UsageError(f"the model is already trained, with --method {method}")

@@ -3,7 +3,6 @@
 import argparse
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from miscall.cli.arguments import InputPath
 from miscall.formats.illumina.structure import ReadStructure
@@ -63,9 +62,3 @@ def add_intensity_input(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--passed-only", action="store_true", help="leave out clusters that failed the filter"
     )
-
-
-def input_options(args: argparse.Namespace) -> dict[str, Any]:
-    """What `add_intensity_input` parsed, as the keyword arguments of either tool's function."""
-    names = ("inputs", "lanes", "tiles", "read_structure", "positions", "filter", "passed_only")
-    return {name: getattr(args, name) for name in names}

@@ -110,9 +110,8 @@ def whole_pairs(batches: Iterator[Batch], name: str, cure: str) -> Iterator[Batc
             shifted = batch.fields + np.array([len(odd.text), len(odd.text), 0])
             batch = Batch(odd.text + batch.text, np.vstack([odd.fields, shifted]), odd.first_number)
         pairs, odd = batch.split(len(batch) // 2 * 2)
-        row = 2 * _fastq.first_unpaired(
-            pairs.text, pairs.fields[::2], pairs.text, pairs.fields[1::2]
-        )
+        text, fields = pairs.text, pairs.fields
+        row = 2 * _fastq.first_unpaired(text, fields[::2], text, fields[1::2])
         if row >= 0:
             raise DataError(
                 f"{name}, record {pairs.first_number + row + 1:,}: {pairs.title(row + 1)!r} is "

@@ -131,9 +131,8 @@ def _copy_and_index(source: Source, copy: IO[bytes], index: IO[bytes]) -> None:
                 name = b"".join(part[1:].split()[:1])
                 if not name or name in starts:
                     problem = f"two sequences named {name.decode(errors='replace')!r}"
-                    raise DataError(
-                        f"{source.name} has {problem if name else 'a nameless sequence'}"
-                    )
+                    problem = problem if name else "a nameless sequence"
+                    raise DataError(f"{source.name} has {problem}")
                 copy.write(b">%s\n" % name)
                 starts[name] = copy.tell()
             elif starts:

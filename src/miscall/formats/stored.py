@@ -13,19 +13,17 @@ from miscall.formats.streams import StrPath, open_input
 MAX_BYTES = 256 << 20
 
 
-def to_json(document: object, indent: int | None = None) -> str:
-    """Strict JSON, with NumPy arrays and numbers as plain ones."""
-    return json.dumps(document, indent=indent, allow_nan=False, default=lambda x: x.tolist()) + "\n"
-
-
 @dataclass(frozen=True)
 class StoredFormat:
     name: str  # as in "miscall classifier model"
     version: int
 
     def dumps(self, content: Mapping[str, Any]) -> str:
+        """Strict JSON, with NumPy arrays and numbers as plain ones."""
         stamp = {"format": self.name, "format_version": self.version, "miscall": __version__}
-        return to_json({**stamp, **content})
+        return (
+            json.dumps({**stamp, **content}, allow_nan=False, default=lambda x: x.tolist()) + "\n"
+        )
 
     def save(self, content: Mapping[str, Any], stream: IO[str]) -> None:
         stream.write(self.dumps(content))

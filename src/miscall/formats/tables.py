@@ -81,7 +81,7 @@ def read_rows(source: Source, expected: str) -> Iterator[Row]:
     header, order = list[str](), list[int]()
     for line in read_lines(source, expected):
         if line.role is Role.HEADER:
-            names = _names(line.fields)
+            names = column_names(line.fields)
             order = _column_order(names)
             header = _arranged(names, order)
         elif line.role is Role.ROW:
@@ -97,7 +97,7 @@ def read_lines(source: Source, expected: str) -> Iterator[Line]:
     if source.kind not in ("text", "empty", "VCF"):
         raise source.wrong_kind(expected)
     with source.text() as text:
-        lines = starmap(_parse, enumerate(_lines(text, source.name), 1))
+        lines = starmap(_parse, enumerate(bounded_lines(text, source.name), 1))
         top, header = _read_top(lines, source.name, expected)
         for line in chain(top, lines):
             # Files that were joined repeat their header.
@@ -107,7 +107,7 @@ def read_lines(source: Source, expected: str) -> Iterator[Line]:
 
 
 def _parse(number: int, text: str) -> Line:
-    line = Line(number, text.rstrip("\n"), *_split(text), Role.OTHER)
+    line = Line(number, text.rstrip("\n"), *split_fields(text), Role.OTHER)
     if _TRACK.match(text) or not any(line.fields):
         line.fields = []
     elif not _COMMENT.match(text):
@@ -158,25 +158,24 @@ def _format_field(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _lines(text: IO[str], name: str) -> Iterator[str]:
+def bounded_lines(text: IO[str], name: str) -> Iterator[str]:
     while line := text.readline(MAX_LINE):
         if len(line) == MAX_LINE:
             raise DataError(f"{name} has a line of over {MAX_LINE:,} characters; is it a table?")
         yield line
 
 
-def _split(line: str) -> tuple[list[str], str]:
+def split_fields(line: str, separator: str | None = None) -> tuple[list[str], str]:
     """The fields, and what separates them."""
     # The first separator decides, so that commas in a later field stay in it.
     first = re.match(r"\s*(\"[^\"]*\"|[^\s,;])* *([,;]?)", line)
-    separator = "\t" if "\t" in line.strip() else first and first[2]
-    if not separator:
+    separator = separator or ("\t" if "\t" in line.strip() else first and first[2])
+    if not separator or separator == " ":
         fields = [field.strip('"') for field in line.split()]
         return fields, " " if len(fields) > 1 else "\t"
     if '"' in line:
-        fields = next(
-            csv.reader([line[: csv.field_size_limit()].strip(" \n")], delimiter=separator)
-        )
+        cut = line[: csv.field_size_limit()].strip(" \n")
+        fields = next(csv.reader([cut], delimiter=separator, skipinitialspace=True))
     else:
         fields = line.split(separator)
     return [field.strip() for field in fields], separator
@@ -190,7 +189,7 @@ def _holds_position(fields: list[str]) -> bool:
 
 def _is_row_above(line: Line, header: Line) -> bool:
     """A title such as "Table 1" holds a number too, but not two, nor is it as wide as the table."""
-    names = _names(header.fields)
+    names = column_names(header.fields)
     fields = _arranged(line.fields, _column_order(names))
     has_end = any(map(_NUMBER.fullmatch, fields[2:3]))
     return _holds_position(fields) and (has_end or len(line.fields) == len(names))
@@ -198,7 +197,7 @@ def _is_row_above(line: Line, header: Line) -> bool:
 
 def _only_reads_like_header(header: Line, row: Line) -> bool:
     """As the title "Sites by chromosome and position" does, above rows without a header."""
-    order = _column_order(_names(header.fields))
+    order = _column_order(column_names(header.fields))
     fits = header.separator == row.separator and _holds_position(_arranged(row.fields, order))
     return order != sorted(order) and not fits and _holds_position(_arranged(row.fields))
 
@@ -211,12 +210,12 @@ def _is_title(fields: list[str], data: list[list[str]]) -> bool:
     return not like_data and not _holds_position(fields)
 
 
-def _names(fields: list[str]) -> list[str]:
+def column_names(fields: list[str]) -> list[str]:
     return [field.lstrip("# ").lower() for field in (fields[1:] if fields[:1] == ["#"] else fields)]
 
 
 def _is_header(fields: list[str]) -> bool:
-    names = _names(fields)
+    names = column_names(fields)
     if any(map(_NUMBER.fullmatch, names)):
         return False
     return names[:1] in (["site"], ["locus"], ["location"]) or bool(_column_order(names))

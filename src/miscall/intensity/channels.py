@@ -26,19 +26,14 @@ _STEPS = 3  # of EM; both starts are close
 _DARK_COST = 3.0  # in usual misfits, so that a cluster counts as dark only if no base fits
 # The free gains must lower the mean log misfit by this much, and by what chance gives few clusters.
 _BETTER, _BY_CHANCE = 0.05, 12.0
-# Without all four bases the gains can't be told from the bases. A misfit this much too large then
-# marks the cycle as poor; a smaller one is common in amplicons, and only adds to the noise.
-_MUCH_BETTER = 0.4
-_UNEVEN = (
-    0.22  # so does a base that is weaker than another: a dye that lost a channel is 0.3 weaker
-)
-# And so does a misfit this far above the neighbours'. Twice as much marks any cycle.
-_UNEXPLAINED = 0.25
+# In a cycle that lacks a base, the gains can't be measured. It is marked as poor if free gains fit
+# far better, if one base is much weaker than another, or if it fits worse than its neighbours.
+_MUCH_BETTER = 0.4  # less is common in amplicons, and only adds to the noise
+_UNEVEN = 0.22  # in log strength; a dye that lost a channel is 0.3 weaker
+_UNEXPLAINED = 0.25  # in mean log misfit; twice as much marks any cycle
 _NEIGHBOURS = 4  # cycles on either side that show what is usual
-_MOST_CYCLES = (
-    0.5  # Where fewer have all four bases, as in an amplicon, those few may only seem to.
-)
-_SMALL_CHANGE = 0.15  # as a share of the signal; the fit of the chemistry follows less than this
+_MOST_CYCLES = 0.5  # must have all four bases, or the few that seem to are not trusted
+_SMALL_CHANGE = 0.15  # as a share of the signal; the chemistry's own fit follows smaller ones
 _LARGE_CHANGE = 0.35  # more than a second template or a wrong base call adds to a background
 # A channel is dead if its gain fell to under `_FALLEN` and left it less than `_LEAST_SIGNAL` times
 # the noise, which base calls find even in pure noise; or if the gain fell to under `_DEAD`.
@@ -67,7 +62,7 @@ class Channels:
     """[cycle]: something changed, but the bases are too few to tell what."""
     dark_share: NDArray[np.float64]
     spread: Table
-    """Of the raw light, which owes nothing to any fit."""
+    """From dark to lit clusters, in the raw light."""
 
     def levelled(self, signal: Signal, chemistry: Chemistry, gain: Table | None = None) -> Signal:
         """The signal as the chemistry expects it, apart from dead channels."""
@@ -89,9 +84,8 @@ def follow_channels(chemistry: Chemistry, signal: Signal) -> Channels:
     if channels.changed.any() or not sound.all():
         # The fault has misled the first calls and the clusters' brightness.
         levelled = channels.levelled(signal, chemistry)
-        channels = _CycleModels(
-            chemistry, signal, levelled, sound if sound.any() else every
-        ).compare()
+        sound = sound if sound.any() else every
+        channels = _CycleModels(chemistry, signal, levelled, sound).compare()
     return channels
 
 
@@ -107,16 +101,10 @@ def blind_channel(chemistry: Chemistry, signal: Signal) -> int | None:
     for channel in range(4):
         partner, other = channel ^ 1, 2 - channel // 2 * 2
         off_axis = abs(angles[partner] - partner % 2 * np.pi / 2)
-        raw = (
-            angles[other + 1] - angles[other] < RAW_GAP
-            and shares[other : other + 2].min() > _PRESENT
-        )
-        if (
-            raw
-            and shares[channel] < _PRESENT
-            and shares[partner] > _TWO_BASES
-            and off_axis < _ON_AXIS
-        ):
+        is_raw = angles[other + 1] - angles[other] < RAW_GAP
+        other_pair_shows = shares[other : other + 2].min() > _PRESENT
+        merged = shares[channel] < _PRESENT and shares[partner] > _TWO_BASES
+        if is_raw and other_pair_shows and merged and off_axis < _ON_AXIS:
             return channel
     return None
 
@@ -189,9 +177,8 @@ class _CycleModels:
         unlit = 1 - (shares[:, :4].reshape(-1, 2, 2).sum(axis=2) * ~dark_pairs).sum(axis=1)
         diverse = (pairs & ~dark_pairs | dark_pairs & (unlit > 4 * _PRESENT)[:, None]).all(axis=1)
         # A single base would pass for four if gains and backgrounds could change at will together.
-        follows = np.minimum(
-            np.abs(shift), np.abs(shift - (gain - 1) * self._background / self._scale.T)
-        )
+        with_gain = (gain - 1) * self._background / self._scale.T
+        follows = np.minimum(np.abs(shift), np.abs(shift - with_gain))
         shifted = (follows > _LARGE_CHANGE * strength * np.maximum(gain, 1)).any(axis=1)
         diverse &= ~shifted | (np.ptp(gain, axis=1) < _LARGE_CHANGE * gain.mean(axis=1))
         diverse &= diverse.mean() > _MOST_CYCLES
@@ -206,9 +193,8 @@ class _CycleModels:
         spread = lit - dark
         dead &= np.where(changed[:, None], _halved(spread), _halved(spread.sum(axis=1))[:, None])
         background = self._background + shift * self._scale.T * changed[:, None]
-        misfit = ~diverse & (
-            (better > _MUCH_BETTER) | (uneven > _UNEVEN + _BY_CHANCE / self._counts)
-        )
+        is_uneven = uneven > _UNEVEN + _BY_CHANCE / self._counts
+        misfit = ~diverse & ((better > _MUCH_BETTER) | is_uneven)
         worse = np.where(changed, loss, common_loss) - running_median(np.minimum(loss, common_loss))
         misfit |= (
             (worse > np.where(diverse, 2, 1) * _UNEXPLAINED + _BY_CHANCE / self._counts)
@@ -259,9 +245,8 @@ class _CycleModels:
             bases = one_hot(brightest(fits)) * lit[:, None]
             if step < _STEPS:
                 expected = self._context * lit[:, None] + self._own @ (bases * self._brightness)
-                weights = (
-                    self._seen / self._usual / (1 + misfit / misfit.mean(axis=1)[:, None].clip(1))
-                )
+                relative = misfit / misfit.mean(axis=1)[:, None].clip(1)
+                weights = self._seen / self._usual / (1 + relative)
                 gain, shift = self._regress(expected, weights[:, None], free)
         counts = np.column_stack([bases.sum(axis=2), (self._seen & ~lit).sum(axis=1)])
         loss = (np.log1p(misfit) * self._seen).sum(axis=1) / self._counts
@@ -271,10 +256,9 @@ class _CycleModels:
             trusted @ self._brightness * (own**2).sum(axis=1) + 1e-30
         )
         logs, common = np.log(strengths.clip(0.01)), shares[:, :4] > 2 * _PRESENT
-        uneven = logs.max(axis=1, where=common, initial=-9) - logs.min(
-            axis=1, where=common, initial=9
-        )
-        return _Fit(gain, shift, loss, shares, uneven)
+        strongest = logs.max(axis=1, where=common, initial=-9)
+        weakest = logs.min(axis=1, where=common, initial=9)
+        return _Fit(gain, shift, loss, shares, strongest - weakest)
 
     def _regress(self, expected: Signal, weights: Signal, free: bool) -> tuple[Table, Table]:
         weights = weights / (weights.sum(axis=2, keepdims=True) + 1e-30)

@@ -12,13 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.intensity.guesses import is_guess
-from miscall.intensity.phasing import (
-    Rates,
-    Signal,
-    across_cycles,
-    blur_matrices,
-    sharpen_matrices,
-)
+from miscall.intensity.phasing import Rates, Signal, across_cycles, blur_matrices, sharpen_matrices
 
 _CHUNK_BASES = 50_000  # 800 kB of signal, which fits a level-2 cache
 
@@ -73,9 +67,7 @@ class Chemistry:
 
 def chunks(clusters: int, cycles: int, times: int = 1) -> list[slice]:
     """Runs of clusters whose signal stays in the processor's cache."""
-    step = (
-        max(times * _CHUNK_BASES // cycles, 1) | 1
-    )  # A power of two would crowd a few cache sets.
+    step = max(times * _CHUNK_BASES // cycles, 1) | 1  # A power of two would crowd the cache.
     return [slice(start, start + step) for start in range(0, clusters, step)]
 
 
@@ -95,14 +87,20 @@ def fill_with_mean(signal: Signal, seen: NDArray[np.bool_]) -> Signal:
     return signal
 
 
+def evenly_spaced(clusters: int, most: int) -> NDArray[np.intp]:
+    return np.linspace(0, clusters - 1, min(most, clusters)).astype(np.intp)
+
+
+def thinned(signal: Signal, about: int) -> Signal:
+    return np.ascontiguousarray(signal[:, :, :: max(1, signal.shape[2] // about)])
+
+
 def sample_clusters(signal: NDArray[np.number], most: int) -> Signal:
     """Evenly spaced clusters, leaving out those that were never measured.
 
     Guessed bases count as not measured, unless there is nothing else.
     """
-    clusters = signal.shape[2]
-    chosen = np.linspace(0, clusters - 1, min(most, clusters)).astype(np.intp)
-    sample = signal.take(chosen, axis=2).astype(np.float32)
+    sample = signal.take(evenly_spaced(signal.shape[2], most), axis=2).astype(np.float32)
     light = sample * ~is_guess(sample)[:, None]
     sample = light if light.any() else sample
     return np.ascontiguousarray(sample[:, :, sample.any(axis=(0, 1))])

@@ -97,33 +97,22 @@ def correct_tile(tile: Tile, recipe: Recipe, in_place: bool = False) -> tuple[Ti
         state[:] = np.where(cycle.any(axis=0), _MEASURED, 0)
     reads, faults, doubts = [], [], []
     for read in tile.structure.segments:
-        chemistry, found, wrong_by_cycle = _correct_read(
-            tile, read, recipe, states[read.cycles], skipped
-        )
+        chemistry, found, wrong = _correct_read(tile, read, recipe, states[read.cycles], skipped)
         reads.append(chemistry)
         faults += found
-        doubts += [] if read.is_index else wrong_by_cycle
+        doubts += [] if read.is_index else wrong
     if surface and recipe.position:
         level = optics.divide_by_surface if recipe.model == "full" else optics.subtract_surface
         level(values, states == _MEASURED, surface)
     for cycle in np.flatnonzero(states.min(axis=1) < _MEASURED):
         one, state = values[cycle : cycle + 1], states[cycle]
         np.copyto(one, guesses.as_guesses(one, state[None]) * (state > 0), where=state < _MEASURED)
-    brightness = (
-        Brightness(before, surface.brightness(values)) if surface and before is not None else None
-    )
-    notes, wrong = sorted(set(skipped)), float(np.mean(doubts)) if doubts else None
-    return tile, TileFit(
-        tile.lane,
-        tile.number,
-        tile.clusters,
-        tile.structure,
-        reads,
-        brightness,
-        notes,
-        faults,
-        wrong,
-    )
+    brightness = None
+    if surface and before is not None:
+        brightness = Brightness(before, surface.brightness(values))
+    about = tile.lane, tile.number, tile.clusters, tile.structure
+    wrong_share = float(np.mean(doubts)) if doubts else None
+    return tile, TileFit(*about, reads, brightness, sorted(set(skipped)), faults, wrong_share)
 
 
 def correct_tiles(

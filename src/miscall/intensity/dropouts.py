@@ -21,9 +21,8 @@ _WEIGHT_CLUSTERS = 300  # enough to tell the quiet cycles, which show a brightne
 _FAR = 3.5  # standard deviations; noise alone goes so far in 1 of 2,000 clusters
 _HARMLESS = 0.4  # A cluster that gains or loses less of its light than this still shows its base.
 _DARK = 0.3  # the most that is left of a dark cluster's light
-# Real clusters flicker with heavy tails, so some are far off in every cycle. A cycle is looked into
-# if it has several times the usual number and more than chance adds, or a share that no sound tile
-# has, or a cell in which many are dark.
+# Some real clusters are far off in every cycle. A cycle is examined only if it has several times
+# the usual number of them, a share that no sound tile has, or a cell in which many are dark.
 _EXCESS, _FEWEST, _LEAST_SHARE, _ALWAYS_MANY, _IN_A_CELL = 4.0, 4, 0.002, 0.02, 6
 _WIDE_SHARE, _WIDE = 0.03, 2.5  # the tails of a sound cluster's noise: their share and their width
 _CELL_CLUSTERS = 25  # enough for a cell's own share of dropouts, in cells smaller than a bubble
@@ -58,10 +57,8 @@ def check_light(
     far: dict[int, tuple[int, int, bool]] = {}
     for cycle in light.cycles:
         total, spread, noise[cycle] = light.of(cycle)
-        rows = np.flatnonzero(
-            np.abs(total - light.brightness)
-            > np.maximum(_FAR * spread, _HARMLESS * light.brightness)
-        )
+        allowed = np.maximum(_FAR * spread, _HARMLESS * light.brightness)
+        rows = np.flatnonzero(np.abs(total - light.brightness) > allowed)
         dark = rows[np.abs(total[rows]) < _DARK * light.brightness[rows]]
         patch = cells is not None and np.bincount(cells[dark], minlength=1).max() >= _IN_A_CELL
         far[cycle] = len(dark), len(rows) - len(dark), bool(patch)
@@ -129,10 +126,8 @@ class _TotalLight:
                 return total, np.full_like(total, np.inf), np.nan
             variances.append(float(above[len(above) // 2] / 0.6745) ** 2 + 1e-12)
             squares.append(float(self.brightness[rows[len(rows) // 2]]) ** 2)
-        growth = max(variances[1] - variances[0], 0) / max(
-            squares[1] - squares[0], 0.1 * squares[1]
-        )
-        growth = min(growth, 0.7 * variances[0] / squares[0])
+        span = max(squares[1] - squares[0], 0.1 * squares[1])
+        growth = min(max(variances[1] - variances[0], 0) / span, 0.7 * variances[0] / squares[0])
         floor = variances[0] - growth * squares[0] + 1e-4 * squares[0]
         spread = np.sqrt(floor + growth * self.brightness**2)
         return total, spread, (variances[0] / squares[0]) ** 0.5

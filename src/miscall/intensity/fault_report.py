@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
 
 from miscall.intensity.faults import Fault
 from miscall.report.findings import Table, counted
@@ -39,20 +37,11 @@ def fault_sentences(faults: Sequence[Fault]) -> list[str]:
     return sentences
 
 
-def fault_summary(faults: Sequence[Fault]) -> list[dict[str, Any]]:
-    return [asdict(fault) for fault in faults]
-
-
 def fault_table(faults: Sequence[Fault]) -> Table:
-    rows = [
-        [
-            f"{f.lane}:{f.tile}",
-            _cycles(f).split(" ", 1)[1],
-            _what(f),
-            _where(f).strip(" ()") or "all over",
-        ]
-        for f in faults
-    ]
+    rows = []
+    for fault in faults:
+        cycles, place = _cycles(fault).split(" ", 1)[1], _where(fault).strip(" ()") or "all over"
+        rows.append([f"{fault.lane}:{fault.tile}", cycles, _what(fault), place])
     columns = ["Lane:tile", "Cycle", "What happened", "Place"]
     return Table("Faults", columns, rows, searchable=len(rows) > SCREENFUL)
 

@@ -67,12 +67,9 @@ def unclear_cycles(chemistry: Chemistry, channels: Channels, clusters: int) -> N
     level += np.log1p(-np.clip(chemistry.decay, 0, 0.1)) * -np.arange(len(level))
     jumps = np.abs(level - running_median(level)) > _least_jump(clusters)
     angles = dye_angles(chemistry.dyes).T
-    turned = np.abs([angle - running_median(angle) for angle in angles]).max(
-        axis=0
-    ) > 0.8 * _least_jump(clusters)
-    return np.asarray(
-        (channels.misfit | turned | jumps & ~channels.diverse) & ~channels.dead.all(axis=1)
-    )
+    turns = np.abs([angle - running_median(angle) for angle in angles]).max(axis=0)
+    changed = channels.misfit | (turns > 0.8 * _least_jump(clusters)) | jumps & ~channels.diverse
+    return np.asarray(changed & ~channels.dead.all(axis=1))
 
 
 def off_colour_cycles(chemistry: Chemistry, signal: Signal) -> NDArray[np.bool_]:
@@ -136,7 +133,7 @@ def name_faults(
     least = np.log(_NOISY + 10 / np.sqrt(tile.clusters))
     noise = _lasting_changes(light.noise.clip(_QUIET), ~np.isnan(light.noise), least)
     noise[[cycle - read.start for cycle in named]] = 0
-    if noise.any():  # a step up from a cycle that was quiet by chance is none
+    if noise.any():  # A step up from a cycle that was quiet by chance is no fault.
         noise *= light.noise > np.exp(least) * np.nanquantile(light.noise, 0.25)
     for cycles in _runs(noise > 0):
         found.append(fault("noisy", cycles, factor=float(np.exp(noise[cycles].max()))))
@@ -172,9 +169,8 @@ def _lasting_changes(
     actual -= actual[np.abs(sudden - usual).argmin()]
     change = (sudden - usual) * (np.abs(sudden - usual) > least) * (np.abs(actual) > least)
     # A change lasts through the cycles that can't show it.
-    return np.asarray(
-        np.interp(every, cycles, change) * (np.interp(every, cycles, change != 0) == 1)
-    )
+    is_changed = np.interp(every, cycles, change != 0) == 1
+    return np.asarray(np.interp(every, cycles, change) * is_changed)
 
 
 def _dropouts(tile: Tile, light: LightCheck, kind: Kind) -> Iterator[tuple[range, Details]]:
@@ -215,9 +211,8 @@ def _place(tile: Tile, chances: NDArray[Any]) -> Details:
 def _join_channels(faults: list[Fault]) -> Iterator[Fault]:
     alike = defaultdict(list)
     for fault in faults:
-        alike[fault.kind, fault.first_cycle, fault.last_cycle, (fault.factor or 0) > 1].append(
-            fault
-        )
+        is_rise = (fault.factor or 0) > 1
+        alike[fault.kind, fault.first_cycle, fault.last_cycle, is_rise].append(fault)
     for first, *rest in alike.values():
         factors = [fault.factor for fault in (first, *rest) if fault.factor]
         channels = first.channels + "".join(fault.channels for fault in rest)

@@ -10,19 +10,10 @@ import numpy as np
 from miscall.formats.bases import BASES
 from miscall.formats.illumina.structure import ReadStructure
 from miscall.formats.stored import StoredFormat
+from miscall.intensity import fault_report
 from miscall.intensity.chemistry import Chemistry
 from miscall.intensity.correct import Recipe, TileFit
 from miscall.intensity.crosstalk import dye_angles
-from miscall.intensity.fault_report import (
-    CLUSTERS_TO_JUDGE,
-    GOOD_RUN,
-    SCREENFUL,
-    TOO_FEW_TO_JUDGE,
-    fault_sentences,
-    fault_summary,
-    fault_table,
-    verdict,
-)
 from miscall.intensity.optics import corner_to_centre
 from miscall.intensity.phasing import step_shares
 from miscall.report.findings import Findings, Metric, Table, counted
@@ -66,36 +57,36 @@ def describe(sample: str, recipe: Recipe, fits: Sequence[TileFit], left_out: int
         **{key: _median(tiles, key) for key in ("corner_before", "corner_after")},
         "steps_skipped": dict(skipped),
         "by_tile": tiles,
-        "faults": fault_summary(faults),
+        "faults": list(map(asdict, faults)),
     }
     judged = [fit for fit in fits if fit.wrong_share is not None]
     wrong = sum((fit.wrong_share or 0) * fit.clusters for fit in judged)
     rate = wrong / sum(fit.clusters for fit in judged) if judged else None
-    summary |= {"expected_error_rate": rate, "verdict": verdict(rate, summary["clusters"], faults)}
+    verdict = fault_report.verdict(rate, summary["clusters"], faults)
+    summary |= {"expected_error_rate": rate, "verdict": verdict}
     details = [
         f"The correction for {step} was skipped in {counted(count, 'tile')} with {why}."
         for reason, count in skipped.items()
         for step, why in [reason.split(": ", 1)]
     ]
-    if summary["corner_before"] is not None and summary["corner_after"] is not None:
-        before, after = summary["corner_before"], summary["corner_after"]
-        details.insert(
-            0, f"Corners were {before:.0%} as bright as the centre, and are now {after:.0%}."
-        )
+    before, after = summary["corner_before"], summary["corner_after"]
+    if before is not None and after is not None:
+        corners = f"Corners were {before:.0%} as bright as the centre, and are now {after:.0%}."
+        details.insert(0, corners)
     if left_out:
         details.append(f"Left out {left_out:,} clusters that failed the filter.")
-    if 0 < summary["clusters"] < CLUSTERS_TO_JUDGE:
-        details.insert(0, TOO_FEW_TO_JUDGE)
-    elif summary["verdict"]:
+    if 0 < summary["clusters"] < fault_report.CLUSTERS_TO_JUDGE:
+        details.insert(0, fault_report.TOO_FEW_TO_JUDGE)
+    elif verdict:
         details = [
-            f"The run is {summary['verdict']}: by a rough estimate, {rate:.1%} of its base calls "
-            f"will be wrong. {GOOD_RUN} {_fate_of_faults(len(faults), recipe)}",
+            f"The run is {verdict}: by a rough estimate, {rate:.1%} of its base calls "
+            f"will be wrong. {fault_report.GOOD_RUN} {_fate_of_faults(len(faults), recipe)}",
             _end_of_read(summary, fits),
-            *fault_sentences(faults),
+            *fault_report.fault_sentences(faults),
             *details,
             _next_step(summary, recipe),
         ]
-    tables = [fault_table(faults), _tile_table(tiles)]
+    tables = [fault_report.fault_table(faults), _tile_table(tiles)]
     return Findings(sample, _headline(summary), details, summary, _metrics(summary), tables)
 
 
@@ -160,11 +151,8 @@ def _end_of_read(summary: dict[str, Any], fits: Sequence[TileFit]) -> str:
 def _fate_of_faults(count: int, recipe: Recipe) -> str:
     if not count:
         return "Here, no tile shows a fault."
-    fate = (
-        "gains were evened out, and bases in doubt are marked"
-        if recipe.repairs
-        else "none was repaired"
-    )
+    repaired = "gains were evened out, and bases in doubt are marked"
+    fate = repaired if recipe.repairs else "none was repaired"
     return f"Take care with {counted(count, 'fault')}; {fate}."
 
 
@@ -205,6 +193,5 @@ def _tile_table(tiles: list[dict[str, Any]]) -> Table:
         for number, read in enumerate(tile["reads"], 1)
     ]
     columns = ["Lane", "Tile", "Read", "Clusters", *(f"{title} %" for title in _RATES.values())]
-    return Table(
-        "Tiles, with the rates for each cycle", columns, rows, searchable=len(rows) > SCREENFUL
-    )
+    searchable = len(rows) > fault_report.SCREENFUL
+    return Table("Tiles, with the rates for each cycle", columns, rows, searchable=searchable)

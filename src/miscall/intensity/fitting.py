@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from miscall.intensity.channels import follow_channels
-from miscall.intensity.chemistry import Chemistry, measured
+from miscall.intensity.chemistry import Chemistry, measured, thinned
 from miscall.intensity.crosstalk import EARLY_CYCLES, dye_matrix, early_arms
 from miscall.intensity.gaps import fill_gaps
 from miscall.intensity.phasing import (
@@ -66,8 +66,8 @@ def shows_rates(signal: Signal) -> bool:
 
 def fit_chemistry(signal: Signal) -> Chemistry:
     """Alternate between calling the bases and fitting the model to those calls."""
-    cycles, _, clusters = signal.shape
-    few = np.ascontiguousarray(signal[:, :, :: max(1, clusters // _FEW_CLUSTERS)])
+    cycles = len(signal)
+    few = thinned(signal, _FEW_CLUSTERS)
     dark = _dark_level(few)
     angles, lengths = early_arms((few - dark[:, None]) * measured(few)[:, None])
     chemistry = Chemistry((dye_matrix(angles) * lengths)[None], dark[None].astype(float), Rates())
@@ -81,7 +81,7 @@ def fit_chemistry(signal: Signal) -> Chemistry:
             chemistry = _WeightedCalls(chemistry, sound).refit(fit_rates, rigid=True)
         reach = int(reach * _GROWTH)
     signal = _without_faults(chemistry, few, signal)
-    few = np.ascontiguousarray(signal[:, :, :: max(1, clusters // _FEW_CLUSTERS)])
+    few = thinned(signal, _FEW_CLUSTERS)
     for last in (False, True):
         chemistry = _WeightedCalls(chemistry, signal if last else few).refit(fit_rates, rigid=False)
     return chemistry
@@ -89,26 +89,21 @@ def fit_chemistry(signal: Signal) -> Chemistry:
 
 def _without_faults(chemistry: Chemistry, few: Signal, signal: Signal) -> Signal:
     """Level the channels against each other, fill in dead ones, and leave out dark cycles."""
-    channels = follow_channels(
-        chemistry, few[:, :, :: max(1, few.shape[2] // _FAULT_CLUSTERS)].copy()
-    )
+    channels = follow_channels(chemistry, thinned(few, _FAULT_CLUSTERS))
     live = np.sort(np.where(channels.dead, np.inf, channels.gain), axis=1)
-    lost = channels.dead.all(axis=1) | (channels.dark_share > _MOSTLY_DARK) & ~channels.dead.any(
-        axis=1
-    )
+    is_dark = (channels.dark_share > _MOSTLY_DARK) & ~channels.dead.any(axis=1)
+    lost = channels.dead.all(axis=1) | is_dark
     # The gain that the channels share is the chemistry's to learn: it holds the decay.
     shared = live[np.arange(len(live)), (3 - channels.dead.sum(axis=1)) // 2, None]
-    signal = channels.levelled(
-        signal, chemistry, np.where(lost[:, None], 1, channels.gain / shared)
-    )
+    gain = np.where(lost[:, None], 1, channels.gain / shared)
+    signal = channels.levelled(signal, chemistry, gain)
     if lost.any() and not lost.all():
         signal = signal * ~lost[:, None, None]
     if (channels.dead & ~lost[:, None]).any():
         seen, signal = measured(signal)[:, None], signal.copy()
-        scaled = replace(
-            chemistry, dyes=chemistry.dyes * np.where(lost[:, None], 1, shared)[:, None]
-        )
-        fill_gaps(scaled, signal, seen & ~channels.dead[:, :, None], decide=True)
+        dyes = chemistry.dyes * np.where(lost[:, None], 1, shared)[:, None]
+        known = seen & ~channels.dead[:, :, None]
+        fill_gaps(replace(chemistry, dyes=dyes), signal, known, decide=True)
         signal *= seen
     return signal
 
@@ -126,9 +121,8 @@ def refine(
     chemistry: Chemistry, signal: Signal, bases: NDArray[np.uint8] | None = None, rates: bool = True
 ) -> Chemistry:
     """One more round, on calls [cycle, cluster] if some are better than the brightest channel."""
-    return _WeightedCalls(chemistry, signal, bases).refit(
-        rates and shows_rates(signal), rigid=False
-    )
+    calls = _WeightedCalls(chemistry, signal, bases)
+    return calls.refit(rates and shows_rates(signal), rigid=False)
 
 
 def adapt(
@@ -160,9 +154,8 @@ class _WeightedCalls:
         bases = one_hot(brightest(corrected) if calls is None else calls)
         seen = measured(signal)
         called = np.einsum("ckn,ckn->cn", corrected, bases) * seen
-        brightness = np.maximum(
-            called.sum(axis=0) / seen.sum(axis=0, dtype=np.float32).clip(1), 1e-6
-        )
+        cycles_seen = seen.sum(axis=0, dtype=np.float32).clip(1)
+        brightness = np.maximum(called.sum(axis=0) / cycles_seen, 1e-6)
         residual = (corrected - brightness * bases) * seen[:, None]
         self.exposure = float(np.median(brightness))
         brightness /= self.exposure
@@ -257,9 +250,8 @@ class _CycleRegression:
         self, target: Signal, prior: NDArray[np.float64], pull: float
     ) -> NDArray[np.float64]:
         ridge = pull * np.diag([0.25, 0.25, 0.25, 0.25, 1])
-        own = np.linalg.solve(
-            self._gram + ridge, self._moments(target) + ridge @ prior.swapaxes(1, 2)
-        )
+        moments = self._moments(target) + ridge @ prior.swapaxes(1, 2)
+        own = np.linalg.solve(self._gram + ridge, moments)
         return np.where(self._free[:, None, None], own.swapaxes(1, 2), prior)
 
     def residual(self, target: Signal, anchored: bool = True) -> Signal:

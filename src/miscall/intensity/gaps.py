@@ -36,13 +36,11 @@ def fill_gaps(
     doubt = np.zeros(gappy.shape, np.float32)
     for last in (False, True) if (gappy[1:] & gappy[:-1]).any() else (True,):
         for cycle in cycles:
-            model.update(
-                cycle, np.flatnonzero(gappy[cycle]), decide and last, doubt if last else None
-            )
+            rows = np.flatnonzero(gappy[cycle])
+            model.update(cycle, rows, decide and last, doubt if last else None)
     if rng:
-        model.expected += np.sqrt(model.variance)[:, None] * rng.standard_normal(
-            signal.shape, np.float32
-        )
+        noise = rng.standard_normal(signal.shape, np.float32)
+        model.expected += np.sqrt(model.variance)[:, None] * noise
     np.copyto(signal, model.expected * chemistry.channel_scale + model.background, where=~known)
     return doubt
 
@@ -55,22 +53,15 @@ class _Expectation:
         self.background = chemistry.background[:, :, None].astype(np.float32)
         self._light = (signal - self.background) / chemistry.channel_scale
         self._dyes = dyes = chemistry.dyes.astype(np.float32) / chemistry.channel_scale
-        even = (
-            dyes
-            @ chemistry.blur.mean(axis=0).sum(axis=1).repeat(4).reshape(-1, 4, 1).astype("f4")
-            / 4
-        )
+        strands = chemistry.blur.mean(axis=0).sum(axis=1).repeat(4).reshape(-1, 4, 1)
+        even = dyes @ strands.astype("f4") / 4  # the light of an even mix of the bases
         level = (self._light * known).sum(axis=(0, 1)) / ((even * known).sum(axis=(0, 1)) + 1e-6)
-        corrected = chemistry.correct(
-            np.where(known, signal, even * chemistry.channel_scale * level + self.background)
-        )
-        self._bases = one_hot(brightest(corrected))
+        filled = np.where(known, signal, even * chemistry.channel_scale * level + self.background)
+        self._bases = one_hot(brightest(chemistry.correct(filled)))
         shape = dyes @ across_cycles(chemistry.blur, self._bases)
         weighted = shape * known
-        fit = (weighted * self._light).sum(axis=(0, 1)) / (
-            (weighted * shape).sum(axis=(0, 1)) + 1e-6
-        )
-        self._brightness = np.maximum(fit, 1e-6)
+        energy = (weighted * shape).sum(axis=(0, 1)) + 1e-6
+        self._brightness = np.maximum((weighted * self._light).sum(axis=(0, 1)) / energy, 1e-6)
         self.expected = shape * self._brightness
         # A second template, and the cluster's own background, add light to every cycle.
         counts = np.maximum(known.sum(axis=0, dtype=np.float32), 1)
@@ -90,9 +81,8 @@ class _Expectation:
         width, own = free.stop - free.start, cycle - free.start
         response = np.einsum("ckd,dcm->ckmd", self._dyes[near], chemistry.blur[:, near, free])
         response = response.reshape(-1, 4 * width).astype(np.float32)
-        choices = np.eye(4, dtype=np.float32)[list(product(range(4), repeat=width))].reshape(
-            -1, 4 * width
-        )
+        spellings = list(product(range(4), repeat=width))
+        choices = np.eye(4, dtype=np.float32)[spellings].reshape(-1, 4 * width)
         lights = choices @ response.T
 
         def rows_of(array: NDArray[np.generic], cycles: slice) -> NDArray[np.float32]:
@@ -110,9 +100,8 @@ class _Expectation:
         marginal = choices.T @ chances
         bases = choices[odds.argmax(axis=0)].T if decide else marginal
         self._bases[free, :, rows] = bases.reshape(width, 4, -1)
-        self.expected[near, :, rows] = (others + response @ bases * brightness).reshape(
-            -1, 4, len(rows)
-        )
+        expected = others + response @ bases * brightness
+        self.expected[near, :, rows] = expected.reshape(-1, 4, len(rows))
         if doubt is not None:
             wrong = 1 - marginal.reshape(width, 4, -1).max(axis=1)
             wrong[own] += (1 - wrong[own]) * 0.75 * self._maybe_dark(cycle, rows, variance) * ~blind
@@ -120,7 +109,7 @@ class _Expectation:
             doubt[free, rows] = np.maximum(doubt[free, rows], wrong)
 
     def _hint(self, cycle: int, rows: NDArray[np.intp]) -> NDArray[np.float32]:
-        """What is left of the cycle's own light decides, as far as the neighbours say nothing."""
+        """Log odds from what is left of the cycle's own light, for when neighbours say little."""
         leaked = 1 - min(float(self._chemistry.blur[0, cycle, cycle]), 1)
         unmix = self._chemistry.unmix[cycle] * self._chemistry.channel_scale.T
         dyes = unmix @ self._light[cycle][:, rows] / self._brightness[rows]

@@ -11,7 +11,7 @@ from miscall.formats.illumina.tile import Tile
 from miscall.intensity import channels as channel_fit
 from miscall.intensity import patches
 from miscall.intensity.channels import Channels
-from miscall.intensity.chemistry import Chemistry, measured, sample_clusters
+from miscall.intensity.chemistry import Chemistry, evenly_spaced, measured, sample_clusters
 from miscall.intensity.dropouts import Dropouts, check_light
 from miscall.intensity.faults import Fault, name_faults, off_colour_cycles, unclear_cycles
 from miscall.intensity.fitting import overconfidence
@@ -23,10 +23,10 @@ from miscall.intensity.phasing import Signal, brightest, one_hot
 # The chance of a wrong base call. A dark cluster's is a guess, odd light often still shows the
 # base, and an unclear cycle may have swapped two dyes.
 _DARK_DOUBT, _ODD_DOUBT, _UNCLEAR_DOUBT = 0.75, 0.3, 0.5
-# In a cycle that is mostly noise, wrong calls hide much of it from any fit, so none passes Q15.
+# A fit underrates the noise of a cycle that is mostly noise, so no call there may pass Q15.
 _NOISY_DOUBT, _WEAK_GAIN = 0.03, 0.42
-_FEWEST_CELLS_ON_A_SIDE = 3  # with fewer, no cell is usual
-_INSIST = 1e6  # a guess is filled in as the base that it names
+_FEWEST_CELLS_ON_A_SIDE = 3  # with fewer, the median cell may itself be odd
+_INSIST = 1e6  # scales a guessed base's light, so that filling its gap keeps that base
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,8 @@ class Inspection:
         faults = name_faults(tile, read, chemistry, channels, light, unclear, odd_colours)
         for fault in faults:
             if fault.kind == "noisy" or ((fault.factor or 1) < _WEAK_GAIN and fault.channels[1:]):
-                doubt[fault.first_cycle - 1 - read.start : fault.last_cycle - read.start] = (
-                    _NOISY_DOUBT
-                )
+                first, last = fault.first_cycle - read.start, fault.last_cycle - read.start
+                doubt[first - 1 : last] = _NOISY_DOUBT
         doubt[unclear] = _UNCLEAR_DOUBT
         return replace(so_far, odd_colours=odd_colours, faults=faults)
 
@@ -141,7 +140,5 @@ class Inspection:
 
     def sample(self, most: int) -> Signal:
         """Evenly spaced clusters to learn from, as if the tile had had no faults."""
-        clusters = self.values.shape[2]
-        rows = np.linspace(0, clusters - 1, min(most, clusters)).astype(np.intp)
-        signal = self.repair(rows, noisy=True).signal
+        signal = self.repair(evenly_spaced(self.values.shape[2], most), noisy=True).signal
         return signal.compress(signal.any(axis=(0, 1)), axis=2)

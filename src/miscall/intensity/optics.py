@@ -38,17 +38,15 @@ class TileSurface:
         nodes = np.indices((GRID, GRID)).reshape(2, -1).T
         self._nodes = nodes.T
         self._centres = np.array([self._cell_means(axis) for axis in place.T])
-        self._kernel = self._tricube(
-            nodes, min(np.clip(_SPAN * len(xy), *_NEIGHBOURS), len(xy))
-        ).T.astype("f4")
+        neighbours = min(np.clip(_SPAN * len(xy), *_NEIGHBOURS), len(xy))
+        self._kernel = self._tricube(nodes, neighbours).T.astype("f4")
 
     def _cell_means(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.bincount(self._cell, values, GRID**2) / np.maximum(self._counts, 1)
 
     def _tricube(self, nodes: NDArray[np.intp], neighbours: float) -> NDArray[np.float64]:
-        distance = np.hypot(
-            *(np.subtract.outer(a, b) for a, b in zip(nodes.T, self._centres, strict=True))
-        )
+        axes = zip(nodes.T, self._centres, strict=True)
+        distance = np.hypot(*(np.subtract.outer(a, b) for a, b in axes))
         order = distance.argsort(axis=1)
         enough = (self._counts[order].cumsum(axis=1) >= neighbours).argmax(axis=1)
         rows = np.arange(GRID**2)
@@ -103,13 +101,10 @@ class TileSurface:
         at_x, at_y, level = (local(values) / total for values in (x, y, means))
         xx, yy = local(x * x) - total * at_x**2 + 1, local(y * y) - total * at_y**2 + 1
         xy = local(x * y) - total * at_x * at_y
-        on_x, on_y = (
-            local(x * means) - total * at_x * level,
-            local(y * means) - total * at_y * level,
-        )
-        rise = (yy * on_x - xy * on_y) * (self._nodes[0] - at_x) + (xx * on_y - xy * on_x) * (
-            self._nodes[1] - at_y
-        )
+        on_x = local(x * means) - total * at_x * level
+        on_y = local(y * means) - total * at_y * level
+        dx, dy = self._nodes[0] - at_x, self._nodes[1] - at_y
+        rise = (yy * on_x - xy * on_y) * dx + (xx * on_y - xy * on_x) * dy
         return np.asarray(level + rise / (xx * yy - xy**2))
 
     def at_clusters(self, grid: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -143,10 +138,8 @@ def divide_by_surface(signal: Signal, seen: NDArray[np.bool_], surface: TileSurf
     cycles, grids = np.flatnonzero(seen.any(axis=1)), []
     for cycle in cycles:
         lit = signal[cycle].max(axis=0)
-        grids += [
-            surface.in_cells(part, seen[cycle])
-            for part in ((signal[cycle].sum(axis=0) - lit) / 3, lit)
-        ]
+        unlit = (signal[cycle].sum(axis=0) - lit) / 3
+        grids += [surface.in_cells(part, seen[cycle]) for part in (unlit, lit)]
     smooth = surface.smooth(grids)
     for cycle, low, high in zip(cycles, smooth[::2], smooth[1::2], strict=True):
         values, known = signal[cycle], seen[cycle]

@@ -31,17 +31,15 @@ def odd_cells(
 ) -> NDArray[np.bool_]:
     """[cycle, cell]: the cells that are off, and their neighbours, which a patch may reach."""
     brightness = np.maximum(corrected.max(axis=1).mean(axis=0), 1e-6)
-    residuals = (corrected / brightness - one_hot(brightest(corrected))).clip(-1, 1) * sound[
-        :, None
-    ]
+    residuals = (corrected / brightness - one_hot(brightest(corrected))).clip(-1, 1)
+    residuals *= sound[:, None]
     order = cells.argsort(kind="stable")
     used, starts = np.unique(cells[order], return_index=True)
     counts, sums = (np.zeros((len(corrected), width, side * side), np.float32) for width in (1, 4))
     counts[:, :, used] = np.add.reduceat(sound[:, None, order], starts, axis=2, dtype=np.float32)
     sums[:, :, used] = np.add.reduceat(residuals.take(order, axis=2), starts, axis=2)
-    spread = np.sqrt(
-        np.vecdot(residuals, residuals)[:, :, None] / counts.sum(axis=2, keepdims=True).clip(1)
-    )
+    totals = counts.sum(axis=2, keepdims=True).clip(1)
+    spread = np.sqrt(np.vecdot(residuals, residuals)[:, :, None] / totals)
     sums -= counts * np.median(sums[:, :, used] / counts[:, :, used].clip(1), axis=2, keepdims=True)
     sums -= counts * np.median(sums / counts.clip(1), axis=0).clip(-_OPTICS, _OPTICS)
     off = np.zeros((len(corrected), side * side), bool)

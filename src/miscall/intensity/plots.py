@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from miscall.formats.bases import BASES
-from miscall.formats.illumina.structure import ReadStructure, Segment
+from miscall.formats.illumina.structure import Segment
 from miscall.intensity.correct import ClusterSample, TileFit
 from miscall.intensity.phasing import step_shares
 from miscall.report.figures import BASE_COLOURS, BLUE, GREEN, GREY, ORANGE, new_figure
@@ -19,7 +19,7 @@ def all_plots(fits: Sequence[TileFit], shown: ClusterSample | None) -> Iterator[
     if shown:
         yield channel_pairs(shown, fits[0].structure.mates[0])
         yield percentiles(shown)
-        yield phasing(fits[0], fits[0].structure)
+        yield phasing(fits[0])
     if fit := next((fit for fit in fits if fit.brightness), None):
         yield brightness(fit)
 
@@ -36,12 +36,8 @@ def channel_pairs(example: ClusterSample, read: Segment) -> Plot:
             low, high = np.quantile([x, y], [0.002, 0.998])
             limits = (low - 0.05 * (high - low) - 1, high + 0.05 * (high - low) + 1)
             cycles = f"cycles {start + 1}–{start + width}" if width > 1 else f"cycle {start + 1}"
-            axes.set(
-                xlim=limits,
-                ylim=limits,
-                xlabel=f"Channel {BASES[pair]}",
-                ylabel=f"Channel {BASES[pair + 1]}",
-            )
+            axes.set(xlabel=f"Channel {BASES[pair]}", ylabel=f"Channel {BASES[pair + 1]}")
+            axes.set(xlim=limits, ylim=limits)
             axes.locator_params(nbins=3)
             axes.set_title(f"{cycles}, {state}", fontsize=9)
     caption = (
@@ -70,11 +66,11 @@ def percentiles(example: ClusterSample) -> Plot:
     return Plot("Signal by cycle", caption, figure)
 
 
-def phasing(fit: TileFit, structure: ReadStructure) -> Plot:
+def phasing(fit: TileFit) -> Plot:
     figure = new_figure(_WIDTH)
     axes = figure.subplots()
     labels = (("behind", ORANGE, "-"), ("in step", BLUE, "-"), ("ahead", GREEN, "--"))
-    for read, chemistry in zip(structure.segments, fit.reads, strict=True):
+    for read, chemistry in zip(fit.structure.segments, fit.reads, strict=True):
         if chemistry:
             shares = step_shares(len(read), chemistry.rates)
             for share, (label, colour, line) in zip(shares, labels, strict=True):

@@ -1,22 +1,22 @@
 """intensity-correct as a function."""
 
-import os
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
+from miscall.errors import check_choice
 from miscall.formats.illumina.binary import binary_writer
+from miscall.formats.illumina.source import Intensities, TileReader
 from miscall.formats.illumina.structure import ReadStructure
 from miscall.formats.illumina.text import write_firecrest
 from miscall.formats.illumina.tile import Tile, TileWriter
 from miscall.formats.outputs import Outputs, output_format, staged
 from miscall.formats.streams import StrPath
 from miscall.intensity import findings
-from miscall.intensity import inputs as shared
 from miscall.intensity.correct import ClusterSample, Recipe, TileFit, correct_tile, shown_clusters
-from miscall.report.findings import Findings, Plot
+from miscall.report.findings import Findings, Plot, sample_from_path
 from miscall.threads import side_by_side
 
 
@@ -31,7 +31,7 @@ class CorrectedRun:
 
 
 def intensity_correct(
-    inputs: shared.Intensities,
+    inputs: Intensities,
     *,
     output: StrPath | None = None,
     keep_tiles: bool = False,
@@ -58,15 +58,12 @@ def intensity_correct(
 
     The result holds the tiles if there is no `output`, or with `keep_tiles`.
     """
-    shared.check_choice("model", model, ["full", "rolexa"])
-    shared.check_choice("format", format, ["tsv", "binary"])
-    sources = shared.as_list(inputs)
+    check_choice("model", model, ["full", "rolexa"])
+    check_choice("format", format, ["tsv", "binary"])
     recipe = Recipe(model, crosstalk, dephasing, position, prephasing, accumulation, decay, repair)
-    left_out: list[int] = []
-    reader = shared.tile_reader(
-        sources, lanes, tiles, read_structure, positions, filter, passed_only, left_out.append
-    )
-    ours = not any(isinstance(source, Tile) for source in sources)
+    reader = TileReader(inputs, lanes, tiles, read_structure, positions, filter, passed_only)
+    reader.floats = True
+    ours = not any(isinstance(source, Tile) for source in reader.paths)
 
     def correct(raw: Tile) -> tuple[Tile, TileFit, ClusterSample]:
         before = shown_clusters(raw)
@@ -74,11 +71,9 @@ def intensity_correct(
         return tile, fit, ClusterSample(tile.name, before, shown_clusters(tile))
 
     kept, fits, shown = [], [], None
-    with staged(outputs, *sources, positions, filter) as files:
+    with staged(outputs, *reader.paths, positions, filter) as files:
         with _tile_writer(files, output, format) as write:
-            for corrected, fit, clusters in side_by_side(
-                correct, replace(reader, floats=True), threads
-            ):
+            for corrected, fit, clusters in side_by_side(correct, reader, threads):
                 write(corrected)
                 fits.append(fit)
                 shown = shown or clusters
@@ -86,14 +81,15 @@ def intensity_correct(
                     kept.append(corrected)
                 del corrected  # The next tile needs its memory.
         if save_parameters:
-            findings.save_parameters(recipe, fits, files.text(os.fspath(save_parameters)))
+            findings.save_parameters(recipe, fits, files.text(save_parameters))
 
     def plots() -> Iterator[Plot]:
         from miscall.intensity.plots import all_plots
 
         return all_plots(fits, shown)
 
-    described = findings.describe(shared.sample_name(sources), recipe, fits, sum(left_out))
+    sample = sample_from_path(next(iter(reader.paths), None))
+    described = findings.describe(sample, recipe, fits, reader.left_out)
     return CorrectedRun(kept, fits, replace(described, plots=plots))
 
 
@@ -101,8 +97,8 @@ def intensity_correct(
 def _tile_writer(files: Outputs, path: StrPath | None, chosen: str | None) -> Iterator[TileWriter]:
     if path is None:
         yield lambda tile: None
-    elif output_format(os.fspath(path), chosen, {".bin": "binary"}, "tsv") == "binary":
-        with binary_writer(files.binary(os.fspath(path))) as write:
+    elif output_format(path, chosen, {".bin": "binary"}, "tsv") == "binary":
+        with binary_writer(files.binary(path)) as write:
             yield write
     else:
-        yield partial(write_firecrest, files.bytes(os.fspath(path)))
+        yield partial(write_firecrest, files.bytes(path))

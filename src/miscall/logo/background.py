@@ -29,6 +29,12 @@ class Background:
     source: str  # "contexts", "calls", "reference" or "uniform"
     kmers: Shares
 
+    @classmethod
+    def of(cls, source: str, counts: NDArray[np.number]) -> "Background":
+        """A k-mer that was never seen counts a half, which keeps folds and p-values finite."""
+        floored = np.maximum(counts.astype(float), 0.5)
+        return cls(source, floored / floored.sum())
+
     def last_bases(self, length: int) -> Shares:
         """The shares of the shorter k-mers that end at the site."""
         return np.asarray(self.kmers.sum(axis=tuple(range(self.kmers.ndim - length))))
@@ -53,7 +59,7 @@ def _columns(kmers: Shares) -> Shares:
 
 
 def uniform_background(kmer_length: int) -> Background:
-    return Background("uniform", _shares(np.ones((4,) * kmer_length)))
+    return Background.of("uniform", np.ones((4,) * kmer_length))
 
 
 def reference_background(
@@ -70,7 +76,7 @@ def reference_background(
         forward += count_kmers(sliding_window_view(codes, kmer_length))
     reverse = np.flip(forward).T
     mixed = (1 + unstranded_share) * forward + (1 - unstranded_share) * reverse
-    return Background("reference", _shares(mixed))
+    return Background.of("reference", mixed)
 
 
 def _even_sample(reference: Reference, overlap: int) -> Iterator[bytes]:
@@ -91,15 +97,4 @@ def contexts_background(path: StrPath, *, may_be_empty: bool = False) -> Backgro
         [counts] = read_context_table(source, ["sites"])
     if not (counts.any() or may_be_empty):
         raise DataError(f"{source.name} lists no tested site; use the table of the same scan")
-    return Background("contexts", _shares(counts))
-
-
-def base_calls_background(calls: Counts) -> Background:
-    """For a run's errors: how many of its base calls have each context."""
-    return Background("calls", _shares(calls))
-
-
-def _shares(counts: NDArray[np.number]) -> Shares:
-    """A k-mer that was never seen counts a half, which keeps folds and p-values finite."""
-    floored = np.maximum(counts.astype(float), 0.5)
-    return np.asarray(floored / floored.sum())
+    return Background.of("contexts", counts)

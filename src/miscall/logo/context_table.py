@@ -1,6 +1,5 @@
 """The contexts table of errorpair-scan: the background for its sites, or a run's errors."""
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -11,7 +10,7 @@ import numpy as np
 from miscall.errors import DataError
 from miscall.formats import bases
 from miscall.formats.streams import Source
-from miscall.formats.tables import MAX_LINE, Row
+from miscall.formats.tables import Row, bounded_lines, column_names, split_fields
 from miscall.logo.counts import Counts
 
 CONTEXT_LENGTH = 3
@@ -20,7 +19,7 @@ _ROWS_ABOVE_HEADER = 20  # room for a title and notes that were added in a sprea
 
 def is_context_table(source: Source) -> bool:
     head = source.stream.peek().decode("utf-8-sig", "replace").splitlines()
-    headers = (set(_header(line)[0]) for line in head[:_ROWS_ABOVE_HEADER])
+    headers = (set(column_names(split_fields(line)[0])) for line in head[:_ROWS_ABOVE_HEADER])
     # A table of sites may have these columns too, but it also says where the sites are.
     return any(
         len(names & {"context", "calls", "errors"}) > 1
@@ -46,10 +45,10 @@ def read_context_table(source: Source, columns: Sequence[str]) -> list[Counts]:
 
 
 def _rows(text: IO[str], name: str, columns: Sequence[str]) -> Iterator[Row]:
-    lines = enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1)
+    lines = enumerate(bounded_lines(text, name), 1)
     for _, line in islice(lines, _ROWS_ABOVE_HEADER):
-        header, separator = _header(line)
-        if set(columns) <= set(header):
+        names, separator = split_fields(line)
+        if set(columns) <= set(header := column_names(names)):
             break
     else:
         raise DataError(
@@ -57,17 +56,5 @@ def _rows(text: IO[str], name: str, columns: Sequence[str]) -> Iterator[Row]:
             f"make it with errorpair-scan --contexts{', from aligned reads' * ('sites' in columns)}"
         )
     for number, line in lines:
-        if any(fields := _fields(line, separator)) and not fields[0].startswith("#"):
+        if any(fields := split_fields(line, separator)[0]) and not fields[0].startswith("#"):
             yield Row(name, number, fields, header)
-
-
-def _header(line: str) -> tuple[list[str], str]:
-    """A line as column names, and the separator between them."""
-    separator = next((mark for mark in "\t;," if mark in line), " ")
-    return [column.lstrip("# ").lower() for column in _fields(line, separator)], separator
-
-
-def _fields(line: str, separator: str) -> list[str]:
-    cut = line[: csv.field_size_limit()]
-    fields = next(csv.reader([cut], delimiter=separator, skipinitialspace=True))
-    return [field.strip() for field in fields]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from miscall.formats.bases import BASES
@@ -28,15 +29,10 @@ def describe(motif: Motif, sample: str, *, corrected: bool = True) -> Findings:
         (kmer.kmer, kmer.sites, kmer.expected, kmer.fold, _p_value(kmer))
         for kmer in motif.kmers[:_LISTED_KMERS]
     ]
-    return Findings(
-        sample=sample,
-        headline=_headline(motif),
-        details=list(_details(motif)),
-        summary=summary,
-        metrics=_metrics(motif),
-        tables=[Table(f"The most enriched bases that end at a {_noun(motif)}", columns, rows)],
-        plots=lambda: _plots(motif, corrected),
-    )
+    table = Table(f"The most enriched bases that end at a {_noun(motif)}", columns, rows)
+    headline, details = _headline(motif), list(_details(motif))
+    plots = partial(_plots, motif, corrected)
+    return Findings(sample, headline, details, summary, _metrics(motif), [table], plots)
 
 
 def _noun(motif: Motif) -> str:

@@ -11,7 +11,6 @@ from miscall.formats.streams import Source, StrPath, open_input
 from miscall.logo import MAX_FLANK, MAX_KMER_LENGTH, MAX_WIDTH, scores
 from miscall.logo.background import (
     Background,
-    base_calls_background,
     contexts_background,
     reference_background,
     uniform_background,
@@ -141,7 +140,7 @@ def _motif_of_errors(table: Source, kmer_length: int) -> Motif:
     if (errors > calls).any():
         raise DataError(f"{table.name} has a context with more errors than base calls")
     counts = count_errors(errors, calls, kmer_length)
-    return Motif(counts, base_calls_background(calls), BedRowCounts(), int(calls.sum()))
+    return Motif(counts, Background.of("calls", calls), BedRowCounts(), int(calls.sum()))
 
 
 def _count(

@@ -1,8 +1,6 @@
 """motif-logo as one function."""
 
-from collections.abc import Sequence
-
-from miscall.errors import UsageError
+from miscall.errors import check_choice
 from miscall.formats.outputs import Outputs, output_format, staged
 from miscall.formats.streams import StrPath
 from miscall.logo import LOGO_KINDS, PICTURE_FORMATS, tables
@@ -34,11 +32,11 @@ def motif_logo(
 
     The options are those of the command. The logo is drawn only if `output` names a file for it.
     """
-    _check_choice("logo", logo, LOGO_KINDS)
+    check_choice("logo", logo, LOGO_KINDS)
     with staged(outputs, sites, reference, contexts) as files:
         if output is not None:
             format = output_format(output, format, {f".{f}": f for f in PICTURE_FORMATS}, "svg")
-            _check_choice("format", format, PICTURE_FORMATS)
+            check_choice("format", format, PICTURE_FORMATS)
             picture = (files.bytes if format == "svg" else files.binary)(output)
         motif = find_motif(
             sites,
@@ -62,8 +60,3 @@ def motif_logo(
         if kmers:
             tables.write_kmers(files.text(kmers), motif)
     return motif
-
-
-def _check_choice(option: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise UsageError(f"{option} must be one of {', '.join(choices)}, not {value!r}")

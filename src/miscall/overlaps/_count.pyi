@@ -7,11 +7,10 @@ class Counter:
         self,
         by_cycle: NDArray[np.int64],
         by_context: NDArray[np.int64],
-        tile_keys: NDArray[np.uint32],
-        by_tile: NDArray[np.int64],
         disagreements: NDArray[np.void],
         min_quality: int,
     ) -> None: ...
+    def tile_sums(self, verdict: int, kind: int) -> dict[int, int]: ...
     def count(
         self,
         first_text: bytearray,

@@ -1,9 +1,11 @@
 """Count the pairs of base calls in overlaps, and list those that disagree."""
 
 from libc.math cimport exp
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from miscall.alignments._buffer cimport release
+from miscall.formats.tile_sums cimport TileSums, add_to_tile, tile_totals
 from miscall.overlaps._lanes cimport (
     below, equal, first_lanes, lane_bits, lanes, load, repeated, store, times, trailing_zeros,
 )
@@ -13,6 +15,7 @@ from miscall.overlaps._mates cimport (
 
 cdef enum:
     CONTEXTS = 125
+    VERDICTS = 3  # as search.COUNTABLE
     # fastp corrects a poor base call by a good one, where the overlap is long and mostly agrees.
     UNUSABLE = 2
     POOR = 14
@@ -82,20 +85,26 @@ cdef class Counter:
     """Adds to the arrays that it is given. Their first axis is for search.COUNTABLE."""
 
     cdef int64_t[:, :, :, ::1] by_cycle, by_context  # then read, quality, and cycle or context
-    cdef uint32_t[::1] tile_keys  # a hash table, whose length is a power of two
-    cdef int64_t[:, :, ::1] by_tile  # then the key's slot, and pairs of calls or disagreements
+    cdef TileSums[VERDICTS][2] by_tile  # pairs of calls, and disagreements
     cdef Disagreement[::1] disagreements
     cdef uint8_t min_quality
-    cdef Py_ssize_t tiles
     cdef public Py_ssize_t listed  # rows of `disagreements` in use
     cdef Pair pair
 
-    def __init__(self, by_cycle, by_context, tile_keys, by_tile, disagreements, min_quality):
+    def __init__(self, by_cycle, by_context, disagreements, min_quality):
         self.by_cycle, self.by_context = by_cycle, by_context
-        self.tile_keys, self.by_tile = tile_keys, by_tile
         self.disagreements, self.min_quality = disagreements, min_quality
         memset(self.pair.reads[0].bases, N, PADDING)
         memset(self.pair.reads[1].bases, N, PADDING)
+
+    def __dealloc__(self):
+        for verdict in range(VERDICTS):
+            release(&self.by_tile[verdict][0].slots)
+            release(&self.by_tile[verdict][1].slots)
+
+    def tile_sums(self, int verdict, int kind):
+        """By a tile's id: its pairs of base calls (0), or its disagreements (1)."""
+        return tile_totals(&self.by_tile[verdict][kind])
 
     def count(
         self,
@@ -114,13 +123,13 @@ cdef class Counter:
                 row += 1
         return row
 
-    cdef void count_pair(
+    cdef int count_pair(
         self, const Record* one, const Record* two, const Overlap* overlap
-    ) noexcept nogil:
+    ) except -1 nogil:
         cdef Pair* pair = &self.pair
         cdef int start = overlap.start, stop = overlap.stop, fragment = overlap.fragment
         cdef int verdict = overlap.verdict, compared = stop - start, i, read, marks
-        cdef Py_ssize_t listed = self.listed, slot = self.slot_of(overlap.tile)
+        cdef Py_ssize_t listed = self.listed
         cdef lanes bases, facing, usable, least = repeated(self.min_quality)
         encode(one, stop, &pair.reads[0])
         encode(two, fragment - start, &pair.reads[1])
@@ -146,8 +155,8 @@ cdef class Counter:
             while marks:
                 compared -= not self.examine(overlap, i + trailing_zeros(marks))
                 marks &= marks - 1
-        self.by_tile[verdict, slot, 0] += compared
-        self.by_tile[verdict, slot, 1] += self.listed - listed
+        add_to_tile(&self.by_tile[verdict][0], overlap.tile, compared)
+        return add_to_tile(&self.by_tile[verdict][1], overlap.tile, self.listed - listed)
 
     cdef bint examine(self, const Overlap* overlap, int first_cycle) noexcept nogil:
         """List a pair of base calls that is no plain agreement, or uncount it if it is unusable."""
@@ -168,21 +177,6 @@ cdef class Counter:
                 row.verdict, read, row.quality[read], pair.contexts[read][row.cycle[read]]
             ] -= 1
         return usable
-
-    cdef Py_ssize_t slot_of(self, uint32_t key) noexcept nogil:
-        """Slot 0 is for reads with no tile, and for new tiles once the table is half full."""
-        cdef Py_ssize_t mask = len(self.tile_keys) - 1
-        cdef Py_ssize_t slot = key * 0x9E3779B97F4A7C15ULL >> 40 & mask
-        if key == 0:
-            return 0
-        while slot == 0 or self.tile_keys[slot] not in (0, key):
-            slot = (slot + 1) & mask
-        if self.tile_keys[slot] == 0:
-            if 2 * self.tiles > mask:
-                return 0
-            self.tile_keys[slot] = key
-            self.tiles += 1
-        return slot
 
 
 def count_poor_calls(

@@ -1,5 +1,6 @@
 """The errors in the overlaps of a run, counted in tables of a fixed size."""
 
+import collections
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ from miscall.overlaps.blame import CONTEXTS, DISAGREEMENT, QUALITIES, Blame, Flo
 from miscall.overlaps.pairs import Pairs
 from miscall.overlaps.search import COUNTABLE, LONGEST_READ, Verdict
 
-_TILE_SLOTS = 1 << 17  # half are used; MGI's largest flow cells have about 10,000 fields of view
 _DISAGREEMENTS_AT_ONCE = 1 << 16  # enough for a first fit, and quick to go over many times
 # In human libraries, one in 1,000 of the pairs that lie apart ends in two copies of a repeat, and
 # looks doubtful. Where there are three times as many, most doubtful pairs are true but poor ones.
@@ -80,20 +80,11 @@ class OverlapCounter:
         verdicts = len(COUNTABLE)
         self._by_cycle = np.zeros((verdicts, 2, QUALITIES, LONGEST_READ), np.int64)
         self._by_context = np.zeros((verdicts, 2, QUALITIES, CONTEXTS), np.int64)
-        self._by_tile = np.zeros((verdicts, _TILE_SLOTS, 2), np.int64)
-        self._tile_keys = np.zeros(_TILE_SLOTS, np.uint32)
         self._fragments = np.zeros((len(Verdict), 2 * LONGEST_READ), np.int64)
         self._surveyor = Surveyor()
         self._disagreements = np.zeros(_DISAGREEMENTS_AT_ONCE, DISAGREEMENT)
         self._blame = Blame()
-        self._kernel = Counter(
-            self._by_cycle,
-            self._by_context,
-            self._tile_keys,
-            self._by_tile,
-            self._disagreements,
-            min_baseq,
-        )
+        self._kernel = Counter(self._by_cycle, self._by_context, self._disagreements, min_baseq)
 
     def add(self, pairs: Pairs, overlaps: NDArray[np.void]) -> None:
         np.add.at(self._fragments, (overlaps["verdict"], overlaps["fragment"]), 1)
@@ -119,25 +110,30 @@ class OverlapCounter:
         errors = self._blame.errors(counted)
         calls = self._by_cycle[counted].sum(axis=0)
         cycles = len(np.trim_zeros(calls.any(axis=(0, 1)), "b"))
-        by_tile = self._by_tile[counted].sum(axis=0)
-        slots = np.flatnonzero(self._tile_keys * (by_tile[:, 0] > 0))
-        tiles = {self._surveyor.tiles[int(self._tile_keys[slot])]: slot for slot in slots}
-        slots = np.array([tiles[tile] for tile in sorted(tiles)], int)
+        compared, differing = (self._by_tile(counted, kind) for kind in (0, 1))
+        tiles = sorted(compared)
         return OverlapCounts(
             verdicts=verdicts,
             counted=counted,
             survey=self._surveyor.survey,
             fragments=np.trim_zeros(self._fragments[counted].sum(axis=0), "b"),
-            call_pairs=int(by_tile[:, 0].sum()),
-            disagreements=int(by_tile[:, 1].sum()),
+            call_pairs=int(calls[0].sum()),
+            disagreements=round(errors.by_quality.sum()),
             by_cycle=Counts(calls.sum(axis=1)[:, :cycles], errors.by_cycle[:, :cycles]),
             by_quality=Counts(calls.sum(axis=2), errors.by_quality),
             by_context=_by_true_context(
                 self._by_context[counted].sum(axis=(0, 1, 2)), errors.by_context
             ),
-            tiles=sorted(tiles),
-            by_tile=Counts(2 * by_tile[slots, 0], by_tile[slots, 1].astype(float)),
+            tiles=tiles,
+            by_tile=Counts(
+                np.array([2 * compared[tile] for tile in tiles], np.int64),
+                np.array([differing[tile] for tile in tiles], float),
+            ),
         )
+
+    def _by_tile(self, verdicts: list[Verdict], kind: int) -> collections.Counter[Tile]:
+        sums = (self._surveyor.by_tile(self._kernel.tile_sums(v, kind)) for v in verdicts)
+        return sum(sums, collections.Counter())
 
 
 def verdicts_to_count(pairs: dict[Verdict, int]) -> list[Verdict]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from miscall.errors import DataError, UsageError
+from miscall.errors import DataError, UsageError, check_choice
 from miscall.formats import fastq
 from miscall.formats.fastq import Batch
 from miscall.formats.quality_scales import SCALES, to_phred
@@ -35,8 +35,7 @@ class Unpaired:
 
 
 def read_pairs(sources: Sequence[Source], scale: str = "phred33") -> Iterator[Pairs | Unpaired]:
-    if scale not in SCALES:
-        raise UsageError(f"the quality scale must be one of {', '.join(SCALES)}, not {scale!r}")
+    check_choice("quality-scale", scale, SCALES)
     if len(sources) == 1 and sources[0].kind in ("SAM", "BAM", "CRAM"):
         if scale != "phred33":
             raise UsageError("--quality-scale is for FASTQ")

@@ -83,8 +83,10 @@ def percent(rate: float) -> str:
     return f"{rounded.normalize():f}%"
 
 
-def sample_from_path(path: str | os.PathLike[str]) -> str:
+def sample_from_path(path: object) -> str:
     """A sample's name when the data give none: the file's name without its suffixes."""
+    if not isinstance(path, str | os.PathLike):
+        return "sample"  # data in memory
     if path == "-":
         return "stdin"
     return os.path.splitext(os.path.basename(os.path.normpath(path)).removesuffix(".gz"))[0]

@@ -2,13 +2,12 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import fields
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args, get_origin
 
 from miscall.errors import DataError, UsageError
 from miscall.simulate import ReadSettings, example_data, intensities, simulate_reads
+from miscall.simulate.options import add_options, parsed_settings
 
 _EXAMPLES = """examples:
   python -m miscall.simulate reads run --error-sites 100 --depth 60
@@ -30,14 +29,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     reads = commands.add_parser("reads", help="a reference, aligned reads and their truth")
     reads.add_argument("folder", type=Path, help="where the files go")
-    for setting in fields(ReadSettings):
-        reads.add_argument(
-            "--" + setting.name.replace("_", "-"),
-            default=setting.default,
-            help=setting.metadata["help"] + " (default: %(default)s)",
-            **_parsing_of(setting.type),
-        )
-    reads.set_defaults(run=_run_reads)
+    add_options(reads, ReadSettings)
+    reads.set_defaults(run=lambda a: simulate_reads(parsed_settings(ReadSettings, a), a.folder))
 
     tiles = commands.add_parser("intensities", help="raw intensities and their true bases")
     intensities.add_arguments(tiles)
@@ -47,34 +40,6 @@ def build_parser() -> argparse.ArgumentParser:
     test_data.add_argument("folder", type=Path, help="where the files go")
     test_data.set_defaults(run=lambda args: example_data.write_test_data(args.folder))
     return parser
-
-
-def _parsing_of(annotation: Any) -> dict[str, Any]:
-    """The arguments of `add_argument` that read a setting of this type."""
-    if annotation is bool:
-        return {"action": argparse.BooleanOptionalAction}
-    members = get_args(annotation)
-    if get_origin(annotation) is tuple:
-        return {
-            "type": members[0],
-            "nargs": "+" if ... in members else len(members),
-            "metavar": "N",
-        }
-    kind = members[0] if members else annotation
-    return {"type": _or_none(kind) if members else kind, "metavar": "TEXT" if kind is str else "N"}
-
-
-def _or_none(convert: Callable[[str], object]) -> Callable[[str], object]:
-    def optional(text: str) -> object:
-        return None if text.lower() == "none" else convert(text)
-
-    return optional
-
-
-def _run_reads(args: argparse.Namespace) -> None:
-    values = {setting.name: getattr(args, setting.name) for setting in fields(ReadSettings)}
-    values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
-    simulate_reads(ReadSettings(**values), args.folder)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -64,14 +64,12 @@ class Chemistry:
             found += [self._ancient(molecules, at_right, rng) for at_right in (False, True)]
         if self.settings.pcr_errors:
             start, end = molecules.copied_part()
-            molecule = np.repeat(
-                np.arange(len(start)), rng.binomial(end - start, self.settings.pcr_errors)
-            )
+            counts = rng.binomial(end - start, self.settings.pcr_errors)
+            molecule = np.repeat(np.arange(len(start)), counts)
             position = rng.integers(start[molecule], end[molecule])
             change = rng.choice([2, 2, 2, 2, 1, 3], len(position))  # 2 makes a transition
-            found.append(
-                Changes(Cause.PCR, molecule, position, self.genome.bases[position] ^ change)
-            )
+            wrong = self.genome.bases[position] ^ change
+            found.append(Changes(Cause.PCR, molecule, position, wrong))
         return found
 
     def _damage(
@@ -110,11 +108,8 @@ class Chemistry:
         """Both strands' overhanging 5' ends lose C, so the top strand's right end loses G."""
         rates = self.settings.ancient_deamination * _ANCIENT_DECAY ** np.arange(_ANCIENT_REACH)
         molecule, distance = np.nonzero(rng.random((len(molecules.start), len(rates))) < rates)
-        position = (
-            molecules.end[molecule] - 1 - distance
-            if at_right
-            else molecules.start[molecule] + distance
-        )
+        start, end = molecules.start[molecule], molecules.end[molecule]
+        position = end - 1 - distance if at_right else start + distance
         hit = self.genome.bases[position] == (_G if at_right else _C)
         base = np.full(hit.sum(), _A if at_right else _T)
         return Changes(Cause.ANCIENT, molecule[hit], position[hit], base)
@@ -135,9 +130,8 @@ def fold(
     low, high, at_right = hairpins.start[site], hairpins.end[site], hairpins.at_right[site]
     tail = np.where(at_right, molecules.end[molecule] - high, low - molecules.start[molecule])
     folds = (high <= molecules.end[molecule]) & (rng.random(len(site)) < settings.hairpin_rate)
-    folds &= (tail <= min(_FOLDED_TAIL, settings.read_length // 3)) & ~molecules.has_indel()[
-        molecule
-    ]
+    folds &= tail <= min(_FOLDED_TAIL, settings.read_length // 3)
+    folds &= ~molecules.has_indel()[molecule]
     folds &= 2 * tail <= (molecules.end - molecules.start)[molecule] - (high - low)
     molecule, low, high, tail = (column[folds] for column in (molecule, low, high, tail))
     at_right = at_right[folds]

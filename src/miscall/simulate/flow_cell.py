@@ -71,9 +71,8 @@ def add_faults(
     lane, tile = clusters.lane[layout.molecule], clusters.tile[layout.molecule]
     rate = (lane == settings.bad_lane) * settings.bad_lane_rate
     if settings.bad_tile:
-        rate += ((lane == settings.bad_tile[0]) & (tile == settings.bad_tile[1])) * (
-            settings.bad_tile_rate
-        )
+        bad_lane, bad_tile = settings.bad_tile
+        rate += ((lane == bad_lane) & (tile == bad_tile)) * settings.bad_tile_rate
     reads = np.flatnonzero(rate)
     row, cycle = np.nonzero(rng.random((len(reads), layout.cycles), np.float32) < rate[reads, None])
     bases[reads[row], cycle] = other_bases(bases[reads[row], cycle], rng)

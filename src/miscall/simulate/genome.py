@@ -175,9 +175,8 @@ def plant_variants(
     fraction = rng.choice(np.array(settings.allele_fractions, float), len(position))
     if settings.minor_density:
         share = settings.minor_density / (settings.variant_density + settings.minor_density)
-        fraction[rng.random(len(position)) < share] = settings.minor_fraction * (
-            not settings.normal
-        )
+        is_minor = rng.random(len(position)) < share
+        fraction[is_minor] = 0 if settings.normal else settings.minor_fraction
     return Variants(position, other_bases(genome.bases[position], rng), fraction)
 
 

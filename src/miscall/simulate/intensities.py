@@ -1,9 +1,8 @@
 """Simulate a tile's raw intensities: Ibis's chemistry, cross-talk, noise and optics."""
 
 import argparse
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from miscall.intensity.crosstalk import dye_matrix
 from miscall.intensity.phasing import across_cycles, one_hot, strand_lengths
 from miscall.simulate import intensities_files as files
 from miscall.simulate.intensities_faults import PlantedFault, add_fault_arguments
+from miscall.simulate.options import add_options, check_bounds, parsed_settings, setting
 
 Bases = NDArray[np.uint8]
 
@@ -27,30 +27,25 @@ _PIXELS = 2000
 _OVERHANG = 12  # template bases past the last cycle, which pre-phasing reaches
 
 
-def _setting(default: float, highest: float, meaning: str) -> Any:
-    parse = bounded(int, 1, highest) if isinstance(default, int) else bounded(float, 0, highest)
-    return field(default=default, metadata={"parse": parse, "help": meaning})
-
-
 @dataclass(frozen=True, kw_only=True)
 class TileSettings:
     """The defaults of phasing and T accumulation are those of Kircher et al. 2009."""
 
     structure: ReadStructure = field(default_factory=lambda: ReadStructure.single(51))
-    clusters: int = _setting(30_000, MAX_CLUSTERS, "clusters in a tile")
-    phasing: float = _setting(0.004, 0.2, "share of strands that miss a cycle")
-    prephasing: float = _setting(0.004, 0.2, "share of strands that gain two bases in a cycle")
-    accumulation: float = _setting(0.038, 0.5, "share of the T dye that stays on the strand")
-    decay: float = _setting(0.01, 0.5, "share of strands lost in each cycle")
-    drift: float = _setting(0.05, 0.3, "radians by which the A and G dyes turn over a read")
-    brightness: float = _setting(1000.0, 10_000, "signal of a typical cluster")
-    spread: float = _setting(0.35, 2, "standard deviation of the log of a cluster's brightness")
-    noise: float = _setting(50.0, 10_000, "standard deviation of the camera's noise")
-    flicker: float = _setting(0.08, 1, "noise as a share of the signal")
-    offset: float = _setting(12.0, 10_000, "standard deviation of a cluster's background")
-    mixed: float = _setting(0.15, 1, "share of clusters that hold a second, weaker template")
-    vignetting: float = _setting(0.35, 0.9, "share of the light lost in the tile's corners")
-    insert: int = _setting(200, 10_000, "bases of a molecule; mates overlap if it is short")
+    clusters: int = setting(30_000, "clusters in a tile", 1, MAX_CLUSTERS)
+    phasing: float = setting(0.004, "share of strands that miss a cycle", 0, 0.2)
+    prephasing: float = setting(0.004, "share of strands that gain two bases in a cycle", 0, 0.2)
+    accumulation: float = setting(0.038, "share of the T dye that stays on the strand", 0, 0.5)
+    decay: float = setting(0.01, "share of strands lost in each cycle", 0, 0.5)
+    drift: float = setting(0.05, "radians by which the A and G dyes turn over a read", 0, 0.3)
+    brightness: float = setting(1000.0, "signal of a typical cluster", 0, 10_000)
+    spread: float = setting(0.35, "standard deviation of the log of a cluster's brightness", 0, 2)
+    noise: float = setting(50.0, "standard deviation of the camera's noise", 0, 10_000)
+    flicker: float = setting(0.08, "noise as a share of the signal", 0, 1)
+    offset: float = setting(12.0, "standard deviation of a cluster's background", 0, 10_000)
+    mixed: float = setting(0.15, "share of clusters that hold a second, weaker template", 0, 1)
+    vignetting: float = setting(0.35, "share of the light lost in the tile's corners", 0, 0.9)
+    insert: int = setting(200, "bases of a molecule; mates overlap if it is short", 1, 10_000)
     faults: tuple[PlantedFault, ...] = ()
 
 
@@ -132,11 +127,9 @@ def _templates(genome: Bases, settings: TileSettings, rng: np.random.Generator) 
 def clean_light(bases: NDArray[np.float32], settings: TileSettings) -> NDArray[np.float32]:
     """What the camera would see of a cluster of brightness 1, without noise."""
     cycles = len(bases) - _OVERHANG
-    shares = strand_lengths(len(bases), settings.phasing, settings.prephasing)[
-        :cycles, : len(bases)
-    ]
+    lengths = strand_lengths(len(bases), settings.phasing, settings.prephasing)
     alive = (1 - settings.decay) ** np.arange(cycles)
-    dyes = across_cycles(shares * alive[:, None], bases)
+    dyes = across_cycles(lengths[:cycles, : len(bases)] * alive[:, None], bases)
     dyes[1:, 3] += settings.accumulation * dyes[:-1, 3].cumsum(axis=0)
     angles = DYE_ANGLES + np.outer(np.linspace(0, settings.drift, cycles), [1, 0, 1, 0])
     light: NDArray[np.float32] = (dye_matrix(angles) * _DYE_STRENGTH).astype(np.float32) @ dyes
@@ -147,32 +140,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="where the files go")
     parser.add_argument("-r", "--reference", help="a genome as FASTA (default: a random one)")
     parser.add_argument("--format", choices=["firecrest", "cif"], default="firecrest")
+    parser.add_argument(
+        "--read-structure",
+        dest="structure",
+        type=ReadStructure.parse,
+        default="51T",
+        help="reads and index reads, as in 76T8B76T (default: 51T)",
+    )
     for flag, kind, default, meaning in (
-        ("--read-structure", ReadStructure.parse, "51T", "reads and index reads, as in 76T8B76T"),
         ("--tiles", bounded(int, 1, 9999), 1, "number of tiles"),
         ("--genome-length", bounded(int, 1, 10**9), 5000, "bases of the random genome"),
         ("--gc", bounded(float, 0, 1), 0.5, "its share of G and C"),
         ("--seed", bounded(int, 0), 0, "seed of every random choice"),
-        *(
-            (f"--{s.name}", s.metadata["parse"], s.default, text)
-            for s in fields(TileSettings)
-            if (text := s.metadata.get("help"))
-        ),
     ):
-        parser.add_argument(
-            flag, type=kind, default=default, help=f"{meaning} (default: {default})"
-        )
+        meaning += " (default: %(default)s)"
+        parser.add_argument(flag, type=kind, default=default, help=meaning)
+    add_options(parser, TileSettings)
     add_fault_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     """Write genome.fa, the intensities, and truth.txt with a line for each cluster."""
-    if args.read_structure.cycles > MAX_CYCLES:
+    settings = parsed_settings(TileSettings, args)
+    check_bounds(settings)
+    if settings.structure.cycles > MAX_CYCLES:
         raise UsageError(f"the limit is {MAX_CYCLES:,} cycles")
-    if any(fault.last > args.read_structure.cycles for fault in args.faults):
-        raise UsageError(f"a fault lies past the last cycle, {args.read_structure.cycles}")
-    numbers = {s.name: getattr(args, s.name) for s in fields(TileSettings) if s.metadata}
-    settings = TileSettings(structure=args.read_structure, faults=tuple(args.faults), **numbers)
+    if any(fault.last > settings.structure.cycles for fault in settings.faults):
+        raise UsageError(f"a fault lies past the last cycle, {settings.structure.cycles}")
     rng = np.random.default_rng(args.seed)
     args.folder.mkdir(parents=True, exist_ok=True)
     if args.reference:

@@ -52,11 +52,8 @@ class PlantedFault:
     def parse(cls, kind: str, text: str) -> Self:
         pattern, example = _FORMS[kind]
         if match := re.fullmatch(pattern, text.upper()):
-            first, last, (detail, *factor) = (
-                int(match[1]),
-                int(match[2] or match[1]),
-                match.groups()[2:],
-            )
+            first, last = int(match[1]), int(match[2] or match[1])
+            detail, *factor = match.groups()[2:]
             if first <= last and kind != "bubble":
                 return cls(first, last, float(factor[0]) if factor else 0.0, detail)
             if first <= last and 0 < (share := float(detail or 0.1)) <= 1:

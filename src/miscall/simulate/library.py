@@ -74,9 +74,8 @@ class Layout:
 
     def reads_of(self, molecules: Integers) -> Integers:
         """Their first mates, and then their second."""
-        return (
-            np.arange(self.mates)[:, None] * (len(self.origin) // self.mates) + molecules
-        ).ravel()
+        first_rows = np.arange(self.mates) * (len(self.origin) // self.mates)
+        return (first_rows[:, None] + molecules).ravel()
 
     def copied(self, originals: Integers) -> "Layout":
         """With a molecule for each of these, which may repeat."""
@@ -145,17 +144,15 @@ def draw_molecules(
 ) -> Molecules:
     """Molecules that start in the window. Those that would run off their contig are lost."""
     if size := settings.amplicon_length:
-        bases_read = (1 + settings.paired) * min(settings.read_length, size)
-        starts = amplicons.start[
-            slice(*np.searchsorted(amplicons.start, (window.start, window.stop)))
-        ]
+        bases_read: float = (1 + settings.paired) * min(settings.read_length, size)
+        first, last = np.searchsorted(amplicons.start, (window.start, window.stop))
+        starts = amplicons.start[first:last]
         mean = settings.depth * (size - settings.amplicon_overlap) / bases_read
         start = np.repeat(starts, rng.poisson(mean, len(starts)))
         return Molecules(start, start + size, settings.primer_length)
     if settings.paired:
-        count = rng.poisson(
-            settings.depth * len(window) / (2 * min(settings.read_length, settings.insert_mean))
-        )
+        bases_read = 2 * min(settings.read_length, settings.insert_mean)
+        count = rng.poisson(settings.depth * len(window) / bases_read)
         lengths = rng.normal(settings.insert_mean, settings.insert_sd, count).round()
         length = np.maximum(lengths.astype(np.int64), _SHORTEST_INSERT)
     else:

@@ -11,20 +11,10 @@ import pysam
 
 from miscall.formats.bgzf import BgzfWriter
 from miscall.simulate import aligner, artefacts, flow_cell, library, truth
+from miscall.simulate import genome as genomes
 from miscall.simulate.artefacts import Cause, Changes
 from miscall.simulate.foreign import plant_copies
-from miscall.simulate.genome import (
-    Bases,
-    ErrorSites,
-    Genome,
-    Variants,
-    plant_errors,
-    plant_hairpins,
-    plant_library_errors,
-    plant_repeats,
-    plant_variants,
-    random_genome,
-)
+from miscall.simulate.genome import Bases, ErrorSites, Genome, Variants
 from miscall.simulate.indels import Indels, plant_indels
 from miscall.simulate.instrument import Instrument
 from miscall.simulate.library import Layout
@@ -113,9 +103,9 @@ class _Sequencing:
         site_rng = np.random.default_rng([settings.seed, 2])
         self._artefact_rng = np.random.default_rng([settings.seed, 3, settings.sample_seed])
 
-        self.genome = genome = genome or random_genome(settings, genome_rng)
-        plant_repeats(genome, settings, site_rng)
-        self._hairpins = plant_hairpins(genome, settings, site_rng)
+        self.genome = genome = genome or genomes.random_genome(settings, genome_rng)
+        genomes.plant_repeats(genome, settings, site_rng)
+        self._hairpins = genomes.plant_hairpins(genome, settings, site_rng)
         self.amplicons = library.tile_amplicons(genome, settings)
         self._primers = artefacts.plant_primer_mismatches(
             genome, self.amplicons, settings, site_rng
@@ -123,8 +113,8 @@ class _Sequencing:
         damaged = settings.genome_length if settings.oxidation or settings.deamination else 0
         proneness = site_rng.integers(0, 256, damaged, np.uint8)
         self._chemistry = artefacts.Chemistry(genome, settings, proneness)
-        self.errors = plant_errors(genome, settings, genome_rng)
-        self.variants = plant_variants(genome, self.errors, settings, self._rng)
+        self.errors = genomes.plant_errors(genome, settings, genome_rng)
+        self.variants = genomes.plant_variants(genome, self.errors, settings, self._rng)
         self.indels = plant_indels(genome, self.variants, settings, self._artefact_rng)
         self._hidden_for = self.indels.hidden_for(genome)
         self._copies = plant_copies(genome, settings, np.random.default_rng([settings.seed, 4]))
@@ -133,7 +123,7 @@ class _Sequencing:
         if settings.library_index:
             seeds = [settings.seed, 5, settings.sample_seed, settings.library_index]
             self._rng, self._artefact_rng = np.random.default_rng(seeds).spawn(2)
-        self._library_errors = plant_library_errors(genome, settings, self._artefact_rng)
+        self._library_errors = genomes.plant_library_errors(genome, settings, self._artefact_rng)
         # Molecules by cause, position, and wrong base or index of the slip.
         self.shown: Counter[tuple[Cause, int, int]] = Counter()
 

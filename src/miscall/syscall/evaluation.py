@@ -23,7 +23,7 @@ class Evaluation:
 
 
 def half_split_accuracies(
-    features: Floats, is_variant: Mask, rng: np.random.Generator, splits: int = SPLITS
+    features: Floats, is_variant: Mask, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Each split's accuracy with all six features, and with q1 − q2 alone. Classes are balanced."""
     filled = np.nan_to_num(features)
@@ -33,8 +33,8 @@ def half_split_accuracies(
     )
     classes = np.flatnonzero(is_variant), np.flatnonzero(~is_variant)
     half = min(map(len, classes)) // 2
-    accuracies = np.zeros((len(designs), splits))
-    for split in range(splits):
+    accuracies = np.zeros((len(designs), SPLITS))
+    for split in range(SPLITS):
         train, test = np.hstack([rng.choice(sites, (2, half), replace=False) for sites in classes])
         for number, terms in enumerate(designs):
             weights, centre = np.ones(len(train)), np.zeros(terms.shape[1])

@@ -11,7 +11,6 @@ import pytest
 from miscall.errors import DataError
 from miscall.formats.illumina import folder
 from miscall.formats.illumina.binary import binary_writer
-from miscall.formats.illumina.folder import TileChoice
 from miscall.formats.illumina.source import TileReader
 from miscall.formats.illumina.structure import ReadStructure, read_run_info
 from miscall.simulate.intensities_files import write_rta_tile
@@ -154,13 +153,11 @@ def test_a_run_gives_its_tiles_in_order(read, run, kind):
 
 
 def test_tiles_and_passing_clusters_can_be_chosen(run):
-    reader = TileReader(
-        [str(run[0])], TileChoice(tiles={10}), passed_only=True, on_left_out=(left_out := []).append
-    )
+    reader = TileReader([str(run[0])], tiles={10}, passed_only=True)
     assert [(tile.number, tile.clusters) for tile in reader] == [(10, 19)]
-    assert left_out == [1]
+    assert reader.left_out == 1
     with pytest.raises(DataError, match="for the chosen lanes"):
-        list(TileReader([str(run[0])], TileChoice(lanes={2})))
+        list(TileReader([str(run[0])], lanes={2}))
 
 
 @pytest.mark.parametrize(("cycle", "message"), [(4, "cycle 4 is missing"), (11, "gives 11 cycles")])

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from miscall.errors import DataError
+from miscall.formats import fastq
 from miscall.formats.bases import N, encode
 from miscall.formats.illumina.folder import (
     WHOLE_RUN,
@@ -20,7 +20,7 @@ from miscall.formats.illumina.folder import (
     TileKey,
     unpacked,
 )
-from miscall.formats.illumina.numbers import Lines, read_lines
+from miscall.formats.illumina.numbers import read_lines
 from miscall.formats.illumina.tile import Tile, read_counted
 from miscall.formats.streams import Source
 
@@ -150,33 +150,32 @@ def _read_bcl_cycles(files: Sequence[RunFile]) -> NDArray[np.uint8]:
 
 
 def read_text_calls(source: Source) -> Iterator[Call]:
-    if source.kind not in ("text", "FASTQ", "empty"):
+    if source.kind == "FASTQ":
+        yield from _fastq_calls(source)
+        return
+    if source.kind not in ("text", "empty"):
         raise source.wrong_kind(_CALLS)
-    rows = chain.from_iterable(
-        ((block, at, line) for at, line in enumerate(block.lines) if line.strip())
-        for block in read_lines(source)
-    )
-    for block, at, line in rows:
-        try:
-            if source.kind == "FASTQ":
-                yield _fastq_call(line, rows)
-            else:
-                yield _table_call(line.split("\t" if line.count("\t") == 10 else None))
-        except (ValueError, StopIteration):
-            expected = "a FASTQ record named lane:tile:x:y" if source.kind == "FASTQ" else _CALLS
-            raise block.error(at, f"expected {expected}") from None
+    for block in read_lines(source):
+        for at, line in enumerate(block.lines):
+            try:
+                if line.strip():
+                    yield _table_call(line.split("\t" if line.count("\t") == 10 else None))
+            except ValueError:
+                raise block.error(at, f"expected {_CALLS}") from None
 
 
-def _fastq_call(header: str, rows: Iterator[tuple[Lines, int, str]]) -> Call:
-    bases, plus, qualities = (next(rows)[2].strip(), next(rows)[2], next(rows)[2].strip())
-    name, *comment = header.split()
-    cluster = parse_name(name)
-    if not cluster or name[0] != "@" or plus[0] != "+" or len(bases) != len(qualities):
-        raise ValueError
-    key, place, number = cluster
-    if comment and re.match(r"\d:[YN]:", comment[0]):
-        number = int(comment[0][0])
-    return key, number, place, encode(bases.encode())
+def _fastq_calls(source: Source) -> Iterator[Call]:
+    for batch in fastq.read_batches(source):
+        for row, (title, start, length) in enumerate(batch.fields.tolist(), batch.first_number):
+            name, *comment = batch.text[title:start].decode("latin-1").split()
+            if not (cluster := parse_name(name)):
+                raise DataError(
+                    f"{source.name}, record {row:,}: expected a name with lane:tile:x:y"
+                )
+            key, place, number = cluster
+            if comment and re.match(r"\d:[YN]:", comment[0]):
+                number = int(comment[0][0])
+            yield key, number, place, encode(bytes(batch.text[start : start + length]))
 
 
 def _table_call(fields: list[str]) -> Call:

@@ -48,18 +48,16 @@ def room_for(headers: Sequence[CifHeader], floats: bool) -> NDArray[Any]:
         expected += cycles
         check_size(name, expected - first.first_cycle, clusters)
     narrow = not floats and all(header.width <= 2 for header in headers)
-    return np.empty(
-        (expected - first.first_cycle, 4, first.clusters), np.int16 if narrow else np.float32
-    )
+    shape = expected - first.first_cycle, 4, first.clusters
+    return np.empty(shape, np.int16 if narrow else np.float32)
 
 
 def read_values(source: Source, header: CifHeader, values: NDArray[Any]) -> None:
     """Fill `values` from what follows the header."""
     for cycle in values:
         stored = read_array(source.stream, source.name, f"<i{header.width}", cycle.size)
-        cycle[:] = (_wide_values(stored, source.name) if header.width == 4 else stored).reshape(
-            cycle.shape
-        )
+        numbers = _wide_values(stored, source.name) if header.width == 4 else stored
+        cycle[:] = numbers.reshape(cycle.shape)
     expect_end(source.stream, source.name)
 
 

@@ -8,13 +8,13 @@ import tempfile
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Self
 
 from miscall.errors import DataError
-from miscall.formats.streams import Source, open_input
+from miscall.formats.streams import Source, StrPath, open_input
 
 MAX_ARCHIVE_BYTES = 1 << 40
 MAX_ARCHIVE_MEMBERS = 2_000_000
@@ -51,7 +51,7 @@ class TileChoice:
 @dataclass(frozen=True)
 class RunFile:
     name: str  # for messages; an archive's member lies on disk under a number
-    path: str
+    path: StrPath
 
     @property
     def cycle(self) -> int | None:
@@ -149,7 +149,8 @@ class _Unpacker:
                         "file itself (tar --dereference --hard-dereference)"
                     )
                 slot.append(self._copy(member.name, member.size, content))
-        _drain(source.stream.read)  # Only its end shows whether gzip is whole.
+        while source.stream.read(1 << 20):  # Only its end shows whether gzip is whole.
+            pass
 
     def read_zip(self, source: Source) -> None:
         with tempfile.TemporaryFile(dir=self._folder) as copy:
@@ -186,8 +187,3 @@ class _Unpacker:
         with open(descriptor, "wb") as copy:
             shutil.copyfileobj(content, copy)
         return RunFile(f"{self._files.name}/{ascii(name)[1:-1]}", path)
-
-
-def _drain(read: Callable[[int], bytes]) -> None:
-    while read(1 << 20):
-        pass

@@ -1,8 +1,8 @@
 """Stream tiles from any kind of input, with their positions, pass flags and read structure."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -20,26 +20,37 @@ from miscall.formats.illumina.folder import (
 from miscall.formats.illumina.positions import read_filter, read_positions
 from miscall.formats.illumina.structure import ReadStructure, read_run_info
 from miscall.formats.illumina.tile import Tile
-from miscall.formats.streams import Source, display_name, open_input
+from miscall.formats.streams import Source, StrPath, display_name, open_input
 
 _KINDS = ("cif", "text", "positions", "filter", "run info")
 _INTENSITIES = "intensities (Firecrest or IPAR text, CIF, or a run folder or its tar or zip)"
 
+Intensities = StrPath | Tile | Iterable[StrPath | Tile]
+"""Files, run folders, archives, or tiles in memory."""
 
-@dataclass
+
 class TileReader:
-    """Iterate once over the tiles of `paths`. Tiles without clusters are passed over."""
+    """Iterate once over the tiles of `inputs`. Tiles without clusters are passed over."""
 
-    paths: Sequence[str | Tile]
-    choice: TileChoice = field(default_factory=TileChoice)
-    structure: ReadStructure | None = None
-    positions: str | None = None
-    filter: str | None = None
-    passed_only: bool = False
-    on_left_out: Callable[[int], None] | None = None
-    """Is told how many clusters `passed_only` drops from a tile."""
-    floats: bool = False
-    """Read whole numbers straight into floats, for a caller that would have to copy them."""
+    def __init__(
+        self,
+        inputs: Intensities,
+        lanes: Container[int] | None = None,
+        tiles: Container[int] | None = None,
+        structure: str | ReadStructure | None = None,
+        positions: StrPath | None = None,
+        filter: StrPath | None = None,
+        passed_only: bool = False,
+    ) -> None:
+        self.paths = [inputs] if isinstance(inputs, str | os.PathLike | Tile) else list(inputs)
+        self.choice = TileChoice(lanes, tiles)
+        self.positions, self.filter, self.passed_only = positions, filter, passed_only
+        try:
+            self.structure = None if structure is None else ReadStructure.parse(str(structure))
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        self.left_out = 0  # clusters that `passed_only` has dropped
+        self.floats = False  # read whole numbers as floats, to spare the caller a copy
 
     def __iter__(self) -> Iterator[Tile]:
         seen: set[TileKey] = set()
@@ -74,9 +85,9 @@ class TileReader:
             if any_tile and not any_chosen and len(self.paths) == 1:
                 raise DataError(f"{name} has none of the chosen lanes and tiles")
 
-    def _tiles_of(self, path: str, number: int) -> Iterator[Tile]:
+    def _tiles_of(self, path: StrPath, number: int) -> Iterator[Tile]:
         if os.path.isdir(path):
-            yield from self._run_tiles(RunFiles(path, _KINDS, self.choice).walk())
+            yield from self._run_tiles(RunFiles(os.fspath(path), _KINDS, self.choice).walk())
             return
         with open_input(path) as source:
             if source.kind in ("tar", "zip"):
@@ -150,8 +161,7 @@ class TileReader:
         if self.structure:
             tile = _with_structure(tile, self.structure, f"{name}: --read-structure")
         if self.passed_only and not tile.passed.all():
-            if self.on_left_out:
-                self.on_left_out(int((~tile.passed).sum()))
+            self.left_out += int((~tile.passed).sum())
             tile = tile.select(tile.passed.nonzero()[0])
         return tile
 

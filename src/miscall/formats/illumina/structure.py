@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate
 from xml.etree import ElementTree
 
 from miscall.errors import DataError
+from miscall.formats.streams import StrPath
 
 _MAX_RUN_INFO = 16 << 20
 
@@ -38,14 +38,11 @@ class ReadStructure:
             raise ValueError(f"expected reads (T) and index reads (B) as in 76T8B76T, not {text!r}")
         if not 1 <= compact.count("T") <= 2:
             raise ValueError(f"expected one or two reads (T), not {text!r}")
-        parts = re.findall(r"(\d+)(.)", compact)
-        stops = accumulate(int(length) for length, _ in parts)
-        return cls(
-            tuple(
-                Segment(stop - int(length), stop, kind == "B")
-                for stop, (length, kind) in zip(stops, parts, strict=True)
-            )
-        )
+        segments, start = [], 0
+        for length, kind in re.findall(r"(\d+)(.)", compact):
+            segments.append(Segment(start, start + int(length), kind == "B"))
+            start += int(length)
+        return cls(tuple(segments))
 
     @classmethod
     def single(cls, cycles: int) -> "ReadStructure":
@@ -67,7 +64,7 @@ class ReadStructure:
         return "".join(f"{len(part)}{'B' if part.is_index else 'T'}" for part in self.segments)
 
 
-def read_run_info(path: str, name: str) -> ReadStructure:
+def read_run_info(path: StrPath, name: str) -> ReadStructure:
     """The structure in RunInfo.xml, in the layout of either the HiSeq or the Genome Analyzer."""
     with open(path, "rb") as file:
         content = file.read(_MAX_RUN_INFO)
@@ -79,8 +76,7 @@ def read_run_info(path: str, name: str) -> ReadStructure:
 
 
 def _notation(read: ElementTree.Element) -> str:
-    cycles = read.get("NumCycles") or int(read.attrib["LastCycle"]) + 1 - int(
-        read.attrib["FirstCycle"]
-    )
+    given = read.attrib
+    cycles = given.get("NumCycles") or int(given["LastCycle"]) + 1 - int(given["FirstCycle"])
     is_index = read.get("IsIndexedRead", "").upper() == "Y" or read.find("Index") is not None
     return f"{cycles}{'B' if is_index else 'T'}"

@@ -65,11 +65,8 @@ def _firecrest_pieces(
             continue
         columns = table.shape[1]
         ids = table[:, :2]
-        faulty = (
-            (ids < 0).any(axis=1)
-            | (table[:, :4] % 1).any(axis=1)
-            | (columns < 8 or columns % 4 != 0)
-        )
+        faulty = (ids < 0).any(axis=1) | (table[:, :4] % 1).any(axis=1)
+        faulty |= columns < 8 or columns % 4 != 0
         if faulty.any():
             raise block.error(list(block.rows())[faulty.argmax()][0], f"expected {_FIRECREST}")
         changes = np.flatnonzero(np.diff(ids, axis=0).any(axis=1)) + 1
