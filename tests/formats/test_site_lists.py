@@ -27,6 +27,9 @@ def sites(tmp_path, text, layout=None):
         "chrom,pos,gene,sample,note\nchr1,100,CAT,TA,NA\nchr1,101,AGT,N,-\n",
         'track name="x"\nchr1 99 100\nchr1 100 101\n',
         "chrom,start,end\nchr1,99,101\n",
+        "ratio\tchrom\tpos\n#DIV/0!\tchr1\t100\n#N/A\tchr1\t101\n#left out\tchr1\t102\n",
+        "ratio;chrom;pos\n0,25;chr1;100\n1;chr1;101\n",
+        "note,chrom,pos\ntrack it,chr1,100\nseen; rare,chr1,101\n",
     ],
 )
 def test_lists_as_people_save_them(tmp_path, text):

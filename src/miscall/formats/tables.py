@@ -22,8 +22,10 @@ LOCUS = re.compile(
     r"(?:[:_-]?(?P<ref>[ACGTN]+|-)[:>/_-](?P<alt>[-+]?[ACGTN,]+|-))?",
     re.IGNORECASE,
 )
-_TRACK = re.compile(r"\s*\"?(track|browser)\b(?![\w.-])", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*\"?#")
+_TRACK = re.compile(
+    r"\s*\"?(track\W+(\w+=|$)|browser\W+(position|hide|pack|dense|full|squish))", re.IGNORECASE
+)
+_COMMENT = re.compile(r"\s*\"?#(?![A-Z/0]+[!?]|N/A\b)")  # but not a spreadsheet's #DIV/0!
 _CONTIG_NAMES = (r"chr(om(osome)?)?|contig|seq_?(names?|id)|scaffold", "region")  # the best first
 _FIRST_CONTIG_NAME = re.compile(r"chr.*|contig.*|seq.*|scaffold|ref(erence)?(_?name)?")
 _START_NAME, _END_NAME = r"(chrom_?)?start([\W_].*)?|begin", r"(chrom_?)?(end|stop)([\W_].*)?"
@@ -100,6 +102,7 @@ def read_lines(source: Source, expected: str) -> Iterator[Line]:
         lines = starmap(_parse, enumerate(bounded_lines(text, source.name), 1))
         top, header = _read_top(lines, source.name, expected)
         for line in chain(top, lines):
+            _split_like(header, line)
             # Files that were joined repeat their header.
             if header and line.fields == header.fields and line.number >= header.number:
                 line.role = Role.HEADER
@@ -115,11 +118,20 @@ def _parse(number: int, text: str) -> Line:
     return line
 
 
+def _split_like(header: Line | None, line: Line) -> None:
+    """A space or a decimal comma in a row's first field is not what separates its fields."""
+    if header and line.role is Role.ROW and line.separator not in ("\t", header.separator):
+        fields, separator = split_fields(line.text, header.separator)
+        if len(fields) == len(header.fields):
+            line.fields, line.separator = fields, separator
+
+
 def _read_top(lines: Iterator[Line], name: str, expected: str) -> tuple[list[Line], Line | None]:
     """The lines that were read to find the header, with the titles marked, and the header."""
     header, top, rows = None, list[Line](), list[Line]()
     for line in lines:
         top.append(line)
+        _split_like(header, line)
         if _is_header(line.fields) and not any(_is_row_above(row, line) for row in rows):
             header, rows = line, []
         elif line.role is Role.ROW:
