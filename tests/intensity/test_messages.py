@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import miscall
-from miscall.formats.bases import BASES
+from miscall.formats.bases import BASES, decode
 from miscall.formats.illumina.source import TileReader
 from miscall.simulate.intensities_faults import PlantedFault
 from miscall.simulate.intensities_files import write_genome
@@ -81,6 +81,44 @@ def test_the_error_rate_is_said_to_be_of_all_placed_reads_and_not_of_the_mapped(
         f"{np.sqrt(np.mean(np.square(gaps))):.1f} Phred",
     ]
     assert not unexplained(run.findings, [*phrases, LIMIT])
+    rates = test["error_by_substitution"]
+    assert "{} read as {}".format(*max(rates, key=rates.get)[::2]) in " ".join(run.findings.details)
+
+
+def test_the_counts_of_clusters_that_were_left_out_and_of_skipped_steps():
+    tiles = [make_tile(clusters=300, number=number)[0] for number in (1, 2)]
+    tiles[0].passed[:7] = False
+    found = miscall.intensity_correct(tiles, passed_only=True).findings
+    assert found.headline.startswith("593 clusters in 2 tiles")
+    assert "Left out 7 clusters that failed the filter." in found.details
+    assert "skipped in 2 tiles with fewer than 1,000 clusters" in " ".join(found.details)
+    run = miscall.svm_basecall(tiles, passed_only=True, method="mixture", trim="2")
+    assert run.findings.headline.startswith(f"{len(run.reads)} reads")
+    assert [line for line in run.findings.details if line.startswith("Left out")] == [
+        "Left out 7 clusters that failed the filter.",
+        f"Left out {593 - len(run.reads)} clusters that were too short after --trim.",
+    ]
+
+
+def test_the_agreement_with_calls_and_the_bases_read_twice(tmp_path):
+    """Each given mate has 3 of its 30 bases changed."""
+    tile, truth = make_tile("30T30T", 400, insert=42, noise=5, mixed=0)
+    given = truth.copy()
+    given[:, 27:30] ^= 1
+    given[:, 57:] ^= 1
+    lines = (f"1 1 {x} {y} {decode(read)}\n" for (x, y), read in zip(tile.xy, given, strict=True))
+    (tmp_path / "calls").write_text("".join(lines))
+    details = miscall.svm_basecall(tile, calls=tmp_path / "calls").findings.details
+    assert "90.0% of the bases agree with --calls." in details
+    assert f"checked on {400 * (2 * 30 - 42):,} bases that both mates read" in " ".join(details)
+
+
+def test_faults_that_tiles_share_are_counted_and_the_rest_left_to_the_table():
+    faults = tuple(PlantedFault(cycle, cycle, share=0.2) for cycle in range(4, 29, 6))
+    tiles = [make_tile(clusters=600, number=number, faults=faults)[0] for number in (1, 2)]
+    details = " ".join(miscall.intensity_correct(tiles).findings.details)
+    assert details.count("and 1 other tile, 20% of the clusters went dark") == 4
+    assert "Take care with 10 faults" in details and "lists all 10." in details
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any
 from miscall.basecall.model import Model
 from miscall.intensity.fault_report import GOOD_RUN, TOO_FEW_TO_JUDGE, fault_sentences
 from miscall.intensity.faults import Fault
-from miscall.report.findings import counted
+from miscall.report.findings import Instruction, counted
 
 _HONEST = 2.0  # Phred between stated and observed qualities; chance gives a small tile this much
 _LEFT_OUT = {"failed_filter": "failed the filter", "too_short": "were too short after --trim"}
@@ -93,9 +93,9 @@ def _next_step(summary: Summary, model: Model) -> str:
     align = f"bwa mem {'-p ' * paired}ref.fa reads.fastq | samtools sort -o reads.bam"
     if summary["verdict"] == "poor":
         tiles = ", or --tiles without the faulty tiles" * bool(summary["faults"])
-        return (
-            "Next, look for the cause with: intensity-correct INPUT --report tile.html -o /dev/null"
-            f". If it finds none, the signal is weak. Check --read-structure, and try --passed-only"
-            f"{tiles}."
+        return Instruction.of(
+            f"Next, check --read-structure, and try --passed-only{tiles}. The signal is simply "
+            "weak unless a cause shows in:",
+            "intensity-correct INPUT --report tile.html -o /dev/null",
         )
-    return f"Next, align the reads, as in: {align}"
+    return Instruction.of("Next, align the reads, as in:", align)

@@ -16,7 +16,7 @@ from miscall.intensity.correct import Recipe, TileFit
 from miscall.intensity.crosstalk import dye_angles
 from miscall.intensity.optics import corner_to_centre
 from miscall.intensity.phasing import step_shares
-from miscall.report.findings import Findings, Metric, Table, counted
+from miscall.report.findings import Findings, Instruction, Metric, Table, counted
 
 PARAMETERS = StoredFormat("miscall intensity parameters", 1)
 
@@ -158,11 +158,9 @@ def _fate_of_faults(count: int, recipe: Recipe) -> str:
 
 def _next_step(summary: dict[str, Any], recipe: Recipe) -> str:
     if summary["verdict"] == "poor" or (summary["faults"] and not recipe.repairs):
-        return (
-            "Next, call the bases from the raw intensities, which copes best with such a run: "
-            "svm-basecall INPUT -r phix.fa -o reads.fastq"
-        )
-    return "Next, call the bases: svm-basecall OUTPUT -r phix.fa -o reads.fastq"
+        words = "Next, call the bases from the raw intensities, which copes best with such a run:"
+        return Instruction.of(words, "svm-basecall INPUT -r phix.fa -o reads.fastq")
+    return Instruction.of("Next, call the bases:", "svm-basecall OUTPUT -r phix.fa -o reads.fastq")
 
 
 def _percent(share: float | None) -> float | None:
