@@ -44,9 +44,24 @@ AMPLICONS = ReadSettings(
     error_rates=(0.3, 0.6),
     sample="amplicons",
 )
+TUMOUR = ReadSettings(
+    genome_length=4_000,
+    depth=200,
+    variant_density=0.004,
+    minor_density=0.004,
+    minor_fraction=0.15,
+    deamination=0.01,
+    error_sites=10,
+    library_errors=6,
+    sample="patient",
+)
+_TUMOURS_OTHERS = {
+    "normal": replace(TUMOUR, normal=True, depth=60, deamination=0, library_errors=0),
+    "replicate": replace(TUMOUR, library=2),
+}
 
 _FASTQ_READS, _FASTQ_PAIRS = 1000, 2000
-_CALLED_FRACTION, _CALLED_READS = 0.1, 5
+_CALLED_FRACTION, _SOMATIC_FRACTION, _CALLED_READS = 0.1, 0.03, 5
 
 
 def write_test_data(folder: Path) -> None:
@@ -55,14 +70,24 @@ def write_test_data(folder: Path) -> None:
     _write_fastq(first, folder / "reads.fastq")
     _write_pairs(first, folder / "pairs_R1.fastq", folder / "pairs_R2.fastq")
     truth.write_variants(folder / "calls.vcf", first.genome, _naive_calls(first), "sample1")
-    with TemporaryDirectory() as scratch:
-        second = simulate_reads(SECOND_SAMPLE, scratch)
-        shutil.copyfile(second.bam, folder / "sample2.bam")
-        shutil.copyfile(f"{second.bam}.bai", folder / "sample2.bam.bai")
-        shutil.copyfile(second.variants_vcf, folder / "sample2-true-variants.vcf")
+    _add_library(SECOND_SAMPLE, folder / "sample2.bam", folder / "sample2-true-variants.vcf")
+    tumour = simulate_reads(TUMOUR, folder / "tumour")
+    calls = _naive_calls(tumour, _SOMATIC_FRACTION)
+    truth.write_variants(folder / "tumour" / "calls.vcf", tumour.genome, calls, TUMOUR.sample)
+    for name, settings in _TUMOURS_OTHERS.items():
+        _add_library(settings, folder / "tumour" / f"{name}.bam")
     amplicons = simulate_reads(AMPLICONS, folder / "amplicons")
     _write_ivar_table(amplicons, folder / "amplicons" / "ivar.tsv")
     intensities.write_test_data(folder)
+
+
+def _add_library(settings: ReadSettings, bam: Path, variants: Path | None = None) -> None:
+    with TemporaryDirectory() as scratch:
+        run = simulate_reads(settings, scratch)
+        shutil.copyfile(run.bam, bam)
+        shutil.copyfile(f"{run.bam}.bai", f"{bam}.bai")
+        if variants:
+            shutil.copyfile(run.variants_vcf, variants)
 
 
 def _write_ivar_table(run: Simulation, path: Path) -> None:
@@ -111,13 +136,13 @@ def _fastq_record(read: pysam.AlignedSegment) -> str:
     return f"@{read.query_name}\n{read.get_forward_sequence()}\n+\n{qualities}\n"
 
 
-def _naive_calls(run: Simulation) -> Variants:
+def _naive_calls(run: Simulation, fraction: float = _CALLED_FRACTION) -> Variants:
     """Every site where enough calls agree on another base, whatever their quality or direction."""
     with pysam.AlignmentFile(str(run.bam)) as bam:
         counts = np.hstack([bam.count_coverage(c, quality_threshold=0) for c in bam.references])
     depth = counts.sum(axis=0)
     counts[run.genome.bases, np.arange(len(depth))] = 0
     support = counts.max(axis=0)
-    called = np.flatnonzero(support >= np.maximum(_CALLED_READS, _CALLED_FRACTION * depth))
+    called = np.flatnonzero(support >= np.maximum(_CALLED_READS, fraction * depth))
     alt = counts.argmax(axis=0).astype(np.uint8)
     return Variants(called, alt[called], support[called] / depth[called])
