@@ -145,6 +145,12 @@ def _add_cohort_options(parser: argparse.ArgumentParser) -> None:
         help="samples that must show an error for the panel (default: 1)",
     )
     group.add_argument(
+        "--name",
+        action="append",
+        metavar="TEXT",
+        help="the name of each input's sample in a panel, given in turn (default: its header's)",
+    )
+    group.add_argument(
         "--split-by", choices=("sample", "read-group"), help="scan each of these on its own"
     )
     group.add_argument(

@@ -197,3 +197,13 @@ def test_names_stay_text(scan, tmp_path):
 )
 def test_bad_usage(command, test_data, options, cause):
     assert cause in command("errorpair-scan", "reads.bam", *options, code=2, cwd=test_data).stderr
+
+
+def test_a_panels_samples_can_be_named(command, test_data, tmp_path):
+    """As in a Galaxy collection, whose files may all have one SM."""
+    reads, table = test_data / "sample2.bam", tmp_path / "row_mqc.tsv"
+    (tmp_path / "copy.bam").write_bytes(reads.read_bytes())
+    scan = "errorpair-scan", "-r", test_data / "ref.fa", "--panel", reads, tmp_path / "copy.bam"
+    command(*scan, "--name=liver", "--name=lung", "--multiqc", table)
+    assert {row.split("\t")[0] for row in table.read_text().splitlines()[1:]} == {"liver", "lung"}
+    assert "once for each input" in command(*scan, "--name=liver", code=2).stderr

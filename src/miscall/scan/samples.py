@@ -101,10 +101,13 @@ def gather_samples(files: Sequence[CountsFile]) -> list[SampleCounts]:
     return [SampleCounts(shards) for namesakes in samples.values() for shards in namesakes]
 
 
-def distinct_names(samples: Sequence[SampleCounts]) -> list[str]:
-    """Samples of one name get the part of their paths that differs."""
+def distinct_names(samples: Sequence[SampleCounts], given: Mapping[str, str]) -> list[str]:
+    """Samples of one name get the part of their paths that differs. `given` is by path."""
     paths = [sample.shards[0].name for sample in samples]
-    stems = [s.origin.sample or sample_from_path(p) for s, p in zip(samples, paths, strict=True)]
+    stems = [
+        given.get(p) or s.origin.sample or sample_from_path(p)
+        for s, p in zip(samples, paths, strict=True)
+    ]
     names: list[str] = []
     for stem, path in zip(stems, paths, strict=True):
         alike = {os.path.abspath(p) for s, p in zip(stems, paths, strict=True) if s == stem}

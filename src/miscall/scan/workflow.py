@@ -11,7 +11,7 @@ from miscall.diagnosis.verdict import Diagnosis
 from miscall.errors import UsageError
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
-from miscall.formats.streams import StrPath, listed, open_input
+from miscall.formats.streams import StrPath, display_name, listed, open_input
 from miscall.pileup.primers import PrimerScheme
 from miscall.pileup.read_checks import read_warnings
 from miscall.report.findings import Findings, sample_from_path
@@ -61,6 +61,7 @@ def errorpair_scan(
     save_counts: StrPath | None = None,
     panel: bool = False,
     min_samples: int = 1,
+    name: Sequence[str] | None = None,
     split_by: str | None = None,
     compare: StrPath | None = None,
     compare_motif: str | None = None,
@@ -83,7 +84,10 @@ def errorpair_scan(
         raise UsageError(f"{format!r} is not one of {', '.join(BED_FORMATS)}")
     if min_samples > 1 and not panel:
         raise UsageError("--min-samples needs --panel")
-    side_tables = {name: path for name in tables.SIDE_TABLES if (path := options.pop(name, None))}
+    if name and (not panel or split_by or len(name) != len(paths)):
+        raise UsageError("give --name once for each input of --panel, and not with --split-by")
+    names = dict(zip(map(display_name, paths), name or (), strict=False))
+    side_tables = {kind: path for kind in tables.SIDE_TABLES if (path := options.pop(kind, None))}
     read_filter, settings = ReadFilter.taken_from(options), ScanSettings(**options)
     places = listed(region), listed(regions), listed(exclude)
     with (
@@ -126,7 +130,7 @@ def errorpair_scan(
             ref, settings, read_filter, *places, threads, primers=scheme, opened={paths[0]: first}
         )
         if by_sample:
-            result = _scan_samples(scanner, paths, split_by, min_samples if panel else None)
+            result = _scan_samples(scanner, paths, split_by, min_samples if panel else None, names)
         else:
             counts_stream = files.binary(save_counts) if save_counts else None
             result = _scan_sample(scanner, paths, counts_stream, compare, compare_motif)
@@ -137,8 +141,8 @@ def errorpair_scan(
         if indel_sites:
             stream = files.text(indel_sites)
             tables.write_indel_sites(stream, result.scans, format, by_sample=by_sample)
-        for name, path in side_tables.items():
-            tables.write_side_table(files.text(path), name, result.scans, by_sample=by_sample)
+        for kind, path in side_tables.items():
+            tables.write_side_table(files.text(path), kind, result.scans, by_sample=by_sample)
     return replace(result, findings=result.findings.with_warnings(_warnings(result.scans)))
 
 
@@ -182,13 +186,19 @@ def _scan_sample(
 
 
 def _scan_samples(
-    scanner: Scanner, paths: Sequence[StrPath], split_by: str | None, panel_samples: int | None
+    scanner: Scanner,
+    paths: Sequence[StrPath],
+    split_by: str | None,
+    panel_samples: int | None,
+    names: Mapping[str, str],
 ) -> ScanResult:
     from miscall.scan.cohort_findings import panel_findings, split_findings
     from miscall.scan.panel import Panel
 
     samples = gather_samples([file for path in paths for file in scanner.count(path, split_by)])
-    scans = dict(zip(distinct_names(samples), map(scanner.scan_counts, samples), strict=True))
+    scans = dict(
+        zip(distinct_names(samples, names), map(scanner.scan_counts, samples), strict=True)
+    )
     groups = {name: SiteOverview(scan).findings(name) for name, scan in scans.items()}
     if panel_samples is None:
         return ScanResult(scans, split_findings(sample_from_path(paths[0]), groups))
