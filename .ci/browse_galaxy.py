@@ -3,6 +3,7 @@
 Arguments: the server's address, its admin key, and a folder for screenshots.
 """
 
+import re
 import secrets
 import shutil
 import sys
@@ -36,7 +37,9 @@ class User:
         page.wait_for_selector("#current-history-panel")
         self.history = page.request.get(f"{url}/history/current_history_json").json()["id"]
 
-    def upload(self, *names):
+    def upload(self, *names, **pasted):
+        for name, text in pasted.items():
+            self.api.tools.paste_content(text, self.history, file_name=name)
         for name in names:
             self.api.tools.upload_file(str(ROOT / "test-data" / name), self.history)
         return self.datasets()
@@ -62,6 +65,27 @@ class User:
 
     def chosen(self, name):
         return self.field(name).locator(".multiselect__tags").first
+
+    def choose(self, field, text):
+        field.locator(".multiselect").first.click()
+        self.page.locator(".multiselect__option:visible", has_text=text).first.click()
+
+    def open_workflow(self, workflow):
+        """Gives the form's fields, in the order of the workflow's inputs."""
+        self.page.goto(f"{self.url}/workflows/run?id={workflow}")
+        expect(self.page.locator("#run-workflow")).to_be_visible()
+        return [self.field(number) for number in range(4)]
+
+    def run_workflow(self, workflow):
+        self.page.click("#run-workflow")
+        self.page.wait_for_url("**/workflows/invocations/**")
+        self.page.goto("about:blank")
+        (run,) = self.api.invocations.get_invocations(workflow_id=workflow)
+        self.api.invocations.wait_for_invocation(run["id"], maxwait=PATIENCE, interval=1)
+        return self.datasets()
+
+    def text(self, dataset):
+        return self.api.datasets.download_dataset(dataset["id"]).decode()
 
     def run_form(self):
         self.page.locator("#execute").first.click()
@@ -101,25 +125,43 @@ def new_user(url, admin_key, pictures, height=1000):
 
 def check_a_form_and_its_report(user):
     user.open_form("errorpair_scan")
+    user.page.get_by_text("Summary of all figures").click()
     user.photograph("form")
     made = user.run_form()
     user.view(made["full report"])
     report = user.page.frame_locator("iframe#frame")
     expect(report.locator("h1")).to_be_visible()
     assert report.locator("img").first.evaluate("image => image.naturalWidth") > 100
+    expect(report.locator("ul")).to_contain_text("with the tool qual-recalibrate")
+    expect(report.locator("code")).to_have_count(0)
     user.photograph("report")
     assert made["verdict"]["extension"] == "png"
 
 
 def check_what_forms_start_with(user):
-    """The history now ends with a report, a picture and a BED, all newer than these inputs."""
+    """The history now ends with a summary, a report, a picture and a BED."""
     user.open_form("syscall_classify")
     expect(user.chosen("candidates|sites")).to_contain_text("calls.vcf")
+    user.choose(user.field("classifier|source"), "From a model")
+    expect(user.chosen("classifier|model")).to_contain_text("Nothing selected")
     user.open_form("svm_basecall")
     expect(user.chosen("intensities")).to_contain_text("s_1_0001_int.txt")
 
 
-def check_an_imported_workflow_runs(user, workflow):
+def check_an_svg_logo_comes_with_a_picture(user):
+    user.upload("ref.fa")
+    user.page.goto(f"{user.url}/?tool_id=miscall_motif_logo")
+    expect(user.chosen("reference|fasta")).to_contain_text("ref.fa")
+    user.photograph("logo-form")
+    expect(user.chosen("sites")).not_to_contain_text("ref.fa")
+    user.choose(user.field("sites"), "error sites")
+    user.choose(user.field("format"), "SVG")
+    user.view(user.run_form()["logo"])
+    time.sleep(8)
+    user.photograph("svg")
+
+
+def check_the_editors_layout(user, workflow):
     user.page.goto(f"{user.url}/workflows/edit?id={workflow}")
     nodes = user.page.locator(".workflow-node")
     expect(nodes.last.locator(".node-output").first).to_be_visible()
@@ -129,14 +171,32 @@ def check_an_imported_workflow_runs(user, workflow):
             a[start] + a[size] <= b[start] or b[start] + b[size] <= a[start]
             for start, size in (("x", "width"), ("y", "height"))
         ), "two steps lie on top of each other"
-    user.page.goto(f"{user.url}/workflows/run?id={workflow}")
-    user.page.click("#run-workflow")
-    user.page.wait_for_url("**/workflows/invocations/**")
+
+
+def check_regions_give_the_verdicts_of_one_job(user, workflow):
+    def records(dataset):
+        lines = re.sub(r"SYSCALL_FDR=[^;\t]*", "", user.text(dataset)).splitlines()
+        return [line for line in lines if not line.startswith("##")]
+
+    user.open_workflow(workflow)[3].locator("input[type=number]").fill("2")
     user.photograph("workflow")
-    user.page.goto("about:blank")
-    (invocation,) = user.api.invocations.get_invocations(workflow_id=workflow)
-    user.api.invocations.wait_for_invocation(invocation["id"], maxwait=PATIENCE, interval=1)
-    assert "logo" in user.datasets()
+    joined = user.run_workflow(workflow)["joined variants"]
+    user.open_form("syscall_classify")
+    user.choose(user.field("candidates|sites"), "calls.vcf")
+    whole = records(user.run_form()["variants with errors marked"])
+    assert len(whole) > 100
+    assert records(joined) == whole
+
+
+def check_a_table_without_rows_can_be_chosen(user, workflow):
+    names = "amplicons/reads.bam", "amplicons/ref.fa", "amplicons/primers.bed"
+    user.upload(*names, no_rows="REGION\tPOS\tREF\tALT\tALT_FREQ\tPASS\n")
+    *_, primers, table = user.open_workflow(workflow)
+    expect(primers.locator(".multiselect__tags")).to_contain_text("primers.bed")
+    expect(table.locator(".multiselect__tags")).to_contain_text("Nothing selected")
+    user.choose(table, "no_rows")
+    (header,) = user.text(user.run_workflow(workflow)["table without the errors"]).splitlines()
+    assert {"ALT_FREQ", "verdict"} <= set(header.split("\t"))
 
 
 def check_no_upgrade_messages(user, name, workflow):
@@ -150,13 +210,16 @@ def check_no_upgrade_messages(user, name, workflow):
 
 def main(url, admin_key, pictures):
     with new_user(url, admin_key, Path(pictures)) as user:
-        workflows = {path.name: user.import_workflow(path) for path in WORKFLOWS}
+        workflows = {path.name.split(".")[0]: user.import_workflow(path) for path in WORKFLOWS}
         for name, workflow in workflows.items():
             check_no_upgrade_messages(user, name, workflow)
         user.upload("intensities/s_1_0001_int.txt", "calls.vcf", "reads.bam", "ref.fa")
         check_a_form_and_its_report(user)
         check_what_forms_start_with(user)
-        check_an_imported_workflow_runs(user, workflows["error-sites.gxwf.yml"])
+        check_an_svg_logo_comes_with_a_picture(user)
+        check_the_editors_layout(user, workflows["classify-by-region"])
+        check_regions_give_the_verdicts_of_one_job(user, workflows["classify-by-region"])
+        check_a_table_without_rows_can_be_chosen(user, workflows["amplicon-ivar"])
 
 
 if __name__ == "__main__":

@@ -2,25 +2,8 @@
     <description>checks a run from aligned reads, and finds its error sites</description>
     <macros>
         <import>macros.xml</import>
-        <token name="@BED6@">chrom,start,end,name,score,strand</token>
-        <token name="@SITE_COLUMNS@">@BED6@,test,forward_calls,forward_errors,reverse_calls,reverse_errors,rate,fold,p_value,mean_quality,cycle,same_cycles,kind</token>
-        <token name="@INDEL_COLUMNS@">@BED6@,test,forward_reads,forward_errors,reverse_reads,reverse_errors,rate,p_value,unit,repeat_length</token>
-        <token name="@PANEL_COLUMNS@">@BED6@,samples,samples_tested,calls,errors,rate</token>
         <xml name="save_counts">
             <param argument="--save-counts" type="boolean" label="Save the counts" help="To merge them later with those of other regions or samples"/>
-        </xml>
-        <xml name="columns_by_task" tokens="one,split,panel">
-            <actions>
-                <action name="column_names" type="metadata" default="@ONE@"/>
-                <conditional name="task.kind">
-                    <when value="split">
-                        <action name="column_names" type="metadata" default="@SPLIT@"/>
-                    </when>
-                    <when value="panel">
-                        <action name="column_names" type="metadata" default="@PANEL@"/>
-                    </when>
-                </conditional>
-            </actions>
         </xml>
     </macros>
     <expand macro="edam" operation="operation_3195"/>
@@ -31,8 +14,14 @@ errorpair-scan
 #for $dataset in $task.parts if $task.kind in ('merge', 'panel') else [$task.reads]
     $named($dataset)
 #end for
+#if $task.kind in ('scan', 'compare')
+    $label_from_collection($task.reads)
+#end if
 #if $task.kind == 'panel'
     --panel --min-samples $task.min_samples
+    #for $dataset in $task.parts
+        --name=${shlex.quote($name_in_collection($dataset))}
+    #end for
 #elif $task.kind == 'split'
     --split-by $task.split_by
 #elif $task.kind == 'compare'
@@ -69,8 +58,13 @@ errorpair-scan
 @COMMON_OPTIONS@
 --format $format
 --output '$sites'
+#set $beds = ['sites'] * ($format == 'bed') + [str(e) for e in $extras or [] if str(e) == 'indel_sites' and $format == 'bed']
+#if $beds
+    $name_columns($beds)
+#end if
 @END@
     ]]></command>
+    <expand macro="advice" wrapper="errorpair_scan"/>
     <inputs>
         <conditional name="task">
             <param name="kind" type="select" label="What to do">
@@ -103,7 +97,7 @@ errorpair-scan
                 <expand macro="save_counts"/>
             </when>
             <when value="panel">
-                <param name="parts" type="data" format="npz,bam,unsorted.bam,cram,sam" multiple="true" label="Saved counts or aligned reads of the samples" help="A sample takes its name from the reads' header, or else from its dataset or its place in the collection"/>
+                <param name="parts" type="data" format="npz,bam,unsorted.bam,cram,sam" multiple="true" label="Saved counts or aligned reads of the samples" help="A sample has its name in the collection, or else that of its reads' header"/>
                 <param argument="--min-samples" type="integer" value="1" min="1" label="List a site if at least this many samples show it"/>
             </when>
         </conditional>
@@ -168,15 +162,11 @@ errorpair-scan
         <expand macro="extra" name="damage" format="tabular" label="library damage"/>
         <expand macro="extra" name="indels" format="tabular" label="indels by repeat"/>
         <expand macro="extra" name="contexts" format="tsv" label="errors by context"/>
-        <expand macro="extra" name="indel_sites" format="bed" label="indel error sites">
-            <expand macro="columns_by_task" one="@INDEL_COLUMNS@" split="@INDEL_COLUMNS@,sample" panel="@INDEL_COLUMNS@,sample"/>
-        </expand>
+        <expand macro="extra" name="indel_sites" format="bed" label="indel error sites"/>
         <data name="counts" format="npz" label="${tool.name} on ${on_string}: counts">
             <filter>task.get('save_counts')</filter>
         </data>
-        <data name="sites" format="bed" label="${tool.name} on ${on_string}: ${'panel of error sites' if $task.kind == 'panel' else 'error sites'}">
-            <expand macro="columns_by_task" one="@SITE_COLUMNS@" split="@SITE_COLUMNS@,sample" panel="@PANEL_COLUMNS@"/>
-        </data>
+        <data name="sites" format="bed" label="${tool.name} on ${on_string}: ${'panel of error sites' if $task.kind == 'panel' else 'error sites'}"/>
     </outputs>
     <tests>
         <!-- 80 sites were planted; the weakest may be missed. -->
@@ -195,6 +185,7 @@ errorpair-scan
                     <has_line_matching expression="chr1\t157\t158\tGGT&gt;G\t\d+\t\+\tpairs\t.*"/>
                     <has_n_columns n="18"/>
                 </assert_contents>
+                <metadata name="column_names" value="chrom,start,end,name,score,strand,test,forward_calls,forward_errors,reverse_calls,reverse_errors,rate,fold,p_value,mean_quality,cycle,same_cycles,kind"/>
             </output>
             <output name="summary">
                 <assert_contents>

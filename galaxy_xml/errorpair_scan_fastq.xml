@@ -28,6 +28,7 @@ errorpair-scan
 --output '$contexts'
 @END@
     ]]></command>
+    <expand macro="advice" wrapper="errorpair_scan_fastq"/>
     <inputs>
         <conditional name="library">
             <param name="layout" type="select" label="Layout of the reads" help="Choose two FASTQ files if you have built no collection. Use the reads as they came from the instrument, because trimming hides errors">

@@ -25,6 +25,7 @@ $steps.repair
 --output '$corrected'
 @END@
     ]]></command>
+    <expand macro="advice" wrapper="intensity_correct"/>
     <inputs>
         <expand macro="intensities" help="A run folder as a tar or zip archive, or tiles as _int.txt or CIF files"/>
         <param argument="--model" type="select" label="Method">

@@ -20,6 +20,12 @@
         </stdio>
         <version_command>@COMMAND@ --version</version_command>
     </xml>
+    <!-- A tool reads its form's labels, so that its messages name fields and not options. -->
+    <xml name="advice" tokens="wrapper">
+        <environment_variables>
+            <environment_variable name="MISCALL_GALAXY_FORM">$__tool_directory__/@WRAPPER@.xml</environment_variable>
+        </environment_variables>
+    </xml>
 
     <!-- A command stands between these two tokens, and gives each input as $named($dataset). That
          is a link with the dataset's name, which the tools then use in messages and for samples. -->
@@ -32,7 +38,7 @@
     #if not re.search(r'(?i)\.(bam|cram|sam|f(ast|n)?a|f(ast)?q|[vb]cf|bed|[tc]sv|txt|npz|json|tar|zip|gz)\Z', $name)
         #set $name += '.' + $suffix
     #end if
-    #if $name in $links
+    #if $links.get($name, str($path)) != str($path)
         #set $name = 'input_%d/%s' % (len($links), $name)
     #elif re.match(r'-|[\w+.-]+:', $name)
         ## It would pass for an option or an address.
@@ -45,6 +51,10 @@
     #return shlex.quote($name)
 #end def
 #def named($dataset, $name=None)
+    #if not $dataset
+        ## The tool then says which field is empty.
+        #return "''"
+    #end if
     #set $indexes = []
     #if $dataset.is_of_type('bam')
         #set $indexes = [('.bai', $dataset.metadata.bam_index)]
@@ -52,6 +62,23 @@
         #set $indexes = [('.crai', $dataset.metadata.cram_index)]
     #end if
     #return $link($dataset, $name or $dataset.element_identifier, $dataset.ext.replace('unsorted.', ''), $indexes)
+#end def
+#def name_in_collection($dataset)
+    #return str(getattr($dataset, '_element_identifier') or '')
+#end def
+#def label_from_collection($dataset)
+    #if $name_in_collection($dataset)
+        --label=${shlex.quote($name_in_collection($dataset))}
+    #end if
+#end def
+#def name_columns($beds)
+    ## They depend on the options, so Galaxy gets them from each BED's header.
+    #set $entries = ', '.join(['"%s": {"metadata": {"column_names": ["%%s"]}}' % name for name in $beds])
+    && printf '{$entries}'
+    #for $name in $beds
+        "\$(grep -m 1 '^.chrom' '$getVar($name)' | cut -c 2- | sed 's/[[:blank:]]/","/g')"
+    #end for
+    > galaxy.json
 #end def
 #def tool_command
     ]]></token>
@@ -83,6 +110,10 @@ $text
          converting it to "bed". -->
     <xml name="in_bed_order">
         <validator type="expression" message="The columns are not in the order of BED. Convert the dataset to BED (pencil icon, Datatypes)">value.ext != 'interval' or [value.metadata.chromCol, value.metadata.startCol, value.metadata.endCol, value.metadata.strandCol or 6] == [1, 2, 3, 6]</validator>
+    </xml>
+    <!-- A form would start with the newest JSON, such as a summary, but not in an optional field. -->
+    <xml name="saved_model" tokens="argument,label,help">
+        <param argument="@ARGUMENT@" type="data" format="json" optional="true" label="@LABEL@" help="Choose one. @HELP@"/>
     </xml>
     <xml name="error_sites" tokens="argument,label,help">
         <param argument="@ARGUMENT@" type="data" format="bed,interval" optional="true" label="@LABEL@" help="@HELP@">
@@ -162,15 +193,15 @@ $text
             <param argument="--read-structure" type="text" optional="true" label="Read structure" help="Cycles of each read (T) and index read (B), as in 76T8B76T. If empty: as RunInfo.xml says, or else one read">
                 <validator type="regex" message="Expected one or two reads (T) and any index reads (B), as in 76T8B76T">(?i)(([1-9][0-9]{0,5}B){0,2}[1-9][0-9]{0,5}T([1-9][0-9]{0,5}B){0,2}([1-9][0-9]{0,5}T)?([1-9][0-9]{0,5}B){0,2})?$</validator>
             </param>
-            <expand macro="number_list" name="lanes" example="1,3"/>
-            <expand macro="number_list" name="tiles" example="1101-1108"/>
+            <expand macro="number_list" argument="--lanes" label="Read only these lanes" example="1,3"/>
+            <expand macro="number_list" argument="--tiles" label="Read only these tiles" example="1101-1108"/>
             <param argument="--passed-only" type="boolean" truevalue="--passed-only" falsevalue="" label="Leave out clusters that failed the instrument's filter"/>
             <param argument="--positions" type="data" format="tabular,txt,binary" optional="true" label="Cluster positions" help="For one tile given as CIF or IPAR text: its _pos.txt, locs or clocs file"/>
             <param name="pass_flags" argument="--filter" type="data" format="binary" optional="true" label="Pass flags" help="For one tile: its .filter file"/>
         </section>
     </xml>
-    <xml name="number_list" tokens="name,example">
-        <param argument="--@NAME@" type="text" optional="true" label="Read only these @NAME@" help="As in @EXAMPLE@. If empty: all">
+    <xml name="number_list" tokens="argument,label,example">
+        <param argument="@ARGUMENT@" type="text" optional="true" label="@LABEL@" help="As in @EXAMPLE@. If empty: all">
             <validator type="regex" message="Expected numbers, as in @EXAMPLE@">( *[0-9]{1,9}( *- *[0-9]{1,9})? *(,(?=.*[0-9])|$))*$</validator>
         </param>
     </xml>

@@ -32,8 +32,17 @@ $advanced.no_correction
 --output '$picture'
 @END@
     ]]></command>
+    <expand macro="advice" wrapper="motif_logo"/>
     <inputs>
         <param name="sites" type="data" format="bed,interval,fasta,tsv" label="Sites" help="The sites of errorpair-scan or any BED file, sequences of one length as FASTA, or a table of errors by context (datatype tsv)">
+            <!-- As a first field that lists its types, it starts empty, and not with the reference. -->
+            <options options_filter_attribute="ext">
+                <filter type="add_value" value="bed"/>
+                <filter type="add_value" value="interval"/>
+                <filter type="add_value" value="fasta"/>
+                <filter type="add_value" value="fasta.gz"/>
+                <filter type="add_value" value="tsv"/>
+            </options>
             <expand macro="in_bed_order"/>
         </param>
         <expand macro="optional_reference" help="The genome that the sites lie on. Needed only for BED"/>
@@ -138,6 +147,13 @@ $advanced.no_correction
             <assert_stderr>
                 <has_text text="true-errors.bed"/>
                 <not_has_text text=".dat"/>
+            </assert_stderr>
+        </test>
+        <test expect_failure="true">
+            <param name="sites" value="true-errors.bed" ftype="bed"/>
+            <expand macro="test_no_reference"/>
+            <assert_stderr>
+                <has_text text="add &quot;Reference&quot;"/>
             </assert_stderr>
         </test>
     </tests>

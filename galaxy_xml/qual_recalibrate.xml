@@ -9,7 +9,7 @@
                     <option value="none">None: only convert, bin or lower qualities</option>
                 </param>
                 <when value="saved">
-                    <param argument="--model" type="data" format="json" label="Model of an earlier qual-recalibrate job" help="It should come from the same sequencing run"/>
+                    <expand macro="saved_model" argument="--model" label="Saved model" help="It is the output of an earlier qual-recalibrate job on the same sequencing run"/>
                 </when>
                 <when value="none"/>
             </conditional>
@@ -20,7 +20,7 @@
             <expand macro="primers"/>
             <section name="variants" title="Help in telling true variants from errors (for shallow data)" expanded="false">
                 <param argument="--known-sites" type="data" format="vcf,vcf_bgzip,bcf,bed" multiple="true" optional="true" label="Known variants"/>
-                <param argument="--control" type="boolean" truevalue="--control" falsevalue="" label="The sample is a control, such as PhiX: every mismatch is an error"/>
+                <param argument="--control" type="boolean" truevalue="--control" falsevalue="" label="The sample is a control" help="Such as PhiX. Every mismatch is then an error"/>
                 <param argument="--control-contig" type="text" optional="true" label="Learn only from this spiked-in control" help="The name of its contig in the reference">
                     <expand macro="verbatim"/>
                 </param>
@@ -81,7 +81,7 @@
 #else
     #set $reads = $task.reads
     #set $reference = $task.reference
-    qual-recalibrate $named($reads)
+    qual-recalibrate $named($reads) $label_from_collection($reads)
     @REFERENCE@
     #if $task.kind == 'learn'
         --learn-only
@@ -127,6 +127,7 @@
 @COMMON_OPTIONS@
 @END@
     ]]></command>
+    <expand macro="advice" wrapper="qual_recalibrate"/>
     <inputs>
         <conditional name="task">
             <param name="kind" type="select" label="What to do">

@@ -41,6 +41,7 @@ svm-basecall
 #end if
 @END@
     ]]></command>
+    <expand macro="advice" wrapper="svm_basecall"/>
     <inputs>
         <expand macro="intensities" help="The output of intensity-correct; or raw intensities, as a run folder's tar or zip archive or as _int.txt or CIF files"/>
         <expand macro="optional_reference" help="The genome of the sample, or of a spike-in such as PhiX. The caller learns from it, but never copies a base from it"/>
@@ -70,7 +71,7 @@ svm-basecall
                 <param argument="--rank" type="boolean" truevalue="--rank" falsevalue="" label="Put each tile's most certain reads first"/>
             </when>
             <when value="saved">
-                <param argument="--model" type="data" format="json" label="Model of an earlier svm-basecall job" help="Such as one trained on the run's control lane"/>
+                <expand macro="saved_model" argument="--model" label="Saved model" help="It is the output of an earlier svm-basecall job, as on the run's control lane"/>
             </when>
         </conditional>
         <param argument="--format" type="select" label="Output format">

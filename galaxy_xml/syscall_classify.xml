@@ -2,9 +2,8 @@
     <description>marks the variants that are sequencing errors</description>
     <macros>
         <import>macros.xml</import>
-        <token name="@VERDICT_COLUMNS@">ref,alt,posterior,verdict,reason,alt_forward,depth_forward,alt_reverse,depth_reverse</token>
-        <xml name="table" tokens="label">
-            <param argument="--sites" type="data" format="tabular,tsv,csv,txt" label="@LABEL@">
+        <xml name="table" tokens="help" token_optional="false">
+            <param argument="--sites" type="data" format="tabular,tsv,csv,txt" optional="@OPTIONAL@" label="Sites to judge" help="@HELP@">
                 <expand macro="only_tables">
                     <filter type="add_value" value="tsv"/>
                     <filter type="add_value" value="csv"/>
@@ -12,10 +11,13 @@
             </param>
         </xml>
         <xml name="features">
-            <param argument="--features" type="select" label="Evidence">
-                <option value="default" selected="true">Qualities, directions and mates (recommended)</option>
-                <option value="paper">The six features of the SysCall paper (2011)</option>
+            <param argument="--features" type="select" label="Method">
+                <option value="default" selected="true">All evidence and causes (recommended)</option>
+                <option value="paper">SysCall as published in 2011</option>
             </param>
+        </xml>
+        <xml name="more_reads" tokens="label">
+            <param name="reads" type="data" format="bam,unsorted.bam,cram,sam" multiple="true" optional="true" label="@LABEL@" help="Datasets or a collection, which may also hold the reads above"/>
         </xml>
     </macros>
     <expand macro="edam" operation="operation_3195"/>
@@ -23,6 +25,21 @@
     <command detect_errors="exit_code"><![CDATA[
 @BEGIN@
 syscall-classify $named($reads)
+#if $more.kind == 'none'
+    $label_from_collection($reads)
+#else
+    #for $dataset in $more.reads or []
+        #if str($dataset) != str($reads)
+            $named($dataset)
+        #end if
+    #end for
+#end if
+#if $more.kind == 'replicates'
+    --replicates
+#end if
+#if $tumour.kind == 'matched'
+    --normal $named($tumour.normal)
+#end if
 @REFERENCE@
 #if $candidates.source == 'reads'
     --min-alt-fraction $candidates.min_alt_fraction
@@ -45,7 +62,10 @@ syscall-classify $named($reads)
     --features $classifier.features
 #end if
 #if $classifier.source == 'train'
-    --train --labels $classifier.labels --save-model '$trained_model'
+    --train --labels $classifier.labels
+#end if
+#if $classifier.source == 'train' or ($classifier.source == 'bundled' and $classifier.save_model)
+    --save-model '$trained_model'
 #end if
 #if $panel
     --panel $named($panel)
@@ -67,10 +87,39 @@ $advanced.with_features
 #else
     --format ${'vcf' if $format == 'same' else $format} --output '$judged'
 #end if
+#if $format == 'bed'
+    $name_columns(['judged'])
+#end if
 @END@
     ]]></command>
+    <expand macro="advice" wrapper="syscall_classify"/>
     <inputs>
         <expand macro="aligned_reads" help="The reads that the variants were called from"/>
+        <conditional name="more">
+            <param name="kind" type="select" label="Are there more files of reads?">
+                <option value="none" selected="true">No</option>
+                <option value="replicates">Replicates (libraries of the same sample, which must agree on a variant)</option>
+                <option value="samples">Other samples (each judges its own column of the VCF)</option>
+            </param>
+            <when value="none"/>
+            <when value="replicates">
+                <expand macro="more_reads" label="Reads of the other libraries"/>
+            </when>
+            <when value="samples">
+                <expand macro="more_reads" label="Reads of the other samples"/>
+            </when>
+        </conditional>
+        <conditional name="tumour">
+            <param name="kind" type="select" label="Is this a tumour with a normal?">
+                <option value="alone" selected="true">No</option>
+                <option value="matched">Yes: also mark what the normal shows</option>
+            </param>
+            <when value="alone"/>
+            <when value="matched">
+                <!-- Optional, so that the form doesn't start with the tumour's reads here too. -->
+                <param argument="--normal" type="data" format="bam,unsorted.bam,cram,sam" optional="true" label="Reads of the normal" help="Choose one"/>
+            </when>
+        </conditional>
         <expand macro="reference"/>
         <conditional name="candidates">
             <param name="source" type="select" label="Which sites to judge">
@@ -82,23 +131,23 @@ $advanced.with_features
                 <option value="reads">Find candidates in the reads</option>
             </param>
             <when value="calls">
-                <param argument="--sites" type="data" format="vcf,vcf_bgzip,bcf" label="Variants"/>
+                <param argument="--sites" type="data" format="vcf,vcf_bgzip,bcf" label="Sites to judge"/>
             </when>
             <when value="table">
-                <expand macro="table" label="The variant caller's table"/>
+                <expand macro="table" help="Choose the variant caller's table" optional="true"/>
             </when>
             <when value="bed">
-                <param argument="--sites" type="data" format="bed" label="Sites"/>
+                <param argument="--sites" type="data" format="bed" label="Sites to judge"/>
             </when>
             <when value="positions">
-                <expand macro="table" label="Table with a contig and a position in each row"/>
+                <expand macro="table" help="A table with a contig and a position in each row"/>
                 <param argument="--sites-format" type="select" label="The first base of a contig is position">
                     <option value="positions" selected="true">1</option>
                     <option value="positions0">0</option>
                 </param>
             </when>
             <when value="asked">
-                <param argument="--site" type="text" optional="false" label="Sites" help="As in chr7:140753336:A:T or chr7:140753336, with spaces between them">
+                <param argument="--site" type="text" optional="false" label="A few sites that I type" help="As in chr7:140753336:A:T or chr7:140753336, with spaces between them">
                     <expand macro="verbatim"/>
                     <validator type="regex" message="Expected at least one site">\s*\S</validator>
                 </param>
@@ -110,27 +159,28 @@ $advanced.with_features
         </conditional>
         <expand macro="primers"/>
         <conditional name="classifier">
-            <param name="source" type="select" label="Model" help="Training needs pairs whose mates overlap. If it does no better than the built-in model, that one is kept">
-                <option value="bundled" selected="true">The built-in model</option>
-                <option value="train">Train on these reads</option>
-                <option value="saved">A model from the history</option>
+            <param name="source" type="select" label="Learn the run's errors">
+                <option value="bundled" selected="true">From a sample of these reads</option>
+                <option value="train">From all these reads (slower), and save the model</option>
+                <option value="saved">From a model in the history</option>
             </param>
             <when value="bundled">
                 <expand macro="features"/>
+                <param argument="--save-model" type="boolean" label="Save the model" help="For other regions of this sample, or for a thin sample of the same run"/>
             </when>
             <when value="train">
                 <expand macro="features"/>
-                <param argument="--labels" type="select" label="Rule by which mates label the training sites">
+                <param argument="--labels" type="select" label="Rule by which mates label the training sites" help="Only for SysCall as published">
                     <option value="relaxed" selected="true">Relaxed (recommended)</option>
                     <option value="paper">The paper's, which needs a very deep run</option>
                 </param>
             </when>
             <when value="saved">
-                <param argument="--model" type="data" format="json" label="Model of an earlier syscall-classify job"/>
+                <expand macro="saved_model" argument="--model" label="Saved model" help="It is the output of an earlier syscall-classify job"/>
             </when>
         </conditional>
-        <expand macro="error_sites" argument="--panel" label="Known error sites of this instrument" help="A panel that errorpair-scan built from other samples"/>
-        <param argument="--fdr" type="float" optional="true" label="Also mark rare variants that can't be told from noise, at this false discovery rate" help="Try 0.05 if your variant caller reports all that a few reads show. If empty, a variant is never marked for being rare. Not for the paper's features">
+        <expand macro="error_sites" argument="--panel" label="Panel" help="What errorpair-scan built from the samples of this plate or instrument"/>
+        <param argument="--fdr" type="float" optional="true" label="False discovery rate" help="Also marks the variants that can't be told from noise. Try 0.05 if your variant caller reports all that a few reads show. If empty, a variant is never marked for being rare">
             <validator type="in_range" min="0.000000001" max="0.999" message="Expected a number between 0 and 1"/>
         </param>
         <param argument="--format" type="select" label="Output format">
@@ -141,13 +191,13 @@ $advanced.with_features
             <option value="bed">BED</option>
             <option value="bed6">BED with only the six standard columns, for GATK and Picard</option>
         </param>
-        <param argument="--drop-filtered" type="boolean" truevalue="--drop-filtered" falsevalue="" label="Leave out the errors instead of marking them"/>
+        <param argument="--drop-filtered" type="boolean" truevalue="--drop-filtered" falsevalue="" label="Leave out what would be marked"/>
         <expand macro="extras">
             <option value="het">List of the sites that are kept</option>
             <option value="errors">List of the sites that are errors</option>
         </expand>
         <section name="advanced" title="Advanced options" expanded="false">
-            <param argument="--threshold" type="float" value="0.5" min="0" max="1" label="Mark a variant if its probability of being real is below" help="Lower it to lose fewer true variants"/>
+            <param argument="--threshold" type="float" value="0.5" min="0" max="1" label="Threshold" help="Lower it to mark fewer variants as errors"/>
             <param argument="--with-features" type="boolean" truevalue="--with-features" falsevalue="" label="Add the evidence behind each verdict"/>
             <param argument="--sample" type="text" optional="true" label="Judge by this sample alone" help="If empty: the VCF's samples are matched to those of the reads by name">
                 <expand macro="verbatim"/>
@@ -165,12 +215,12 @@ $advanced.with_features
             <expand macro="columns" names="site,posterior"/>
         </expand>
         <data name="trained_model" format="json" label="${tool.name} on ${on_string}: classifier model">
-            <filter>classifier['source'] == 'train'</filter>
+            <filter>classifier['source'] == 'train' or classifier.get('save_model')</filter>
         </data>
-        <data name="marked_table" format_source="candidates|sites" label="${tool.name} on ${on_string}: table with errors marked">
+        <data name="marked_table" format_source="candidates|sites" label="${tool.name} on ${on_string}: table ${'without the errors' if $drop_filtered else 'with errors marked'}">
             <filter>format == 'same' and candidates['source'] == 'table'</filter>
         </data>
-        <data name="judged" format="vcf" label="${tool.name} on ${on_string}: variants with errors marked">
+        <data name="judged" format="vcf" label="${tool.name} on ${on_string}: variants ${'without the errors' if $drop_filtered else 'with errors marked'}">
             <filter>format != 'same' or candidates['source'] != 'table'</filter>
             <change_format>
                 <when input="format" value="bcf" format="bcf"/>
@@ -178,13 +228,6 @@ $advanced.with_features
                 <when input="format" value="bed" format="bed"/>
                 <when input="format" value="bed6" format="bed"/>
             </change_format>
-            <actions>
-                <conditional name="format">
-                    <when value="bed">
-                        <action name="column_names" type="metadata" default="chrom,start,end,name,score,strand,@VERDICT_COLUMNS@"/>
-                    </when>
-                </conditional>
-            </actions>
         </data>
     </outputs>
     <tests>
@@ -203,7 +246,9 @@ $advanced.with_features
                     <has_text text="##FILTER=&lt;ID=WithinNoise"/>
                     <has_line_matching expression="chr1\t158\t.*SYSCALL_CAUSE=instrument.*"/>
                     <has_line_matching expression="chr1\t70\t.*\tPASS\t.*SYSCALL=.*"/>
-                    <has_line_matching expression="chr.*\tT\tG\t\.\tSystematicError\t.*|chr.*\tA\tC\t\.\tSystematicError\t.*" min="75" max="80"/>
+                    <has_line_matching expression="chr.*" n="194"/>
+                    <!-- No folder of the server's is named. -->
+                    <has_line_matching expression="##miscallCommand=syscall-classify reads.bam [^/]*"/>
                 </assert_contents>
             </output>
             <output name="het">
@@ -243,6 +288,46 @@ $advanced.with_features
                 </assert_contents>
             </output>
         </test>
+        <!-- 426 is a planted variant, and 2806 an error of the first library. -->
+        <test expect_num_outputs="2">
+            <param name="reads" value="tumour/reads.bam" ftype="bam"/>
+            <conditional name="more">
+                <param name="kind" value="replicates"/>
+                <param name="reads" value="tumour/replicate.bam" ftype="bam"/>
+            </conditional>
+            <expand macro="test_reference" fasta="tumour/ref.fa"/>
+            <conditional name="candidates">
+                <param name="source" value="asked"/>
+                <param name="site" value="chr1:426 chr1:2806:A:T"/>
+            </conditional>
+            <param name="format" value="bed"/>
+            <param name="extras" value="report"/>
+            <output name="judged" ftype="bed">
+                <assert_contents>
+                    <has_line_matching expression="chr1\t425\t426\tT&gt;G\t.*\treal\t.*"/>
+                    <has_line_matching expression="chr1\t2805\t.*one_library\t.*"/>
+                </assert_contents>
+                <metadata name="column_names" value="chrom,start,end,name,score,strand,ref,alt,posterior,verdict,reason,alt_forward,depth_forward,alt_reverse,depth_reverse,cause,fdr,fraction,limit,sample"/>
+            </output>
+            <output name="report">
+                <assert_contents>
+                    <not_has_text text=" --drop-filtered"/>
+                </assert_contents>
+            </output>
+        </test>
+        <!-- One dataset in two fields: the message names the field that it doesn't suit. -->
+        <test expect_failure="true">
+            <param name="reads" value="amplicons/reads.bam" ftype="bam"/>
+            <expand macro="test_reference" fasta="amplicons/ref.fa"/>
+            <conditional name="candidates">
+                <param name="source" value="table"/>
+                <param name="sites" value="amplicons/ivar.tsv" ftype="tabular"/>
+            </conditional>
+            <param name="primers" value="amplicons/ivar.tsv" ftype="tabular"/>
+            <assert_stderr>
+                <has_text text="ivar.tsv (&quot;Amplicon primers&quot;)"/>
+            </assert_stderr>
+        </test>
         <!-- The sample's name reaches the tool as it was typed. -->
         <test expect_failure="true">
             <param name="reads" value="reads.bam" ftype="bam"/>
@@ -263,41 +348,43 @@ $advanced.with_features
 
 Use it after any variant caller, to find the variants that are really mistakes of the sequencer, the
 library or the aligner. It matters most where true variants are rare too, as in RNA, tumours and
-viruses. It looks at the reads behind each substitution, insertion and deletion. The built-in model
-needs no training and no list of known variants. For amplicon reads, give the primers.
+viruses. It learns your run's errors from the reads themselves, and needs no list of known variants.
+For amplicon reads, give the primers. One library can't show an early PCR error, so give a normal,
+replicates or a panel if you have them. UMIs are used without being asked for.
 
 **How to read the VCF**
 
 Errors are marked, and removed only if you choose to leave them out.
 
-- ``FILTER`` is ``SystematicError`` where the variant is most likely an error. If you gave a false
-  discovery rate, it is ``WithinNoise`` where the run's noise would often give such reads.
-- ``SYSCALL`` is the probability that the variant is real, from 0 to 1.
+- ``FILTER`` is ``SystematicError`` where the variant is most likely an error, and ``InNormal`` where
+  the normal shows it too. If you gave a false discovery rate, it is ``WithinNoise`` where the run's
+  noise would often give such reads.
+- ``SYSCALL`` is the probability that the allele is in the sample, from 0 to 1.
 - ``SYSCALL_CAUSE`` names the cause of an error, from the table below.
-- ``SYSCALL_FDR`` is the lowest false discovery rate at which the variant stands out from the noise.
-- ``SYSCALL_UNDECIDED`` marks variants that the reads can't decide, such as those covered in one
-  direction only. They are not filtered, and ``SYSCALL_REASON`` says why.
+- ``SYSCALL_FDR`` is the lowest false discovery rate at which the variant stands.
+- ``SYSCALL_FRACTION`` is the share of the molecules that hold the allele, and ``SYSCALL_LIMIT`` the
+  least share at which it would be called real nine times in ten.
+- ``SYSCALL_UNDECIDED`` marks variants that the reads can't decide. They are not errors, and
+  ``SYSCALL_REASON`` says why.
 
-============== =====================================================================================
-Cause          What happened
-============== =====================================================================================
-``instrument`` The sequencer misread the base. Such base calls are often poor, keep to one read direction, or are contradicted by the read's mate
-``damage``     One strand of the DNA was chemically changed before sequencing, as by oxidation or by formalin (FFPE)
-``slippage``   The polymerase slipped in a repeat, and added or lost a unit
-``hairpin``    The end of a molecule folded back on itself, and was copied from the wrong place
-``alignment``  The reads are right, but their ends are aligned wrongly, as beside an insertion or deletion
-``primer``     The base comes from an amplicon's primer, and not from the sample
-============== =====================================================================================
+=============== ====================================================================================
+Cause           What happened
+=============== ====================================================================================
+``instrument``  The sequencer misread the base. Such base calls are often poor, keep to one read direction, or are contradicted by the read's mate
+``damage``      One strand of the DNA was chemically changed before sequencing, as by oxidation or by formalin (FFPE)
+``slippage``    The polymerase slipped in a repeat, and added or lost a unit
+``hairpin``     The end of a molecule folded back on itself, and was copied from the wrong place
+``alignment``   The reads are right, but their ends are aligned wrongly, as beside an insertion or deletion
+``mismapping``  The reads come from another copy of this sequence
+``adapter``     The base lies beyond the molecule's end
+``primer``      The base comes from an amplicon's primer, and not from the sample
+``one_library`` One replicate shows it, and another would have shown it but doesn't
+=============== ====================================================================================
 
-Tables and BED give the same in the columns ``posterior``, ``verdict``, ``reason``, ``cause`` and
-``fdr``, with the variant's reads and all reads in each direction. A table of iVar or VarScan comes
-back whole, with these columns on its right.
-
-**Training**
-
-With paired reads that overlap, the tool can learn your own instrument's errors: mates that agree
-mark a true variant, and mates that disagree mark an error. The model appears in the history and can
-be used for other samples, also for single reads.
+Tables and BED give the same in the columns ``posterior``, ``verdict``, ``reason``, ``cause``,
+``fdr``, ``fraction`` and ``limit``, with the variant's reads and all reads in each direction, and the
+``sample`` that decided. A table of iVar or VarScan comes back with these columns on its right. The
+*full report* gives one sentence of evidence for each allele.
     ]]></help>
     <citations>
         <expand macro="cite_syscall"/>

@@ -19,47 +19,41 @@ inputs:
     position: {left: 0, top: 120}
   primers:
     type: data
-    format: [bed, interval, tabular]
+    format: [bed, interval]
     doc: The primer scheme's BED file
     position: {left: 0, top: 240}
   ivar_table:
     type: data
-    format: [tabular]
-    doc: The table that ivar variants wrote for these reads
+    # A table without rows is "txt". Optional, so that the form doesn't start with the primers here.
+    format: [tabular, tsv, csv, txt]
+    optional: true
+    doc: Choose the table that ivar variants wrote for these reads
     position: {left: 0, top: 360}
 outputs:
-  cleaned_table: {outputSource: keep/out_file1}
-  marked_table: {outputSource: judge/marked_table}
+  cleaned_table: {outputSource: judge/marked_table}
   verdict: {outputSource: judge/verdict}
   report: {outputSource: judge/report}
 steps:
   judge:
     tool_id: miscall_syscall_classify
     tool_version: 0.1.0+galaxy0
-    doc: Add a verdict to each row
+    doc: Judge each row, and leave out the errors
     in:
       reads: reads
       reference|fasta: reference
       candidates|sites: ivar_table
       primers: primers
     state:
+      more: {kind: none}
+      tumour: {kind: alone}
       reference: {source: history}
       candidates: {source: table}
-      classifier: {source: bundled, features: default}
+      classifier: {source: bundled, features: default, save_model: false}
       panel: null
       fdr: null
       format: same
+      drop_filtered: true
       extras: [verdict, report]
       advanced: {threshold: 0.5, with_features: false, sample: null, seed: 0}
       read_filter: {min_mapq: 20, min_baseq: 0, keep_duplicates: false}
     position: {left: 300, top: 0}
-  keep:
-    tool_id: Grep1
-    tool_version: 1.0.4
-    doc: Leave out the rows whose verdict is "error"
-    in:
-      input: judge/marked_table
-    out:
-      out_file1: {rename: iVar table without the errors}
-    state: {invert: -v, pattern: \terror\t, keep_header: true}
-    position: {left: 600, top: 0}

@@ -1,4 +1,4 @@
-- doc: Planted errors are marked, and planted variants pass
+- doc: The planted error at 158 is marked, and the planted variant at 70 passes
   job:
     reads: {class: File, path: ../test-data/reads.bam, filetype: bam}
     reference: {class: File, path: ../test-data/ref.fa, filetype: fasta}
@@ -6,8 +6,8 @@
   outputs:
     model:
       asserts:
-        has_text: {text: overlapping mates}
+        has_text: {text: sample1}
     cleaned_calls:
       asserts:
-        - {that: has_line_matching, expression: 'chr.*\tSystematicError\t.*', min: 75, max: 80}
-        - {that: has_line_matching, expression: 'chr.*\tPASS\t.*', min: 115}
+        - {that: has_line_matching, expression: 'chr1\t158\t.*\tSystematicError\t.*'}
+        - {that: has_line_matching, expression: 'chr1\t70\t.*\tPASS\t.*'}

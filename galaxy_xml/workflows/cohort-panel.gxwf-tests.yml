@@ -1,4 +1,4 @@
-- doc: Two samples share their error sites, and a dataset's name stays text
+- doc: Two samples share their error sites. Each has its name in the collection, which stays text
   job:
     samples:
       class: Collection
@@ -14,6 +14,11 @@
     panel:
       asserts:
         has_line_matching: {expression: 'chr.*\tGGT>G\t\d+\t[+-]\t2\t2\t.*', min: 60, max: 80}
+    report:
+      asserts:
+        - {that: has_text, text: '>first<'}
+        - {that: has_text, text: '$(echo second) run<'}
+        - {that: not_has_text, text: sample1}
     motifs:
       element_tests:
         it's "my" $(echo second) run:

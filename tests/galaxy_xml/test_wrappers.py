@@ -9,9 +9,6 @@ from xml.etree import ElementTree
 import pytest
 
 import miscall
-from miscall.scan.indel_sites import IndelRow
-from miscall.scan.panel import PanelRow
-from miscall.scan.sites import SiteRow
 
 FOLDER = Path(__file__).parents[2] / "galaxy_xml"
 TOOLS = sorted(path.stem for path in FOLDER.with_name("tools").glob("[a-z]*.py"))
@@ -140,12 +137,9 @@ def test_every_input_reaches_the_tool_under_its_own_name(tool):
         assert by_path & {"dataset", *names} - outputs == set()
 
 
-def test_the_columns_of_the_beds_have_the_tools_names():
-    root = ElementTree.parse(FOLDER / "errorpair_scan.xml")
-    tokens = {token.get("name"): token.text for token in root.iter("token")}
-    for kind, row in ("SITE", SiteRow), ("INDEL", IndelRow), ("PANEL", PanelRow):
-        names = tokens[f"@{kind}_COLUMNS@"].replace("@BED6@", tokens["@BED6@"])
-        assert names == ",".join(row._fields)
+def test_each_wrapper_tells_its_tool_where_its_form_is():
+    for path in (path for tool in TOOLS for path in FOLDER.glob(f"{tool}*.xml")):
+        assert expanded(path).findtext(".//environment_variable").endswith(f"/{path.name}")
 
 
 @each_tool

@@ -180,6 +180,9 @@ def _match(
         Input(sample_from_path(path or ""), reader.header.samples)
         for path, reader in zip(paths, readers, strict=False)
     ]
+    *own, normal = (path and os.path.realpath(path) for path in paths)
+    if normal in own and len(inputs[-1].samples) < 2:
+        raise UsageError("--normal is the tumour's own file; give the reads of the normal")
     matched = match_samples(sites, inputs[: len(paths) - 1], sample, replicates=replicates)
     libraries = [library for its in matched for library in its]
     if replicates and len(libraries) < 2:

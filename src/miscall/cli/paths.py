@@ -36,6 +36,8 @@ def check_paths(inputs: list[InputPath], outputs: list[OutputPath]) -> None:
     if STDIO in inputs and os.isatty(0):
         raise UsageError("no input; name a file or use a pipe")
     for path in inputs:
+        if not path:
+            raise UsageError(f"no file was given for {path.option or 'the input'}")
         try:
             os.stat(0 if path == STDIO else path)
         except OSError as error:

@@ -22,6 +22,7 @@ from miscall.report import machine_readable
 from miscall.report.findings import Findings
 
 _OWN_OPTIONS = ("summary", "report", "verdict", "multiqc", "label", "quiet")
+_FORM = "MISCALL_GALAXY_FORM"  # the path of the wrapper that started this job
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,10 @@ def _run(tool: Tool, args: argparse.Namespace, job: Job) -> Findings:
     for target in targets:
         job.outputs.path(target)
     findings = tool(args, job)
+    if wrapper := os.environ.get(_FORM):
+        from miscall.cli import galaxy
+
+        findings = galaxy.reworded(findings, galaxy.rewording(wrapper))
     sample = args.label or findings.sample
     if args.summary:
         job.outputs.text(args.summary).write(machine_readable.summary(job.program, findings))
@@ -145,5 +150,9 @@ def _describe(error: OSError) -> str:
 
 
 def _fail(job: Job, message: str, code: int) -> int:
+    if wrapper := os.environ.get(_FORM):
+        from miscall.cli import galaxy
+
+        message = galaxy.rewording(wrapper)(message)
     print(f"{job.program}: error: {message}", file=sys.stderr)
     return code
