@@ -58,7 +58,7 @@ def strand_damage(counts: Counts, true: int, wrong: int) -> Excess:
     the damage is what must be taken from both for them to have the same taste. Single reads can't
     tell the two apart.
     """
-    if not counts.calls[:, [true, 3 - true]].all():
+    if not counts.calls[:, [true, 3 - true], [wrong, 3 - wrong]].all():
         return UNCHECKED
     rates = counts._replace(errors=counts.errors + 0.5).rates
     ours, theirs = rates[:, true, wrong], rates[:, 3 - true, 3 - wrong]
@@ -86,7 +86,7 @@ def end_damage(counts: Counts, end: int, true: int, wrong: int) -> tuple[Excess,
     for reach in _END_REACHES:
         calls, errors = (table[end, :reach].sum(axis=0) for table in counts[:2])
         # A bad first cycle, leftover adapter or random primers raise some other change too.
-        others = (errors + 1) / calls.clip(1)
+        others = (errors + 1) / calls.clip(1) * ~np.eye(4, dtype=bool)
         others[[C, G], [T, A]] = 0
         usual = max(further, others.max())
         excess = measure(
