@@ -19,7 +19,7 @@ DEFAULT_LEVEL = 5
 _BLOCK_SIZE = 0xFF00
 _BATCH_SIZE = 16 * _BLOCK_SIZE
 _BATCHES_PER_TRIAL = 64  # trials then take 1% of the time
-# Over the size at level 6. That is samtools' on data that suit ISA-L, and 1% more on others.
+# How much larger than at zlib-ng's level 6 a quicker method's output may be.
 _ISAL_GROWTH, _ZLIB_GROWTH = 1.045, 1.035
 
 Deflate = Callable[[memoryview], bytes]

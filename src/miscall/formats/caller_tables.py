@@ -19,8 +19,8 @@ NO_BASES = "-"  # one side of an indel
 NOT_WRITTEN = "0"  # ANNOVAR's short form for any bases
 FROM_REFERENCE = "?"  # a base that the row leaves to the reference
 
-# Without spaces or punctuation. The first that a table has counts: VarScan's pileup2snp gives a
-# genotype under "cons" beside the allele, and either of a MAF's two alleles can be the variant.
+# Column names, less their spaces and punctuation, in order of preference: VarScan gives a genotype
+# under "cons" beside the allele. Either of a MAF's two tumour alleles can be the variant.
 _KIND = "(allele|base|nt)?s?"
 _REF_NAMES = (f"ref{_KIND}", f"(reference|wt|wildtype){_KIND}")
 _ALT_NAMES = (
@@ -30,7 +30,7 @@ _ALT_NAMES = (
     f"(variant|mutant|obs|observed){_KIND}",
     "alleles?|cons",
 )
-_OTHER_NAMES = (".*(gene|symbol|sample|context|strand).*",)  # CAT is a gene
+_OTHER_NAMES = (".*(gene|symbol|sample|context|strand).*",)  # where CAT is no allele
 _NOT_AVAILABLE = ("NA", "N/A", "#N/A", "NAN")
 
 _REF = re.compile(r"[ACGTN]+|[RYSWKMBDHV0-]")

@@ -13,7 +13,7 @@ _SUFFIXES = {"bam": ".csi", "cram": ".crai", "vcf.gz": ".csi", "bcf": ".csi"}
 
 
 def index_at_commit(files: Outputs, target: StrPath | None, file_format: str) -> None:
-    """Call this before `target` is opened, so that it is complete when its turn comes."""
+    """Call this before opening `target`: the steps of a commit run in reverse order."""
     target = os.fspath(target or STDIO)
     if is_written_in_place(target):
         raise UsageError("--write-index needs a file to index; name one with -o")

@@ -10,7 +10,7 @@ LOWEST_CHARACTER = {"phred33": "!", "phred64": "@", "solexa": ";"}
 SCALES = tuple(LOWEST_CHARACTER)
 
 # Read as Phred+33, the old scales run from 26 (Solexa's -5) to 76, and any run reaches 56 (Q25).
-# Consensus reads go beyond them, and reads as sequenced have some base calls far below.
+# True Phred+33 falls outside: raw reads have lower qualities, and consensus reads higher ones.
 _OLD_SCALE_LOWEST, _OLD_SCALE_TOPS = 26, range(56, 77)
 OLD_SCALE_WARNING = (
     "Warning: the base qualities look like Phred+64, so poor base calls were taken for good ones. "

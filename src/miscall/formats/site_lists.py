@@ -149,7 +149,7 @@ def _site(row: Row, position: int, ref: str, alts: list[str] | None) -> Site:
             raise row.error("write a deletion of a contig's first base as in a VCF, without a -")
         ref, *alts = (FROM_REFERENCE + allele.strip(NO_BASES) for allele in (ref, *alts))
     site = Site(row.fields[0], position, ref, alts or [], row.line)
-    # A record keeps the caller's verdict, and keeps a row without a variant from being given one.
+    # Only a record can say that the caller failed the row, or that the row has no variant.
     if alts is not None and ((failed := has_failed(row)) or not alts):
         alt, status = ",".join(alts) or MISSING, FAILED_FILTER if failed else MISSING
         fields = [site.contig, str(position + 1), MISSING, ref, alt, MISSING, status, MISSING]

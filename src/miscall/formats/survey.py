@@ -1,4 +1,4 @@
-"""What reads show by themselves, aligned or not: where the instrument had no signal."""
+"""Ns and poly-G tails by cycle and tile, which show where the instrument had no signal."""
 
 from collections import Counter
 from dataclasses import dataclass, field

@@ -95,7 +95,7 @@ def off_colour_cycles(chemistry: Chemistry, signal: Signal) -> NDArray[np.bool_]
             last = np.flatnonzero(np.abs(np.subtract(colours, colours[first])) > _TURN)[-1]
             if last + STEADY_CYCLES < len(cycles):
                 off[cycles[first + 1] : cycles[last] + 1] = True
-            else:  # Two changed colours may have hidden each other in the cycle before the step.
+            else:  # The step may have come a cycle earlier, hidden by a change in another colour.
                 off[cycles[first] :] = True
     return off
 

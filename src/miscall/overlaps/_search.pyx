@@ -24,7 +24,6 @@ cdef enum:
     # A shorter overlap is significant only if it is flawless, which would hide its errors.
     SHORTEST_OVERLAP = 14
     GOOD_QUALITY = 20  # a pair of base calls is good if both reach it, and otherwise poor
-    # Chance gives 4^-8 of the reads such an end, and leaving out true Gs does no harm.
     RARE_KMER = 0b01100110  # CGCG, to pad with
     LONGEST_INDEL = 30  # mates differ by slippage, which is a few units of a repeat
     BLOCK = 2 * LANES  # shifts that are voted on together

@@ -9,7 +9,7 @@ from miscall.formats.quality_scales import OLD_SCALE_WARNING
 from miscall.formats.streams import Source
 from miscall.overlaps.corrected import WARNING, CorrectionCheck
 from miscall.overlaps.counting import OverlapCounter, OverlapCounts
-from miscall.overlaps.pairs import Pairs, Unpaired, read_pairs
+from miscall.overlaps.pairs import Pairs, read_pairs
 from miscall.overlaps.search import find_overlaps
 
 
@@ -33,7 +33,7 @@ def measure_overlaps(
     if max_pairs is not None and max_pairs < 1:
         raise UsageError(f"max_pairs must be at least 1, not {max_pairs}")
     counter, correction = OverlapCounter(min_baseq), CorrectionCheck()
-    unpaired = seen = 0
+    unpaired, seen = list[int](), 0
 
     def examine(pairs: Pairs) -> None:
         overlaps = find_overlaps(pairs)
@@ -43,10 +43,7 @@ def measure_overlaps(
     # Reading is half of the work, so a second thread takes the other half, a batch behind.
     with ThreadPoolExecutor(1) as helper:
         behind = None
-        for batch in read_pairs(sources, quality_scale):
-            if isinstance(batch, Unpaired):
-                unpaired += batch.reads
-                continue
+        for batch in read_pairs(sources, quality_scale, unpaired.append):
             pairs = batch if max_pairs is None else batch.head(max_pairs - seen)
             if threads == 1:
                 examine(pairs)
@@ -61,4 +58,4 @@ def measure_overlaps(
             behind.result()
     counts = counter.counts()
     warnings = [OLD_SCALE_WARNING] * counts.looks_like_phred64 + [WARNING] * correction.found
-    return Measurement(counts, warnings, unpaired, stopped_early=seen > counts.pairs)
+    return Measurement(counts, warnings, sum(unpaired), stopped_early=seen > counts.pairs)

@@ -1,6 +1,6 @@
 """Pairs of reads from two FASTQ files, an interleaved one, or an unaligned SAM, BAM or CRAM."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from miscall.errors import DataError, UsageError, check_choice
 from miscall.formats import fastq
 from miscall.formats.fastq import Batch
+from miscall.formats.progress import ignore
 from miscall.formats.quality_scales import SCALES, to_phred
 from miscall.formats.streams import Source
 from miscall.overlaps._records import fastq_of_chunk, to_phred33
@@ -27,19 +28,15 @@ class Pairs:
         return Pairs(*(replace(b, fields=b.fields[:count]) for b in (self.first, self.second)))
 
 
-@dataclass(frozen=True)
-class Unpaired:
-    """Reads of a BAM file that have no mate, and were passed over."""
-
-    reads: int
-
-
-def read_pairs(sources: Sequence[Source], scale: str = "phred33") -> Iterator[Pairs | Unpaired]:
+def read_pairs(
+    sources: Sequence[Source], scale: str = "phred33", on_unpaired: Callable[[int], object] = ignore
+) -> Iterator[Pairs]:
+    """`on_unpaired` is told how many reads of a BAM file were passed over for having no mate."""
     check_choice("quality-scale", scale, SCALES)
     if len(sources) == 1 and sources[0].kind in ("SAM", "BAM", "CRAM"):
         if scale != "phred33":
             raise UsageError("--quality-scale is for FASTQ")
-        return _from_alignments(sources[0])
+        return _from_alignments(sources[0], on_unpaired)
     if len(sources) == 1:
         pairs = map(_taken_apart, fastq.read_batches(sources[0], scale, interleaved=True))
     elif len(sources) == 2:
@@ -81,24 +78,18 @@ def _rescaled(batches: Iterable[Pairs], phred: bytes) -> Iterator[Pairs]:
         yield pairs
 
 
-def _from_alignments(source: Source) -> Iterator[Pairs | Unpaired]:
+def _from_alignments(source: Source, on_unpaired: Callable[[int], object]) -> Iterator[Pairs]:
     from miscall.alignments import AlignmentReader
-
-    unpaired: list[Unpaired] = []
 
     def batches(chunks: Iterable[bytearray]) -> Iterator[Batch]:
         number = 1
         for text, fields, without_mate, aligned in map(fastq_of_chunk, chunks):
             if aligned:
                 raise UsageError("aligned reads need their reference: -r/--reference")
-            unpaired.append(Unpaired(without_mate))
+            on_unpaired(without_mate)
             yield Batch(text, fields, number)
             number += len(fields)
 
     with AlignmentReader(source) as reader:
         cure = "put mates next to each other with `samtools collate`"
-        for batch in fastq.whole_pairs(batches(reader.chunks()), source.name, cure):
-            yield from unpaired
-            unpaired.clear()
-            yield _taken_apart(batch)
-    yield from unpaired
+        yield from map(_taken_apart, fastq.whole_pairs(batches(reader.chunks()), source.name, cure))

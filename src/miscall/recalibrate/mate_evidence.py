@@ -11,7 +11,7 @@ from miscall.formats.streams import Source
 from miscall.overlaps import search
 from miscall.overlaps.corrected import CorrectionCheck
 from miscall.overlaps.counting import verdicts_to_count
-from miscall.overlaps.pairs import Unpaired, read_pairs
+from miscall.overlaps.pairs import read_pairs
 from miscall.recalibrate._collect import CALL
 from miscall.recalibrate._mate_calls import MateCalls
 from miscall.recalibrate.evidence import Evidence, LearnSettings
@@ -31,7 +31,6 @@ def gather_mate_evidence(
     reservoir, verdicts = Reservoir(settings.capacity), np.zeros(len(search.Verdict), np.int64)
     kernel, correction = MateCalls(reservoir.levels, settings.seed), CorrectionCheck()
     for pairs in read_pairs(sources, settings.quality_scale):
-        assert not isinstance(pairs, Unpaired)
         overlaps, first, second = search.find_overlaps(pairs), pairs.first, pairs.second
         verdicts += np.bincount(overlaps["verdict"], minlength=len(verdicts))
         correction.add(pairs, overlaps)

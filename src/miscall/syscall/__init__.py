@@ -1,6 +1,6 @@
 """SysCall as published (Meacham et al. 2011): six features, and a regression for each depth.
 
-It shares only the pileup with the default model. `training` and `plots` are slow to import.
+`training` and `plots` are slow to import.
 """
 
 from miscall.syscall.features import NAMES

@@ -33,7 +33,7 @@ def read_firecrest(source: Source) -> Iterator[Tile]:
     notes: _Notes = defaultdict(list)
     pieces = _firecrest_pieces(source, notes)
     for (lane, number), run in groupby(pieces, key=lambda piece: piece[0]):
-        # No name holds the tile, so that its memory is free again once the caller is done with it.
+        # Kept in no variable, so that the tile's memory is freed as soon as the caller drops it.
         yield _with_notes(source.name, _join(source.name, lane, number, run), notes)
 
 
