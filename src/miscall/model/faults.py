@@ -1,5 +1,6 @@
 """What a survey shows of its library's damage and hairpins, by the scan's own estimators."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -10,6 +11,7 @@ from miscall.model import library
 from miscall.molecules.piles import Piles
 from miscall.molecules.terms import Mark
 from miscall.pileup.terms import GOOD_QUALITY, Floats
+from miscall.report.findings import percent
 from miscall.stats.excess import Counts
 
 END_DISTANCES = 10  # bases, and one class more for all that lie further in
@@ -27,6 +29,7 @@ class Faults:
         """The weights are those of the alleles, and 0 for the sample's variants."""
         calls, strand = piles["calls"], piles["strand"].astype(np.int64)
         is_good = (calls != 0) & (piles["quality"] >= GOOD_QUALITY) & piles.each(~piles.is_indel)
+        is_good &= ~piles.has(Mark.PAST_MATE)  # adapter, which would drown the ends' damage
         is_wrong = is_good & (calls > 0) & (calls[::-1] >= 0)
         is_folded = piles.has(Mark.HAIRPIN)
         change, allele = piles.each(piles.changes) ^ 15 * strand, piles.each(np.arange(len(piles)))
@@ -60,6 +63,16 @@ class Faults:
         marked = Counts(np.array(reads), folded, squares)
         hairpins = library.hairpins(marked, int(along.errors.sum() + folded))
         return cls(damage, end_damage, hairpins.rate * hairpins.is_found)
+
+    def sentences(self) -> Iterator[str]:
+        for rates, where in (
+            (self.damage, "on each molecule's original strand"),
+            (self.end_damage, "at the ends of its molecules"),
+        ):
+            if changes := [f"{percent(x)} of {c[0]} became {c[2]}" for c, x in rates.items()]:
+                yield f"The library is damaged: {where}, {' and '.join(changes)}."
+        if self.hairpins:
+            yield "Some molecules folded back on themselves (hairpins)."
 
 
 def _name(true: int, wrong: int) -> str:

@@ -92,15 +92,7 @@ def _sentences(profile: Profile) -> Iterator[str]:
 
 
 def _faults(profile: Profile) -> Iterator[str]:
-    faults = profile.faults
-    for rates, where in (
-        (faults.damage, "on each molecule's original strand"),
-        (faults.end_damage, "at the ends of its molecules"),
-    ):
-        if changes := [f"{percent(x)} of {name[0]} became {name[2]}" for name, x in rates.items()]:
-            yield f"The library is damaged: {where}, {' and '.join(changes)}."
-    if faults.hairpins:
-        yield "Some molecules folded back on themselves (hairpins)."
+    yield from profile.faults.sentences()
     if (share := profile.contamination or 0) >= CONTAMINATED:
         yield (
             f"Contamination: about {percent(share)} of the reads seem to come from another "
