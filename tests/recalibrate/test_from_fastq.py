@@ -144,6 +144,11 @@ def test_real_mates_that_were_corrected_raise_no_quality_once_aligned(shared, tm
     run = qual_recalibrate(tmp_path / "in.sam", tmp_path / "ref.fa", output=tmp_path / "out.bam")
     assert "fastp -c" in run.findings.details[0]
     assert not np.triu(run.changes.calls, 1).any()
+    pysam.sort("-o", str(bam := tmp_path / "in.bam"), str(tmp_path / "in.sam"))
+    scan = errorpair_scan(bam, tmp_path / "ref.fa", save_counts=tmp_path / "counts.npz")
+    for result in (scan, errorpair_scan(tmp_path / "counts.npz")):
+        assert "fastp -c" in result.findings.details[0]
+    assert not errorpair_scan(folder / "reads.bam", folder / "ref.fa").findings.summary["warnings"]
 
 
 def test_phred64_is_named_and_never_blamed_on_the_qualities(honest_pairs, tmp_path):

@@ -291,7 +291,7 @@ def test_real_runs_get_their_known_problems(shared):
         ("hairpin", "the molecules' ends")
     ]
     noisy = {kind for kind, _ in problems_in(real(shared, "artefacts/hg002-noisy/reads.bam"))}
-    assert noisy & set(LIBRARY_KINDS) == {"hairpin", "slippage"}
+    assert noisy & set(LIBRARY_KINDS) == {"hairpin", "slippage", "foreign_reads"}
 
 
 def test_a_true_insertion_after_a_long_repeat_is_no_error_site(shared, tmp_path):

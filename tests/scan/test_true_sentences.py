@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks.situations.rare import read_records, write_sample
 from miscall import errorpair_scan, motif_logo
 from miscall.diagnosis.verdict import PUBLIC_RATES
 from miscall.logo.findings import describe
@@ -97,6 +98,12 @@ def scan_sentences(tables, summary):
         [found] = (p for p in problems if p["kind"] == "hairpin")
         return [summary["reads_used"] / found["rate"] / sum(r["checked_calls"] for r in cycles)]
 
+    def foreign():
+        return next(p for p in problems if p["kind"] == "foreign_reads")
+
+    def in_stretches():
+        return foreign()["rate"], sum(stretch["alleles"] for stretch in foreign()["stretches"])
+
     def covered(read):
         ample = [row["cycle"] for row in of_read(read) if row["calls"] >= 100]
         return ample[0], ample[-1]
@@ -105,6 +112,11 @@ def scan_sentences(tables, summary):
         return summary["disagreeing_pairs"] / summary["pairs"] / 2
 
     return {
+        r"In (?:# stretches \(.*\)), # of the molecules share # alleles .*": lambda: [
+            len(foreign()["stretches"]),
+            *in_stretches(),
+        ],
+        r"In \S+-\d+, # of the molecules share # alleles .*": in_stretches,
         "# serious problems.*": lambda: [sum(p["severity"] == "serious" for p in problems)],
         "The run .*with # minor.*": lambda: [len(problems)],
         "The instrument misreads # .*": lambda: [error_rate()],
@@ -254,22 +266,61 @@ def test_real_runs(shared, tmp_path):
     assert found >= {"poly_g", "no_calls", "decline", "lane"}
 
 
-@pytest.mark.parametrize("min_samples", [1, 2, 3])
-def test_a_panel(test_data, tmp_path, min_samples):
-    bams, reference = [test_data / "reads.bam", test_data / "sample2.bam"], test_data / "ref.fa"
-    errorpair_scan(bams, reference, panel=True, output=tmp_path / "all")
-    findings = errorpair_scan(bams, reference, panel=True, min_samples=min_samples).findings
-    shown = [row["samples"] for row in rows_of(tmp_path / "all")]
-    kept, shared = (sum(samples >= least for samples in shown) for least in (min_samples, 2))
-    verdicts = [errorpair_scan(bam, reference).findings.summary["verdict"] for bam in bams]
+@pytest.fixture(scope="module")
+def cohort(tmp_path_factory):
+    """Two samples of one instrument, and a third that is the second with a tenth of the first."""
+    folder = tmp_path_factory.mktemp("cohort")
+    settings = ReadSettings(genome_length=12_000, depth=80, error_sites=30, variant_density=0.01)
+    a, b = (
+        simulate_reads(replace(settings, sample=name, sample_seed=seed, **more), folder / name)
+        for seed, name, more in ((1, "a", {"oxidation": 0.004}), (2, "b", {}))
+    )
+    stirred = [read for read in read_records(a.bam) if read.query_name.endswith("7")]
+    for read in stirred:
+        read.query_name += "0"
+    mixed = write_sample(folder / "c.bam", b.bam, read_records(b.bam) + stirred, "c")
+    return [a.bam, b.bam, mixed], a.reference
+
+
+@pytest.mark.parametrize("min_samples", [1, 3, 4])
+def test_a_panel(cohort, tmp_path, min_samples):
+    errorpair_scan(*cohort, panel=True, output=tmp_path / "all")
+    findings = errorpair_scan(*cohort, panel=True, min_samples=min_samples).findings
+    rows = rows_of(tmp_path / "all")
+    errors, alleles = ([r["samples"] for r in rows if r["strand"] in of] for of in ("+-", "."))
+    alone = {n: errorpair_scan(bam, cohort[1]) for n, bam in zip("abc", cohort[0], strict=True)}
+    summaries = {name: result.findings.summary for name, result in alone.items()}
+    source = findings.summary["contaminated"]["c"]
+
+    def fold(name, source):
+        rates = {name: its[f"{source}_error_rate"] for name, its in summaries.items()}
+        return [rates[name] / sorted(rates.values())[1]]
+
     sentences = {
-        "A panel of # .* from # samples; # show .*": lambda: [kept, 2, shared],
-        "Of # .* of # samples, the panel has the # .* least #": lambda: [shared, 2, kept, 3],
-        "Serious problems in # of # samples": lambda: [verdicts.count("problems"), 2],
-        "All # samples look good": lambda: [verdicts.count("good")],
+        "A panel of # systematic errors and # recurring minor alleles? from # samples": lambda: [
+            *(sum(n >= min_samples for n in kind) for kind in (errors, alleles)),
+            3,
+        ],
+        "More than one sample shows # .*": lambda: [sum(n > 1 for n in errors)],
+        "--min-samples leaves out # .* fewer than # samples": lambda: [
+            sum(1 < n < min_samples for n in errors + alleles),
+            min_samples,
+        ],
+        "Serious problems in # of # samples; # stands? out .*; # seems? to hold .*": lambda: [
+            sum(its["verdict"] == "problems" for its in summaries.values()),
+            *(3, len(findings.summary["standing_out"]), 1),
+        ],
+        r"(\w) stands out for (\w+) errors at # times .*": fold,
+        "Contamination: about # of the reads of c seem to come from a, by the # .*": lambda: [
+            source["share"],
+            source["sites"],
+        ],
     }
-    assert shared > 50
-    assert_true(replace(findings, details=findings.details[:1]), sentences)
+    own = [f": {result.findings.headline}." for result in alone.values()]
+    details = [re.sub("|".join(map(re.escape, own)), ".", line) for line in findings.details]
+    assert_true(replace(findings, details=details), sentences)
+    assert sum(n > 1 for n in errors) > 10 and 0.06 < source["share"] < 0.13
+    assert (min_samples == 1) != any("leaves out" in line for line in details)
 
 
 def test_a_logo(test_data, tmp_path):

@@ -1,18 +1,34 @@
 """The library's problems in words. model/library.py finds them, and explains the tables."""
 
-from miscall.diagnosis.problems import AT_ENDS, Check, Problem
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from miscall.diagnosis.problems import AT_ENDS, SERIOUS_EXCESS, Check, Problem
 from miscall.formats.bases import BASES
 from miscall.model import library
-from miscall.report.findings import percent
+from miscall.report.findings import counted, percent
 from miscall.stats.excess import Counts, Excess
 
 _FILTER = "Its false variants have good qualities, so filter your VCF."
 _SERIOUS_DAMAGE = 6e-4  # Picard's Q35, under which a library is commonly held to be damaged
 _SERIOUS_SLIPPAGE = 5  # times a good library's
+_NAMED_STRETCHES, _LISTED_STRETCHES = 3, 1000  # in the finding, and in the summary
 _CURES = {
     "oxidation": "Shear the DNA more gently and in a buffer with EDTA.",
     "deamination": "Treat formalin-fixed or heated DNA with UDG.",
 }
+
+
+class Stretch(NamedTuple):
+    """Of foreign reads, from their first allele to their last."""
+
+    contig: str
+    start: int  # from 0
+    end: int
+    alleles: int
+    showing: int  # molecules, summed over the alleles
+    depth: int
 
 
 def _check(
@@ -93,3 +109,32 @@ def check_slippage(counts: Counts, all_calls: int) -> Check:
     advice = "Distrust rare indels in repeats and filter your VCF. Fewer PCR cycles would help."
     added, is_serious = found.added / all_calls, found.fold >= _SERIOUS_SLIPPAGE
     return _check("slippage", where, found, added, finding, advice, is_serious)
+
+
+def check_foreign_reads(stretches: Sequence[Stretch], all_calls: int, usual: float) -> Check:
+    """`usual` is the run's rate of good mismatches."""
+    if not stretches:
+        return Check.of("foreign_reads", [], could_show=all_calls > 0)
+    worst = sorted(stretches, key=lambda stretch: -stretch.alleles)[:_LISTED_STRETCHES]
+    names = [f"{contig}:{start + 1}-{end}" for contig, start, end, *_ in worst]
+    alleles, showing, depth = (sum(stretch[at] for stretch in stretches) for at in (3, 4, 5))
+    where = f"{len(stretches):,} stretches" if names[1:] else names[0]
+    listed = f" ({', '.join(names[:_NAMED_STRETCHES])}{', ...' * (len(names) > _NAMED_STRETCHES)})"
+    finding = (
+        f"In {where}{listed * (len(names) > 1)}, {percent(showing / depth)} of the molecules share "
+        f"{counted(alleles, 'allele')} that the others lack, far more densely than elsewhere."
+    )
+    advice = (
+        "They may come from another copy of the sequence or another species, or be a divergent "
+        "haplotype. Check variants there before you trust them."
+    )
+    added = showing / all_calls
+    problem = Problem(
+        *("foreign_reads", where, showing / depth, usual, added, -math.inf, finding, advice),
+        is_serious=added >= SERIOUS_EXCESS,
+        stretches=[
+            {"region": name, "alleles": its.alleles, "share": its.showing / its.depth}
+            for name, its in zip(names, worst, strict=True)
+        ],
+    )
+    return Check("foreign_reads", [problem])

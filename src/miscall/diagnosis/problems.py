@@ -1,6 +1,6 @@
 """What a check hands back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,9 +21,10 @@ _TITLES = {
     "deamination": "deamination, {}",
     "hairpin": "hairpins at {}",
     "slippage": "slippage in {}",
+    "foreign_reads": "foreign reads in {}",
 }
 KINDS = tuple(_TITLES)
-LIBRARY_KINDS = KINDS[-4:]
+LIBRARY_KINDS = KINDS[-5:]
 AT_ENDS = "the molecules' ends"
 TOO_FEW = "there are too few base calls"
 # A library's errors have good qualities; callers ignore some three in four of the instrument's.
@@ -48,6 +49,7 @@ class Problem:
     tiles: Sequence[Tile] = ()
     is_in_both_mates: bool = False  # then a bad cycle is the library's
     trimming: tuple[str, int] | None = None  # the option of fastp that cures it, and its value
+    stretches: Sequence[Mapping[str, Any]] = ()  # of foreign reads, for the summary
 
     @property
     def severity(self) -> str:

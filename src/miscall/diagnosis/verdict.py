@@ -158,6 +158,7 @@ class Diagnosis:
                     "finding": problem.finding,
                     "advice": problem.advice,
                     **({"tiles": [t.name for t in problem.tiles]} if problem.tiles else {}),
+                    **({"stretches": list(problem.stretches)} if problem.stretches else {}),
                 }
                 for problem in self.problems
             ],

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, filterfalse
 
 from Bio.Data.IUPACData import ambiguous_dna_letters
 from Bio.Seq import Seq
 
 from miscall.errors import DataError
+from miscall.formats.error_sites import is_recurring_allele
 from miscall.formats.intervals import BedRow, read_bed
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source
@@ -34,7 +35,7 @@ def bed_windows(
     source: Source, reference: Reference, offsets: range, bed_rows: BedRowCounts
 ) -> Iterator[bytes]:
     """A row wider than one base stands for its middle. Past a contig's end the letters are N."""
-    for bed in read_bed(source):
+    for bed in filterfalse(is_recurring_allele, read_bed(source)):
         _check_place(bed, reference)
         middle = (bed.end - bed.start) // 2
         if bed.strand == "-":

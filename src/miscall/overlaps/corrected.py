@@ -28,8 +28,8 @@ _LEAST_EVIDENCE = 3.0  # standard deviations below that
 
 
 class CorrectionCheck:
-    def __init__(self) -> None:
-        self._pairs = 0
+    def __init__(self, least_evidence: float = _LEAST_EVIDENCE) -> None:
+        self._pairs, self._least = 0, least_evidence
         self._disagreements = np.zeros((2, 2))  # mate not good, or good; seen, and as stated
 
     def add(self, pairs: Pairs, overlaps: NDArray[np.void]) -> None:
@@ -47,10 +47,10 @@ class CorrectionCheck:
             return False
         share = _MOST_LEFT * stated / (_MOST_LEFT * stated + stated_others)
         expected = share * (seen + others)
-        return bool(expected - seen - 0.5 > _LEAST_EVIDENCE * np.sqrt(expected * (1 - share)))
+        return bool(expected - seen - 0.5 > self._least * np.sqrt(expected * (1 - share)))
 
 
-def look_corrected(chunks: Iterable[bytearray]) -> bool:
+def look_corrected(chunks: Iterable[bytearray], least_evidence: float = _LEAST_EVIDENCE) -> bool:
     """For BAM records in any order, aligned or not."""
     text, fields, _, _ = fastq_of_chunk(bytearray().join(chunks))
     rows, waiting = [], dict[bytes, int]()
@@ -59,6 +59,6 @@ def look_corrected(chunks: Iterable[bytearray]) -> bool:
         if (mate := waiting.setdefault(name, row)) != row:
             rows.append((mate, row))
     pairs = Pairs(*(Batch(text, fields[side], 1) for side in np.array(rows, int).reshape(-1, 2).T))
-    check = CorrectionCheck()
+    check = CorrectionCheck(least_evidence)
     check.add(pairs, find_overlaps(pairs))
     return check.found

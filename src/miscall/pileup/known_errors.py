@@ -13,7 +13,8 @@ from miscall.formats.reference import Reference
 from miscall.pileup.terms import Records
 
 KNOWN_ERROR = np.dtype(
-    [("key", "i8"), ("reverse", "i8"), ("base", "i8"), ("rate", "f8"), ("samples", "f8")]
+    [(name, "i8") for name in ("key", "reverse", "base", "length")]
+    + [(name, "f8") for name in ("rate", "samples", "tested", "spread")]
 )
 _CURE = "use error sites that were found with the same reference"
 
@@ -25,7 +26,7 @@ def locate_errors(sites: Iterable[ErrorSite], reader: AlignmentReader) -> Record
     """
     header, elsewhere = reader.header, dict[str, str]()
 
-    def locate(site: ErrorSite) -> tuple[int, int, int, float, int] | None:
+    def locate(site: ErrorSite) -> tuple[float, ...] | None:
         if (contig := header.contig_index.get(site.contig)) is None:
             elsewhere[site.contig] = site.file
             return None
@@ -35,7 +36,8 @@ def locate_errors(sites: Iterable[ErrorSite], reader: AlignmentReader) -> Record
         if reader.reference and site.contig in reader.reference:
             _require_context(site, reader.reference)
         key, samples = contig << CONTIG_SHIFT | site.position, min(max(site.samples, 1), 1 << 30)
-        return key, site.reverse, BASES.index(site.wrong_base), site.rate, samples
+        change = BASES.index(site.wrong_base), site.length
+        return key, site.reverse, *change, site.rate, samples, site.tested, site.spread
 
     rows = np.fromiter(filter(None, map(locate, sites)), KNOWN_ERROR)
     if elsewhere and not len(rows):

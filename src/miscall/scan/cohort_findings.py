@@ -10,6 +10,7 @@ import numpy as np
 
 from miscall.diagnosis.problems import KINDS, times
 from miscall.report.findings import Findings, Plot, Table, counted, percent
+from miscall.scan.contamination import Source
 from miscall.scan.findings import TOP_SITES
 from miscall.scan.panel import Panel
 from miscall.stats.excess import median
@@ -19,9 +20,12 @@ Summaries = Mapping[str, Mapping[str, Any]]
 _RATES = {"instrument_error_rate": "instrument", "library_error_rate": "library"}
 _STANDS_OUT = 2  # times the median sample's rate; samples of one run differ by less
 _TOLD_SAMPLES = 8
+_READS = {"+": "forward", "-": "reverse", ".": "of both directions"}
 
 
-def split_findings(name: str, groups: Mapping[str, Findings]) -> Findings:
+def split_findings(
+    name: str, groups: Mapping[str, Findings], sources: Mapping[str, Source]
+) -> Findings:
     summaries = {group: findings.summary for group, findings in groups.items()}
     reasons = _standing_out(summaries)
     order = sorted(groups, key=lambda group: _badness(summaries[group]), reverse=True)
@@ -36,13 +40,17 @@ def split_findings(name: str, groups: Mapping[str, Findings]) -> Findings:
         headline += f"; too little to judge in {verdicts['unknown']:,}"
     if reasons:
         headline += f"; {len(reasons):,} stand{'s' * (len(reasons) == 1)} out from the rest"
+    if sources:
+        headline += f"; {len(sources):,} seem{'s' * (len(sources) == 1)} to hold another's DNA"
     notable = [group for group in order if group in troubled or group in reasons]
     details = [
         f"{group}{' stands out for ' + reasons[group] if group in reasons else ''}: "
         f"{groups[group].headline}."
         for group in notable[:_TOLD_SAMPLES]
     ]
-    if notable[_TOLD_SAMPLES:]:
+    contaminated = sorted(sources, key=lambda group: -sources[group].share)
+    details += [_in_words(group, sources[group]) for group in contaminated[:_TOLD_SAMPLES]]
+    if notable[_TOLD_SAMPLES:] or contaminated[_TOLD_SAMPLES:]:
         details.append("The summary and the report list the rest.")
     if troubled:
         details.append("Next, scan any sample with a problem on its own, for its advice and plots.")
@@ -52,11 +60,32 @@ def split_findings(name: str, groups: Mapping[str, Findings]) -> Findings:
         details,
         {
             "standing_out": reasons,
+            "contaminated": {group: sources[group]._asdict() for group in contaminated},
             "groups": {group: {"finding": f.headline, **f.summary} for group, f in groups.items()},
         },
-        tables=[_sample_table({group: summaries[group] for group in order}, reasons)],
+        tables=[
+            Table(
+                "Samples that seem to hold another's DNA",
+                ("Sample", "Share of its reads", "Likely source", "Sites where they differ"),
+                [
+                    (group, percent(share), " or ".join(samples), sites)
+                    for group in contaminated
+                    for share, samples, sites in [sources[group]]
+                ],
+            ),
+            _sample_table({group: summaries[group] for group in order}, reasons),
+        ],
         plots=lambda: _plots(summaries),
         metrics_by_sample={group: findings.metrics for group, findings in groups.items()},
+    )
+
+
+def _in_words(group: str, source: Source) -> str:
+    first, *alike = source.samples
+    others = f" or {counted(len(alike), 'sample')} like it" if alike else ""
+    return (
+        f"Contamination: about {percent(source.share)} of the reads of {group} seem to come from "
+        f"{first}{others}, by the {source.sites:,} sites where they differ."
     )
 
 
@@ -123,36 +152,38 @@ def _plots(summaries: Summaries) -> Iterator[Plot]:
     yield by_sample("Error sites by sample", sites, [], "sites", caption)
 
 
-def panel_findings(panel: Panel, min_samples: int, groups: Mapping[str, Findings]) -> Findings:
-    split = split_findings("panel", groups)
-    by_samples = Counter(row.samples for row in panel.rows(min_samples))
-    shared = sum(1 for _ in panel.rows(2))
+def panel_findings(panel: Panel, min_samples: int, split: Findings) -> Findings:
+    groups = split.summary["groups"]
+    by_samples = Counter(row.samples for row in panel.errors(min_samples))
+    alleles = sum(1 for _ in panel.alleles(min_samples))
+    headline = (
+        f"A panel of {counted(by_samples.total(), 'systematic error')} and "
+        f"{counted(alleles, 'recurring minor allele')} from {counted(len(groups), 'sample')}"
+    )
+    recurring = [row.samples for row in panel.errors(2)]
+    details = [f"More than one sample shows {counted(len(recurring), 'systematic error')}."]
+    if rare := sum(row.samples < min_samples for row in panel.rows(2)):
+        details.append(
+            f"--min-samples leaves out {rare:,} errors and alleles that recur in fewer than "
+            f"{min_samples:,} samples."
+        )
+    if not alleles and not any(summary["sites_tested"] for summary in groups.values()):
+        headline, details = "Nothing could be tested in any sample, so the panel is empty", []
     top = heapq.nlargest(TOP_SITES, panel.rows(min_samples), key=lambda r: (r.samples, r.rate))
     table = Table(
-        "The most widely shared sites",
-        ("Site (from 1)", "Error", "Strand", "Samples that show it", "Tested", "Pooled rate"),
+        "The most widely shared errors and alleles",
+        ("Site (from 1)", "Change", "In reads", "Samples that show it", "Tested", "Rate"),
         [
-            (f"{r.chrom}:{r.end}", r.name, r.strand, r.samples, r.samples_tested, f"{r.rate:.1%}")
+            (f"{r.chrom}:{r.start + 1}", r.name, _READS[r.strand], *r[6:8], percent(r.rate))
             for r in top
         ],
     )
-    headline = (
-        f"A panel of {counted(by_samples.total(), 'systematic error')} from "
-        f"{counted(len(groups), 'sample')}; {shared:,} show in more than one"
-    )
-    if min_samples > 2:
-        headline = (
-            f"Of {shared:,} systematic errors that show in more than one of "
-            f"{counted(len(groups), 'sample')}, the panel has the {by_samples.total():,} that show "
-            f"in at least {min_samples:,}"
-        )
-    if not any(findings.summary["sites_tested"] for findings in groups.values()):
-        headline = "Nothing could be tested in any sample, so the panel is empty"
     summary = {
         "panel_sites": by_samples.total(),
         "panel_sites_by_samples": dict(sorted(by_samples.items())),
+        "panel_alleles": alleles,
         **split.summary,
     }
-    details = [f"{split.headline}.", *split.details]
+    details += [f"{split.headline}.", *split.details]
     tables = [table, *split.tables]
     return replace(split, headline=headline, details=details, summary=summary, tables=tables)

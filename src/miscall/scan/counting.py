@@ -21,6 +21,7 @@ class Counting:
     ranges: Ranges
     trials: str | None = None  # see ScanSettings.trials
     primers: str | None = None  # the digest of the pileup's scheme
+    mates_corrected: bool = False
 
     def count(
         self, new_consumer: Callable[[Part], Consumer], group_of: Mapping[str, str] | None = None

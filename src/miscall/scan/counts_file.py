@@ -68,6 +68,7 @@ class Origin:
     looks_like_phred64: bool = False
     is_recalibrated: bool = False
     version: int = VERSION  # of the oldest counts among them
+    mates_corrected: bool = False
 
 
 class CountsWriter:
@@ -103,6 +104,7 @@ class CountsWriter:
             "looks_like_phred64": origin.looks_like_phred64,
             "is_recalibrated": origin.is_recalibrated,
             "counted_in_version": origin.version,
+            "mates_corrected": origin.mates_corrected,
             **_totals_as_json(totals),
             "blocks": self._blocks,
         }
@@ -143,6 +145,7 @@ class CountsFile:
                 bool(about["looks_like_phred64"]),
                 bool(about["is_recalibrated"]),
                 int(about["counted_in_version"]),
+                bool(about.get("mates_corrected")),
             )
             self.totals = _totals_from_json(about)
             self._blocks = int(about["blocks"])

@@ -12,6 +12,7 @@ from miscall.alignments.regions import NOTHING, Ranges
 from miscall.errors import DataError
 from miscall.formats.intervals import covers
 from miscall.scan import old_counts
+from miscall.scan._alleles import SHOWN, shown_alleles
 from miscall.scan._site_tests import SiteTests
 from miscall.scan.background import Background, are_narrow
 from miscall.scan.candidate_file import CandidateFile
@@ -26,6 +27,8 @@ from miscall.stats import multiple_testing
 from miscall.stats._tails import log_binomial_tails
 
 _WAITING_BYTES = 1 << 18  # of candidates, so that NumPy's cost for each block doesn't matter
+_LEAST_ALLELE = 3, 0.0005  # its molecules, and their share
+_MINOR_SHARES = 0.02, 0.5  # such alleles keep their base calls, which tell if they share reads
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Scan:
     _hits: CandidateFile = field(repr=False)
     error_totals: ErrorTotals = field(repr=False)
     indel_candidates: Sequence[CandidateFile] = field(repr=False)  # of SITE rows
+    _alleles: Sequence[CandidateFile] = field(repr=False)
 
     @property
     def contigs(self) -> Sequence[str]:
@@ -50,6 +54,16 @@ class Scan:
     @property
     def site_totals(self) -> SiteTotals:
         return self.background.sites
+
+    @property
+    def noise(self) -> float:
+        """The share of base calls that are good, wrong, and not contradicted by a mate."""
+        totals = self.error_totals
+        return float((totals.damage.sum() + 1) / (totals.context_calls[:, :2].sum() + 1))
+
+    def shown_alleles(self) -> Iterator[Block]:
+        """Blocks of SHOWN rows, in coordinate order."""
+        return chain.from_iterable(self._alleles)
 
     def significant(self) -> Iterator[Block]:
         """Blocks of CANDIDATE rows, with their wrong calls, in coordinate order."""
@@ -72,10 +86,13 @@ class _Screening:
     ) -> None:
         self.tests = SiteTests(settings)
         self.candidates, self.indel_candidates = CandidateFile(), CandidateFile(rows=SITE)
+        self.alleles = CandidateFile(rows=SHOWN)
         self._excluded, self._saved = excluded, saved
 
     def add(self, block: Block) -> None:
-        if self.tests.screen(without(block, self._excluded)) > _WAITING_BYTES:
+        kept = without(block, self._excluded)
+        self.alleles.append(shown_alleles(kept, *_LEAST_ALLELE, _MINOR_SHARES))
+        if self.tests.screen(kept) > _WAITING_BYTES:
             self.flush()
         if self._saved:
             self._saved.add(block)
@@ -132,7 +149,8 @@ def _conclude(
             settings.alpha, tests, lambda: (block.sites["log_p"] for block in hits)
         )
     indels = [screening.indel_candidates for screening in screenings]
-    return Scan(origin, background, cutoff, hits, errors, indels)
+    alleles = [screening.alleles for screening in screenings]
+    return Scan(origin, background, cutoff, hits, errors, indels, alleles)
 
 
 def _tested(candidates: Iterable[Block], background: Background, cutoff: float) -> Iterator[Block]:

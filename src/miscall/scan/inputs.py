@@ -17,6 +17,7 @@ from miscall.errors import DataError, UsageError
 from miscall.formats.intervals import merge_intervals, read_intervals
 from miscall.formats.reference import Reference
 from miscall.formats.streams import Source, StrPath, open_input
+from miscall.overlaps.corrected import look_corrected
 from miscall.pileup import Pileup
 from miscall.pileup.primers import PrimerScheme
 from miscall.scan.counting import Counting
@@ -103,6 +104,9 @@ class Scanner:
                     self._ranges(reader.header),
                     self.settings.trials,
                     self.primers.digest if self.primers else None,
+                    # A glance spares nearly all runs the longer look.
+                    look_corrected(reader.first_chunks(2), least_evidence=0)
+                    and look_corrected(reader.first_chunks(16)),
                 )
 
     def _ranges(self, header: Header) -> Ranges:

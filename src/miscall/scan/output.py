@@ -58,7 +58,9 @@ def write_panel(
 ) -> None:
     from miscall.scan.panel import PanelRow
 
-    _write_bed(stream, PanelRow._fields, panel.rows(min_samples), file_format)
+    # Tools that take BED6 mask its sites, where recurring alleles may be true variants.
+    rows = panel.errors if file_format == "bed6" else panel.rows
+    _write_bed(stream, PanelRow._fields, rows(min_samples), file_format)
 
 
 def write_side_table(

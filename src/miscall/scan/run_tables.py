@@ -14,6 +14,7 @@ from miscall.model.library import STRAND_DAMAGE, is_stranded
 from miscall.pileup.terms import GOOD_QUALITY, NO_QUALITY, Floats
 from miscall.scan import contexts, old_counts
 from miscall.scan.detect import Scan
+from miscall.scan.foreign_reads import foreign_stretches
 from miscall.scan.totals import INDEL_COLUMNS, LIKENESSES
 from miscall.stats.excess import Counts
 
@@ -30,7 +31,7 @@ class RunTables:
             scan.background.reads,
             scan.error_totals,
         )
-        self._of = self._reads.denominators
+        self._scan, self._of = scan, self._reads.denominators
         forward, reverse, self.pairs = self._errors.context_calls.sum(axis=0).tolist()
         self.calls = forward + reverse
         self._is_deep = 2 * self._errors.deep[0] >= self.calls
@@ -54,8 +55,10 @@ class RunTables:
         impossible = old_counts.impossible_checks(self._origin.version)
         if not (tables.by_overlaps or self._is_deep):
             impossible["context"] = "at this depth, variants would pass for errors"
+        stretches = foreign_stretches(self._scan, self.calls - self.pairs)
+        foreign = library.check_foreign_reads(stretches, self.calls, self._scan.noise)
         return Diagnosis(
-            [*tables.checks(), *self._library_checks],
+            [*tables.checks(), *self._library_checks, foreign],
             _rate(int(errors.disagreeing[0]), self.pairs, 2),
             _rate(int(errors.library[0]), int(errors.deep[1]), 1),
             mismatch_rate=_rate(int(errors.qualities[0].sum()), self.calls, 1)

@@ -162,6 +162,7 @@ def origin_of(counting: Counting, ranges: Ranges, sample: str | None = None) -> 
         counting.primers,
         looks_like_phred64(counting.pileup.reader),
         is_recalibrated(header),
+        mates_corrected=counting.mates_corrected,
     )
 
 

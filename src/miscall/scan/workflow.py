@@ -11,7 +11,12 @@ from miscall.diagnosis.verdict import Diagnosis
 from miscall.errors import UsageError
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
+<<<<<<< HEAD
 from miscall.formats.streams import StrPath, display_name, listed, open_input
+=======
+from miscall.formats.streams import StrPath, listed, open_input
+from miscall.overlaps import corrected
+>>>>>>> b883aee (Find recurring alleles, sources of contamination and foreign reads in the scan)
 from miscall.pileup.primers import PrimerScheme
 from miscall.pileup.read_checks import read_warnings
 from miscall.report.findings import Findings, sample_from_path
@@ -152,6 +157,7 @@ def _warnings(scans: Mapping[str, Scan]) -> list[str]:
         *skipped, used = scan.background.reads.reads.tolist()
         reasons = dict(zip(SKIP_REASONS, skipped, strict=True))
         own = read_warnings(used, reasons, scan.origin.looks_like_phred64)
+        own += [corrected.WARNING] * scan.origin.mates_corrected
         warnings += [f"{name}: {warning}" for warning in own] if len(scans) > 1 else own
     return warnings
 
@@ -193,6 +199,7 @@ def _scan_samples(
     names: Mapping[str, str],
 ) -> ScanResult:
     from miscall.scan.cohort_findings import panel_findings, split_findings
+    from miscall.scan.contamination import find_sources
     from miscall.scan.panel import Panel
 
     samples = gather_samples([file for path in paths for file in scanner.count(path, split_by)])
@@ -200,7 +207,9 @@ def _scan_samples(
         zip(distinct_names(samples, names), map(scanner.scan_counts, samples), strict=True)
     )
     groups = {name: SiteOverview(scan).findings(name) for name, scan in scans.items()}
+    name = sample_from_path(paths[0]) if panel_samples is None else "panel"
+    findings = split_findings(name, groups, find_sources(samples, scans))
     if panel_samples is None:
-        return ScanResult(scans, split_findings(sample_from_path(paths[0]), groups))
+        return ScanResult(scans, findings)
     panel = Panel(samples, list(scans.values()))
-    return ScanResult(scans, panel_findings(panel, panel_samples, groups), panel)
+    return ScanResult(scans, panel_findings(panel, panel_samples, findings), panel)

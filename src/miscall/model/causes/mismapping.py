@@ -8,7 +8,7 @@ from miscall.model.scene import Scene
 from miscall.molecules.terms import Mark
 from miscall.pileup.terms import Floats
 
-_USUAL_ODDS = 0.1  # against a variant, before the reads are seen
+USUAL_ODDS = 0.1  # against a variant, before the reads are seen
 BY_FRACTION = np.interp(SHARES, [0.33, 0.5, 0.8], [1, 0.25, 0.001])  # foreign reads are seldom most
 _FOREIGN_ALLELES = 5  # that a foreign read has beside the one in question, on average
 _OWN_ALLELES = 0.25  # the same for the sample's own haplotypes, at least
@@ -56,7 +56,7 @@ def odds_by_sequence(linked: Floats, usual: Floats | float) -> Floats:
     foreign = _geometric(linked, _FOREIGN_ALLELES) * linked / (linked + 1) + 0.01 * np.exp(-linked)
     odds = foreign / ((1 - _DIVERGENT) * _geometric(linked, own) + _DIVERGENT * foreign)
     # A second strain differs as much everywhere, and a foreign copy only here.
-    return np.asarray(_USUAL_ODDS * odds * _OWN_ALLELES / own)
+    return np.asarray(USUAL_ODDS * odds * _OWN_ALLELES / own)
 
 
 def _geometric(count: Floats, mean: Floats | float) -> Floats:
