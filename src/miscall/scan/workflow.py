@@ -11,12 +11,8 @@ from miscall.diagnosis.verdict import Diagnosis
 from miscall.errors import UsageError
 from miscall.formats.outputs import Outputs, staged
 from miscall.formats.reference import open_reference
-<<<<<<< HEAD
 from miscall.formats.streams import StrPath, display_name, listed, open_input
-=======
-from miscall.formats.streams import StrPath, listed, open_input
 from miscall.overlaps import corrected
->>>>>>> b883aee (Find recurring alleles, sources of contamination and foreign reads in the scan)
 from miscall.pileup.primers import PrimerScheme
 from miscall.pileup.read_checks import read_warnings
 from miscall.report.findings import Findings, sample_from_path
