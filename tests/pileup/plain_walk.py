@@ -81,17 +81,17 @@ def _walk_read(read, mates, reference, min_baseq):
             yield position, event(Kind.SUBSTITUTION, 1, base, offset, 1, mate)
     end = min(steps[-1][3] + steps[-1][1] * (steps[-1][0] in "MDN=X"), len(reference))
     for kind, length, offset, position in steps:
-        if kind not in "IDNS" or not length or read.position >= len(reference):
+        if kind not in "ID" or not length or read.position >= len(reference):
             continue
-        span = length * (kind in "DN")
+        span = length * (kind == "D")
         for at in range(position, min(position + span, end)):
             if code(reference[at]) < 4:
-                yield at, ("deleted", reverse) if kind == "D" else ("spliced",)
+                yield at, ("deleted",)
         site = position - (position == end and not span)
         if site < end:
             mate = _gap_in(mates[0], kind, position, length, span) if mates else NO_MATE
-            mate = NO_MATE if kind == "S" or not _overlap(read, mates, len(reference)) else mate
-            yield site, event(1 + "IDNS".index(kind), length, 0, offset, length - span, (mate, 0))
+            mate = NO_MATE if not _overlap(read, mates, len(reference)) else mate
+            yield site, event(1 + "ID".index(kind), length, 0, offset, length - span, (mate, 0))
 
 
 def _overlap(read, mates, contig_length):

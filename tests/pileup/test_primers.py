@@ -95,14 +95,12 @@ def test_only_a_fragments_own_primers_are_skipped(walk, reads, kept):
                 seen[kind].add(position)
         depth = {key[1] for key in counts if key[2:4] == ("calls", reverse)}
         assert seen[Kind.CALL] == depth == set(range(*span))
-        aligned = int(one.cigar.split("M")[0].split("S")[-1])
-        assert seen[Kind.PRIMED] == set(range(one.position, one.position + aligned)) - depth
 
 
-def test_a_primed_base_is_no_substitution_but_keeps_its_base_and_quality(walk):
+def test_a_primed_base_is_no_substitution(walk):
     wrong = "ACGT".replace(GENOME[240], "")[0]
     _, events = walk([read(220, 300).calling(240, wrong, "5")])
-    assert [e[2:6] for e in events if e[1] == 240] == [(Kind.PRIMED, 1, "ACGT".index(wrong), 20)]
+    assert min(e[1] for e in events) == 245
 
 
 @pytest.mark.parametrize(
@@ -113,17 +111,16 @@ def test_a_primed_base_is_no_substitution_but_keeps_its_base_and_quality(walk):
         (100, "10M2D52M", [], []),
         (100, "20M2D42M", [(120, Kind.DELETION)], [120, 121]),
         (120, "20S42M", [], []),
-        (125, "25S37M", [(125, Kind.CLIP)], []),
     ],
 )
 def test_gaps_count_from_the_primers_inner_edge_on(walk, start, cigar, gaps, deleted):
     counts, events = walk([Read("r", start, "=" * 62, 0, cigar)])
-    assert [e[1:3] for e in events if Kind.INSERTION <= e[2] <= Kind.CLIP] == gaps
+    assert [e[1:3] for e in events if Kind.INSERTION <= e[2] <= Kind.DELETION] == gaps
     assert sorted(key[1] for key in counts if key[2] == "deleted") == deleted
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_primers_only_relabel_calls_whatever_the_ranges(walk, seed):
+def test_primers_only_remove_calls_whatever_the_ranges(walk, seed):
     contigs, reads = awkward_run(seed)
     scheme = "".join(
         f"chr1\t{at}\t{at + 9}\ta{at}_LEFT\nchr1\t{at + 40}\t{at + 49}\ta{at}_RIGHT\n"
@@ -137,8 +134,7 @@ def test_primers_only_relabel_calls_whatever_the_ranges(walk, seed):
         return Counter(e for e in events.elements() if e[:2] == (0, 45) and e[2] >= Kind.CALL)
 
     primed = walk(reads, scheme, contigs)[1]
-    assert any(event[2] == Kind.PRIMED for event in primed)
-    assert calls(primed) == calls(walk(reads, None, contigs)[1])
+    assert Counter() < calls(primed) < calls(walk(reads, None, contigs)[1])
     assert in_range(walk(reads, scheme, contigs, [[45, 46]])[1]) == in_range(primed)
 
 

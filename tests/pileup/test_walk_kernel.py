@@ -34,8 +34,7 @@ class Lister(Walker):
         self.events.append(events)
 
     def add_sites(self, sites):
-        covered = sites["calls"].any(axis=(1, 2)) | sites["deleted"].any(axis=1)
-        self.sites.append(sites[covered | (sites["spliced"] > 0) & (sites["key"] % 2**32 < 10**5)])
+        self.sites.append(sites[sites["calls"].any(axis=(1, 2)) | (sites["deleted"] > 0)])
 
 
 @pytest.fixture
@@ -58,7 +57,7 @@ def as_plain(walkers):
         )
         for site in np.concatenate(walker.sites):
             place = divmod(int(site["key"]), 2**32)
-            for track in ("calls", "deleted", "spliced"):
+            for track in ("calls", "deleted"):
                 for cell, count in np.ndenumerate(site[track]):
                     counts[*place, track, *cell] = count
             counts[*place, "pairs"] = site["hidden"].sum()

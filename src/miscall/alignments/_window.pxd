@@ -24,6 +24,11 @@ cdef class ReferenceWindow:
     cdef int check(self, int64_t compared, int64_t differing, int64_t enough) except -1
 
 
+cdef inline int32_t context_at(const uint8_t* code) noexcept nogil:
+    """The reference from -2 to +2, as five digits in base 5."""
+    return 625 * (code - 2)[0] + 125 * (code - 1)[0] + 25 * code[0] + 5 * code[1] + code[2]
+
+
 cdef inline uint64_t _packed_bases(const uint8_t* ours, const uint8_t* theirs) noexcept nogil:
     """Where 16 bases differ, with the first in the highest bits."""
     cdef uint64_t one, other

@@ -1,9 +1,11 @@
 """The stretch of the reference under the reads, which come in coordinate order."""
 
+from functools import lru_cache
+
 from miscall.errors import DataError
 from miscall.formats.bases import CODE_TABLE
 
-cdef int64_t LOOK_AHEAD = 1 << 16
+cdef int64_t PAGE = 1 << 14, PAGES_AHEAD = 4
 # Unrelated sequence differs at three bases in four; no aligner accepts one in three.
 cdef double MAX_DIFFERING = 1 / 3.0
 
@@ -43,24 +45,11 @@ cdef class ReferenceWindow:
             self.contig_length = self.header.lengths[contig]
             self.reference.require(name, self.source_name, self.contig_length)
             self.contig = contig
-        end += LOOK_AHEAD
-        self.start = min(start, self.contig_length) - WINDOW_MARGIN
-        self.end = min(end, self.contig_length) + WINDOW_MARGIN
-        self._codes = self.reference.letters(name, self.start, self.end + 4).translate(CODE_TABLE)
-        self.codes = <bytes>self._codes
-
-        cdef Py_ssize_t size = (self.end - self.start) // 2 + 1, index
-        self._packed = bytearray(2 * size)
-        cdef uint8_t* even = <bytearray>self._packed
-        cdef uint8_t* odd = even + size
-        cdef const uint8_t* codes = self.codes
-        cdef const char* bits = b"\1\2\4\10\17"
-        with nogil:
-            for index in range(size):
-                even[index] = bits[codes[2 * index]] << 4 | bits[codes[2 * index + 1]]
-                odd[index] = bits[codes[2 * index + 1]] << 4 | bits[codes[2 * index + 2]]
-        self.packed[0] = even
-        self.packed[1] = odd
+        self.start = (min(start, self.contig_length) & -PAGE) - WINDOW_MARGIN
+        self.end = min((end // PAGE + PAGES_AHEAD) * PAGE, self.contig_length) + WINDOW_MARGIN
+        self._codes, self._packed = _encoded(self.reference, name, self.start, self.end)
+        self.codes, self.packed[0] = <bytes>self._codes, <bytearray>self._packed
+        self.packed[1] = self.packed[0] + len(self._packed) // 2
         return 0
 
     cdef int check(self, int64_t compared, int64_t differing, int64_t enough) except -1:
@@ -71,3 +60,19 @@ cdef class ReferenceWindow:
                 "use the reference that the reads were aligned to"
             )
         return 0
+
+
+@lru_cache(maxsize=8)
+def _encoded(reference, contig, int64_t start, int64_t end):
+    """Codes, and the bases packed from an even and from an odd one. Samples share whole pages."""
+    cdef bytes text = reference.letters(contig, start, end + 4).translate(CODE_TABLE)
+    cdef Py_ssize_t size = (end - start) // 2 + 1, index
+    cdef bytearray packed = bytearray(2 * size)
+    cdef uint8_t* even = packed
+    cdef const uint8_t* codes = text
+    cdef const char* bits = b"\1\2\4\10\17"
+    with nogil:
+        for index in range(size):
+            even[index] = bits[codes[2 * index]] << 4 | bits[codes[2 * index + 1]]
+            even[size + index] = bits[codes[2 * index + 1]] << 4 | bits[codes[2 * index + 2]]
+    return text, packed

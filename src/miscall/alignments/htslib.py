@@ -27,6 +27,8 @@ try:
 except pysam.SamtoolsError as error:
     sys.exit(error.value.partition("stderr=")[2])
 """
+# Otherwise glibc returns each CRAM slice's memory to the system, and faults it in for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 27)}
 
 
 @dataclass
@@ -125,7 +127,7 @@ def samtools(command: str, arguments: Sequence[str], subject: str) -> Iterator[S
             stdout=subprocess.PIPE,
             stderr=messages,
             cwd=folder,
-            env=environment,
+            env=environment | _KEEP_MEMORY,
             process_group=0,
         )
         assert process.stdin and process.stdout

@@ -39,20 +39,28 @@ def open_alignments(
     path: StrPath, reference: Reference | None = None, *, rewindable: bool = False
 ) -> Iterator["AlignmentReader"]:
     """Open `path` ("-" is standard input). `rewindable` lets a pipe be read more than once."""
-    with open_input(path, rewindable=rewindable) as source, AlignmentReader(source, reference) as r:
-        yield r
+    with (
+        open_input(path, rewindable=rewindable) as source,
+        AlignmentReader(source, reference, restores_md=False) as reader,
+    ):
+        yield reader
 
 
 class AlignmentReader(ExitStack):
-    """A file can be read many times, by several threads at once; a pipe only once."""
+    """A file can be read many times, by several threads at once; a pipe only once.
 
-    def __init__(self, source: Source, reference: Reference | None = None) -> None:
+    A CRAM leaves out the tags MD and NM. Only a copy of its records needs them restored.
+    """
+
+    def __init__(
+        self, source: Source, reference: Reference | None = None, *, restores_md: bool = True
+    ) -> None:
         super().__init__()
         if source.kind not in ("SAM", "BAM", "CRAM"):
             raise source.wrong_kind("reads in SAM, BAM or CRAM format")
         self.name = source.name
         self.is_file = source.file is not None
-        self._source = source
+        self._source, self._restores_md = source, restores_md
         self.reference = reference
         with ExitStack() as stack:
             self.header, stream = stack.enter_context(self._decoded(source))
@@ -129,7 +137,8 @@ class AlignmentReader(ExitStack):
     @contextmanager
     def _view(self, arguments: list[str]) -> Iterator[Samtools]:
         if self.reference and self._source.kind == "CRAM":
-            arguments = ["-T", self.reference.indexed_file, *arguments]
+            md = f"--input-fmt-option=decode_md={self._restores_md:d}"
+            arguments = ["-T", self.reference.indexed_file, md, *arguments]
         with samtools("view", ["-u", *arguments], f"can't read {self.name}") as child:
             yield child
 

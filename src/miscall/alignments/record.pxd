@@ -136,13 +136,6 @@ cdef inline bint has_ambiguous_bases(const Read* read) noexcept nogil:
     return both != 0 or size < 8
 
 
-cdef inline int mean_quality(const Read* read, uint8_t cap) noexcept nogil:
-    cdef int64_t total = read.length // 2, index
-    for index in range(read.length):
-        total += min(read.qualities[index], cap)
-    return NO_QUALITY if read.qualities[0] == NO_QUALITY else total // read.length
-
-
 cdef inline int operation(const Read* read, int index) noexcept nogil:
     return read.cigar[4 * index] & 15
 

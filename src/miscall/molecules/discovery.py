@@ -47,7 +47,7 @@ class _Finder(InsertionKeeper):
         sizes = length * ~is_gain, length * (kind != Kind.DELETION)
         shown["query"] = query_rows(here["key"], bases * (kind == Kind.SUBSTITUTION), *sizes)
         shown["calls"], shown["good_calls"] = calls, np.add.reduceat(events & 1, firsts)
-        shown["depth"] = here["calls"].sum(axis=(1, 2)) + here["deleted"].sum(axis=1) * (kind > 0)
+        shown["depth"] = here["calls"].sum(axis=(1, 2)) + here["deleted"] * (kind > 0)
         is_chosen = self._choose(shown)
         self.found.append(shown[is_chosen])
         insertions = np.column_stack((here["key"], length, bases))[is_gain & is_chosen]

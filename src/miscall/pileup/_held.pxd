@@ -24,7 +24,6 @@ cdef class HeldReads:
     cdef Buffer[3] scratch
     cdef int64_t[3] scratch_start  # in the file that the walk or `retire` is reading
     cdef Buffer row_bytes, slots
-    cdef dict files
     cdef int side
     cdef Held* rows
     cdef Py_ssize_t count, size, memory_limit

@@ -6,7 +6,7 @@ import tempfile
 cimport cython
 from libc.errno cimport errno
 from libc.string cimport memcpy, memset
-from posix.unistd cimport pread
+from posix.unistd cimport close, pread
 
 from miscall.alignments._buffer cimport extend, release
 
@@ -22,11 +22,14 @@ cdef class HeldReads:
     """Records go to one of two stores. Those that outlast a stretch are copied to the other."""
 
     def __cinit__(self):
-        self.files, self.memory_limit = {}, MEMORY_LIMIT
+        self.memory_limit = MEMORY_LIMIT
+        self.stores[0].descriptor = self.stores[1].descriptor = -1
 
     def __dealloc__(self):
         for side in range(2):
             release(&self.stores[side].memory)
+            if self.stores[side].descriptor >= 0:
+                close(self.stores[side].descriptor)
         for slot in range(3):
             release(&self.scratch[slot])
         release(&self.row_bytes)
@@ -48,11 +51,13 @@ cdef class HeldReads:
         return held
 
     cdef int spill(self, Store* store) except -1:
-        file = self.files[self.side] = self.files.get(self.side) or tempfile.TemporaryFile()
-        file.seek(store.spilled)
-        file.write(store.memory.data[:store.memory.size])
-        file.flush()
-        store.descriptor, store.spilled, store.memory.size = file.fileno(), file.tell(), 0
+        if store.descriptor < 0:
+            store.descriptor, path = tempfile.mkstemp(prefix="miscall-")
+            os.unlink(path)
+        with open(store.descriptor, "wb", closefd=False) as file:
+            file.seek(store.spilled)
+            store.spilled += file.write(store.memory.data[:store.memory.size])
+        store.memory.size = 0
         return 0
 
     cdef uint8_t* load(self, int side, const Held* held, int slot) except NULL nogil:

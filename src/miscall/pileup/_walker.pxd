@@ -13,7 +13,7 @@ cdef struct Cursor:  # the read that is being walked
     Read read, mate
     Held* held
     Run mate_run
-    bint has_mate, has_mate_run, has_unusable_calls, hidden, paired, primed
+    bint has_mate, has_mate_run, has_unusable_calls, hidden, paired
     int64_t shift, mate_shift  # from a position to its offset in SEQ, within the current run
     int32_t first, last  # offsets in SEQ of the aligned ends
     int64_t[2] insert, mate_insert, mate_span  # starts and ends; only with primers
@@ -29,6 +29,7 @@ cdef class Walker:
     cdef Filter rules
     cdef bint keeps_every_base
     cdef bint hashes_by_word  # quicker, but deaf to the seed
+    cdef bint keeps_differences  # its sites then hold only how each depth differs from the one before
     cdef uint64_t seed
     cdef const int64_t[:, ::1] ranges, primers
     cdef bint has_primers

@@ -11,7 +11,7 @@ from libc.stdint cimport INT32_MAX, INT64_MAX
 from libc.string cimport memcpy, memset
 
 from miscall.alignments._buffer cimport extend, extend_with_zeros, release, take
-from miscall.alignments._window cimport next_difference
+from miscall.alignments._window cimport context_at, next_difference
 from miscall.alignments.record cimport *
 from miscall.formats.read_names cimport tile_key
 from miscall.pileup._held cimport ALONE, WAITING
@@ -28,7 +28,6 @@ cdef enum:
     STRETCH = 1 << 12  # its sites fit the processor's cache, and few reads straddle two
     BATCH_BYTES = 1 << 20  # enough that Python's cost for each batch doesn't matter
     PREFETCH = 1 << 10  # bytes; a few records ahead
-    QUALITY_CAP = 40  # for a read's mean, since only some instruments state higher ones
 
 cdef Site site_layout
 cdef Event event_layout
@@ -194,17 +193,14 @@ cdef int advance(Walker self, int64_t limit) except -1 nogil:
 
 
 cdef int walk_stretch(Walker self) except -1 nogil:
-    cdef Py_ssize_t count = self.end - self.start, index, track, at = self.walked_range
+    cdef Py_ssize_t count = self.end - self.start, index, at = self.walked_range
     cdef Cursor cursor
-    cursor.primed = False
     self.window.cover(self.contig, self.start, self.end)
     self.first_site = self.sites.size // sizeof(Site)
     self.stretch = <Site*>extend_with_zeros(&self.sites, (count + 1) * sizeof(Site))
     self.sites.size -= sizeof(Site)
-    cdef Site* sites = self.stretch
-    cdef int64_t key = self.origin + self.start, first = 0, begin, end
-    for index in range(count):
-        sites[index].key = key + index
+    for index in range(0 if self.keeps_differences else count):
+        self.stretch[index].key = self.origin + self.start + index
     for index in range(self.held.count):
         cursor.held = &self.held.rows[index]
         __builtin_prefetch(self.held.stores[self.held.side].memory.data + cursor.held.offset + PREFETCH)
@@ -213,27 +209,21 @@ cdef int walk_stretch(Walker self) except -1 nogil:
                 at += 1
             cursor.range = at
             walk_read(self, &cursor, index)
-
-    # Depths were kept as differences, so that a read costs the same whatever its length.
-    cdef const uint8_t* codes = self.window.codes + (self.start - self.window.start)
-    cdef int32_t[12] depths  # from `context`, which is still 0, to `spliced`
-    cdef int32_t* tracks
-    memset(depths, 0, sizeof(depths))
-    at = self.walked_range
-    while first < count:  # a gap between ranges, then a range
-        begin, end = min(self.ranges[at, 0] - key, count), min(self.ranges[at, 1] - key, count)
-        for index in range(first, end):
-            tracks = &sites[index].context
-            for track in range(12):
-                depths[track] += tracks[track]
-            memcpy(tracks, depths, sizeof(depths))
-            if index < begin or codes[index] == BASE_N:
-                memset(tracks, 0, sizeof(depths))
-            tracks[0] = 25 * (25 * codes[index - 2] + 5 * codes[index - 1] + codes[index])
-            tracks[0] += 5 * codes[index + 1] + codes[index + 2]
-        first = end
-        at += 1
+    if not self.keeps_differences:
+        add_up(self.stretch, count, self.window.codes + (self.start - self.window.start))
     return self.take_sites(False)
+
+
+cdef void add_up(Site* sites, Py_ssize_t count, const uint8_t* codes) noexcept nogil:
+    """Depths were kept as differences, so that a read costs the same whatever its length."""
+    cdef int32_t[9] depths  # from `deleted` to `hidden`
+    cdef Py_ssize_t index, track
+    memset(depths, 0, sizeof(depths))
+    for index in range(count):
+        for track in range(9):
+            depths[track] += (&sites[index].deleted)[track]
+            (&sites[index].deleted)[track] = depths[track] * (codes[index] != BASE_N)
+        sites[index].context = context_at(codes + index)
 
 
 include "one_read.pxi"

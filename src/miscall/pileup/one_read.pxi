@@ -11,9 +11,9 @@ cdef inline int walk_read(Walker self, Cursor* at, Py_ssize_t number) except -1 
         parse(self.held.load(self.held.side, mate, 1), &at.mate)
         at.has_mate_run = first_run(&at.mate, &at.mate_run)
     at.event.molecule, at.event.group = at.held.molecule >> 32, at.held.group
-    at.event.tile, at.event.mapq = tile_key(read.name, read.name_length - 1), read.mapq
+    at.event.tile = tile_key(read.name, read.name_length - 1)
     at.event.reverse, at.event.second_read = at.held.reverse, read.flag & READ2 != 0
-    at.event.follows_mate, at.event.read_quality = 0 <= at.held.mate < number, 0
+    at.event.follows_mate = 0 <= at.held.mate < number
     # A coin decides which mate is hidden. Always the first would invent a strand bias.
     cdef bint is_later = at.event.follows_mate
     if at.held.start == mate.start:  # such mates come in either order, which must not matter
@@ -23,20 +23,25 @@ cdef inline int walk_read(Walker self, Cursor* at, Py_ssize_t number) except -1 
     if self.has_primers:
         find_primers(self, at, mate)
     self.take_read(at)
-    if self.has_primers:
-        return walk_amplicon(self, at)
 
-    cdef int64_t position = read.position
+    cdef int64_t position = read.position, start, stop, end
     cdef int32_t offset = 0, length, index, kind
     for index in range(read.cigar_length):
         kind, length = operation(read, index), operation_length(read, index)
         at.shift = offset - position
-        if is_aligned(kind):
-            walk_run(self, at, max(position, self.start), min(position + length, self.end))
-        elif length and INSERTION <= kind <= SOFT_CLIP:
-            if consumes_reference(kind):
-                add_gap_depth(self, at, kind, max(position, self.start), min(position + length, self.end))
-            add_gap_event(self, at, kind, position, length)
+        if length and INSERTION <= kind <= DELETION:
+            if not (self.has_primers and is_primed_indel(at, kind, position)):
+                add_indel(self, at, kind, position, length)
+        start, end = max(position, self.start), min(position + length, self.end)
+        while start < end and (is_aligned(kind) or kind == DELETION):
+            stop = next_change(at, start, end) if self.has_primers else end
+            if self.has_primers and is_primed(at, start):
+                pass
+            elif kind == DELETION:
+                walk_deletion(self, at, start, stop)
+            else:
+                walk_run(self, at, start, stop)
+            start = stop
         offset += length * consumes_read(kind)
         position += length * consumes_reference(kind)
     return 0
@@ -80,8 +85,6 @@ cdef inline int usable_calls(Walker self, const Cursor* at, int64_t position) no
 
 cdef inline int add_run(Walker self, Cursor* at, int64_t start, int64_t end, bint counts) except -1 nogil:
     """Bases that don't count are still compared, so that a wrong reference is noticed."""
-    if at.primed:
-        return add_primed(self, at, start, end) if counts else 0
     cdef int64_t position = next_difference(self.window, &at.read, start, end, at.shift)
     self.window.compared += end - start
     while position < end:
@@ -113,22 +116,22 @@ cdef inline int add_call(Walker self, Cursor* at, int kind, int64_t position, in
     if at.paired:
         event.mate_base = spelled_base(&at.mate, position + at.mate_shift, expected)
         event.mate_quality = at.mate.qualities[position + at.mate_shift]
-    if kind >= CALL:
-        event.read_quality = event.read_quality or mean_quality(&at.read, QUALITY_CAP)
-        if 0 <= following < at.read.length:
-            event.next_quality = at.read.qualities[following]
+    if kind == CALL and 0 <= following < at.read.length:
+        event.next_quality = at.read.qualities[following]
     return self.take(at, offset, event)
 
 
-cdef void add_gap_depth(Walker self, Cursor* at, int kind, int64_t start, int64_t end) noexcept nogil:
-    cdef int track = at.event.reverse if kind == DELETION else 2  # `spliced` follows `deleted`
-    if start < end:
-        (<int32_t*>self.stretch[start - self.start].deleted + track)[0] += 1
-        (<int32_t*>self.stretch[end - self.start].deleted + track)[0] -= 1
+cdef void walk_deletion(Walker self, Cursor* at, int64_t start, int64_t end) noexcept nogil:
+    cdef bint counts
+    while start < end:
+        counts = is_in_range(self, at, start)
+        self.stretch[start - self.start].deleted += counts
+        start = min(end, self.ranges[at.range, counts] - self.origin)
+        self.stretch[start - self.start].deleted -= counts
 
 
-cdef int add_gap_event(Walker self, Cursor* at, int kind, int64_t position, int length) except -1 nogil:
-    """An insertion, a deletion, an intron or a soft clip: kinds 1 to 4, as in the CIGAR."""
+cdef int add_indel(Walker self, Cursor* at, int kind, int64_t position, int length) except -1 nogil:
+    """Its kind is the same number in a CIGAR and in an Event."""
     cdef int64_t span = length * consumes_reference(kind), offset = position + at.shift, index
     cdef int64_t start = position - (position == at.held.end and not span)
     if not (self.kinds >> kind & 1 and self.start <= start < self.end and is_in_range(self, at, start)):
@@ -136,7 +139,7 @@ cdef int add_gap_event(Walker self, Cursor* at, int kind, int64_t position, int 
     cdef Event* event = place(self, at, kind, start, offset, length, length - span)
     for index in range(min(length - span, 16)):
         event.bases |= <uint32_t>(base_at(&at.read, offset + index) & 3) << 2 * index
-    if at.has_mate and kind != SOFT_CLIP:
+    if at.has_mate:
         event.mate_base = gap_in_mate(&at.mate, kind, position, length)
     event.hidden = event.mate_base != NO_MATE and at.hidden
     return self.take(at, offset, event)

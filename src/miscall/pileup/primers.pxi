@@ -94,38 +94,6 @@ cdef inline int64_t next_change(const Cursor* at, int64_t start, int64_t end) no
     return end
 
 
-cdef int walk_amplicon(Walker self, Cursor* at) except -1 nogil:
-    """As the loop of `walk_read`, with every operation cut at the primers."""
-    cdef int64_t position = at.read.position, start, stop, end
-    cdef int32_t offset = 0, length, index, kind
-    for index in range(at.read.cigar_length):
-        kind, length = operation(&at.read, index), operation_length(&at.read, index)
-        at.shift = offset - position
-        start, end = max(position, self.start), min(position + length, self.end)
-        while consumes_reference(kind) and start < end:
-            stop, at.primed = next_change(at, start, end), is_primed(at, start)
-            if is_aligned(kind):
-                walk_run(self, at, start, stop)
-            elif not at.primed:
-                add_gap_depth(self, at, kind, start, stop)
-            start = stop
-        if length and INSERTION <= kind <= SOFT_CLIP and not is_primed_gap(at, kind, position):
-            add_gap_event(self, at, kind, position, length)
-        offset += length * consumes_read(kind)
-        position += length * consumes_reference(kind)
-    return 0
-
-
-cdef inline bint is_primed_gap(const Cursor* at, int kind, int64_t position) noexcept nogil:
-    """A clip at a primer's inner edge is the trimmed primer; an insertion there is the sample's."""
-    if kind == SOFT_CLIP:
-        return is_primed(at, position - 1) or is_primed(at, position)
-    return is_primed(at, position) and (kind != INSERTION or is_primed(at, position - 1))
-
-
-cdef int add_primed(Walker self, Cursor* at, int64_t start, int64_t end) except -1 nogil:
-    cdef int64_t position = start + <int64_t>(-(at.held.draw + start + at.shift) & (self.stride - 1))
-    while self.kinds >> PRIMED & 1 and position < end:
-        add_call(self, at, PRIMED, position, 1)
-        position += self.stride
-    return 0
+cdef inline bint is_primed_indel(const Cursor* at, int kind, int64_t position) noexcept nogil:
+    """An insertion at a primer's inner edge is the sample's."""
+    return is_primed(at, position) and (kind == DELETION or is_primed(at, position - 1))

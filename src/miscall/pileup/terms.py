@@ -10,9 +10,9 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-Kind = IntEnum("Kind", "SUBSTITUTION INSERTION DELETION INTRON CLIP RUN CALL PRIMED", start=0)
+Kind = IntEnum("Kind", "SUBSTITUTION INSERTION DELETION RUN CALL", start=0)
 NO_MATE = 7  # in place of the mate's base
-SAME_GAP, NO_GAP = 5, 6  # the same, where the event is an indel or an intron
+SAME_GAP, NO_GAP = 5, 6  # the same, where the event is an indel
 
 GOOD_QUALITY = 20  # callers commonly ignore what is below it
 CONFIDENT_QUALITY = 30  # from here on, fewer errors are the instrument's than the library's

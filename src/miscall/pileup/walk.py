@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from miscall.alignments import AlignmentReader, ReadFilter
 from miscall.alignments._window import ReferenceWindow
@@ -99,11 +100,14 @@ class Pileup:
                 if failed.is_set():
                     return []
                 records = groups.list_records(chunk)
-                if sample_of and (new := list(numbers)[len(owners) :]):
+                if not sample_of:
+                    walkers[""].feed(chunk, records)
+                    continue
+                if new := list(numbers)[len(owners) :]:
                     owners = np.r_[owners, [walker_for(sample_of.get(n, others)) for n in new]]
-                for index, walker in enumerate(walkers.values()):
-                    is_own = owners[records[:, 1]] == index if sample_of else slice(None)
-                    walker.feed(chunk, records[is_own])
+                shares = _shared_out(records, owners[records[:, 1]], len(walkers))
+                for walker, share in zip(walkers.values(), shares, strict=True):
+                    walker.feed(chunk, share)
             for walker in walkers.values():
                 walker.finish()
             return list(walkers.values())
@@ -139,3 +143,12 @@ class Pileup:
         chunks = self.reader.sorted_chunks(ranges)
         ahead = self.threads > 1 and is_alone and self.reader.is_file
         return read_ahead(chunks) if ahead else chunks
+
+
+def _shared_out(
+    records: NDArray[np.int32], owners: Integers, count: int
+) -> list[NDArray[np.int32]]:
+    """The records of each owner from 0 on, in their order."""
+    order = np.argsort(owners, kind="stable")
+    starts, ordered = np.searchsorted(owners[order], np.arange(count + 1)).tolist(), records[order]
+    return [ordered[start:end] for start, end in pairwise(starts)]

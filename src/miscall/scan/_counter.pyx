@@ -11,8 +11,9 @@ from libc.stdlib cimport abs
 from libc.string cimport memcpy, memset
 
 from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release
+from miscall.alignments._window cimport context_at
 from miscall.alignments.record cimport (
-    PAIRED, QC_FAILED, READ2, REVERSE, SECONDARY, SUPPLEMENTARY, USED, Read, base_at, cycle_at,
+    BASE_N, PAIRED, QC_FAILED, READ2, REVERSE, SECONDARY, SUPPLEMENTARY, USED, Read, base_at, cycle_at,
     genome_key, has_ambiguous_bases, load_int32, reference_end, skip_reason,
 )
 from miscall.formats._survey cimport SHORTEST_POLY_G, Surveyor
@@ -90,7 +91,8 @@ cdef class SiteCounter(Walker):
         kinds = [Kind.SUBSTITUTION, Kind.INSERTION, Kind.DELETION, Kind.RUN]
         super().__init__(part, kinds + [Kind.CALL] * bool(trials))
         self.consumer, self.pair_trials, self.block_bytes = consumer, trials == "pairs", block_bytes
-        self.hashes_by_word, self.surveyor = True, Surveyor()
+        self.hashes_by_word = self.keeps_differences = True
+        self.surveyor = Surveyor()
         self.library_names = sorted({"", *libraries.values()})
         self.libraries = libraries if len(self.library_names) <= LIBRARIES else {}
 
@@ -272,7 +274,6 @@ cdef class SiteCounter(Walker):
         if count:
             list_repeats(self, count)
             self.add_to_block(count)
-            self.add_balance(count)
         self.sites.size = self.waiting.size = self.first_rows.size = 0
         if last or self.block_sites.size + self.block_calls.size > self.block_bytes:
             with gil:
@@ -291,26 +292,32 @@ cdef class SiteCounter(Walker):
         cdef const rows.Site* walked = <rows.Site*>self.sites.data
         cdef const uint8_t* codes = self.window.codes + (self.start - self.window.start)
         cdef int32_t row = 0, contig = self.contig, start = self.start, forward, reverse
+        cdef uint32_t[4] depths = [0, 0, 0, 0], hidden = [0, 0, 0, 0]  # as in rows.Site
         cdef int64_t* by_strand
         cdef int cell
         for index in range(listed):
             first_rows[waiting[index].site] += 1
         for index in range(count):
-            forward = walked.calls[0][0] + walked.calls[0][1]
-            reverse = walked.calls[1][0] + walked.calls[1][1]
-            if forward | reverse:
-                by_strand = self.sums.contexts[25 * codes[index - 1] + 5 * codes[index] + codes[index + 1]]
-                for cell in range(4):
-                    by_strand[cell] += (<const uint32_t*>walked.calls)[cell]
-                site.contig, site.position, site.context = contig, start + index, walked.context
-                site.calls[0], site.calls[1] = forward, reverse
-                site.pairs = walked.hidden[0][0] + walked.hidden[0][1] + walked.hidden[1][0] + walked.hidden[1][1]
-                site.listed, first_rows[index] = first_rows[index], row
-                row += site.listed
-                site += 1
-            else:
+            for cell in range(4):
+                depths[cell] += (<const uint32_t*>walked[index].calls)[cell]
+                hidden[cell] += (<const uint32_t*>walked[index].hidden)[cell]
+            forward, reverse = depths[0] + depths[1], depths[2] + depths[3]
+            if not forward | reverse or codes[index] == BASE_N:
                 first_rows[index] = -1
-            walked += 1
+                continue
+            by_strand = self.sums.contexts[25 * codes[index - 1] + 5 * codes[index] + codes[index + 1]]
+            for cell in range(4):
+                by_strand[cell] += depths[cell]
+            site.contig, site.position, site.context = contig, start + index, context_at(codes + index)
+            site.calls[0], site.calls[1] = forward, reverse
+            site.pairs = hidden[0] + hidden[1] + hidden[2] + hidden[3]
+            site.listed, first_rows[index] = first_rows[index], row
+            row += site.listed
+            site += 1
+            if (start + index) & (BALANCE_STRIDE - 1) == 0:
+                self.add_balance(
+                    depths[0] + depths[2] - hidden[0] - hidden[2], depths[1] + depths[3] - hidden[1] - hidden[3]
+                )
         for index in range(listed):
             if first_rows[waiting[index].site] >= 0:
                 calls[first_rows[waiting[index].site]] = waiting[index].call
@@ -319,22 +326,11 @@ cdef class SiteCounter(Walker):
         self.block_calls.size = <char*>(calls + row) - <char*>self.block_calls.data
         return 0
 
-    cdef void add_balance(self, Py_ssize_t count) noexcept nogil:
+    cdef inline void add_balance(self, int64_t top, int64_t bottom) noexcept nogil:
         """Two molecules of a site are from opposite strands half of the time, unless it is stranded."""
-        cdef Py_ssize_t index
-        cdef int64_t[2] molecules
-        cdef const rows.Site* site
-        cdef int strand
-        for index from -self.start & (BALANCE_STRIDE - 1) <= index < count by BALANCE_STRIDE:
-            site = <rows.Site*>self.sites.data + index
-            for strand in range(2):
-                molecules[strand] = site.calls[0][strand] - site.hidden[0][strand]
-                molecules[strand] += site.calls[1][strand] - site.hidden[1][strand]
-            if molecules[0] + molecules[1] > 1:
-                self.sums.balance[0] += molecules[0] + molecules[1]
-                self.sums.balance[1] += <int64_t>(
-                    4.0 * molecules[0] * molecules[1] / (molecules[0] + molecules[1] - 1) + 0.5
-                )
+        if top + bottom > 1:
+            self.sums.balance[0] += top + bottom
+            self.sums.balance[1] += <int64_t>(4.0 * top * bottom / (top + bottom - 1) + 0.5)
 
 
 cdef inline int last_cycle(const Read* read) noexcept nogil:

@@ -94,7 +94,7 @@ class Scanner:
                 raise source.wrong_kind("reads (SAM, BAM, CRAM or paired FASTQ) or saved counts")
             if self.reference is None:
                 raise UsageError("reads need their reference: -r/--reference")
-            with AlignmentReader(source, self.reference) as reader:
+            with AlignmentReader(source, self.reference, restores_md=False) as reader:
                 primers = self.primers.locate(reader, self.reference) if self.primers else None
                 pileup = Pileup(
                     reader, self.reference, self.read_filter, threads=self.threads, primers=primers
