@@ -82,6 +82,7 @@ WEIGHTS = np.dtype(
         ("support", "f4", SHARES.shape),
         ("rivals", "f4", (1 + 2 * len(CAUSES),)),
         ("lookalikes", "f4", _BY_CAUSE),
+        ("share", "f4"),
     ]
 )
 
@@ -101,7 +102,7 @@ class Judge:
 
     def decide(self, rows: Records, posterior: Posterior) -> None:
         """Fill in the verdicts of rows that have their counts."""
-        variant, noise, certain, doubtful = posterior
+        variant, noise, certain, doubtful, _ = posterior
         weights, is_blamed = certain + doubtful, is_error(posterior, self.threshold)
         rows["posterior"], rows["false_chance"] = variant, noise + weights.sum(axis=0)
         rows["noise"], rows["weights"] = noise, weights.T

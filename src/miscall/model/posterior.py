@@ -17,6 +17,8 @@ _MOST_BLAME = 0.8  # a way that explains this share of an allele's molecules get
 _SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of a cause
 # A variant's fraction in one library, given the sample's. Few templates make them differ much.
 _BETWEEN_LIBRARIES = 0.95 * bell(SHARES, 0.4) + 0.05 * bell(SHARES, 1)
+_LEAST_PRIOR = 1.5e-5  # of a variant at each fraction, when an allele is about to be filtered
+_NEARLY_ALL = 0.7  # a variant that makes this much of an allele's molecules counts in full
 _REPEATED = 1000  # a cause that struck a site in one library is so much likelier to in the next
 
 
@@ -28,6 +30,7 @@ class Weights:
     support: Floats  # its log likelihood, against the noise and the causes that are no lookalikes
     rivals: Floats  # their shares: noise, the causes' ways that filter, and their other ways
     lookalikes: Floats  # by cause: the odds against a variant
+    share: Floats  # of the molecules, that show the allele
 
 
 def weigh(explanations: Explanations, priors: Tables) -> Weights:
@@ -69,44 +72,60 @@ def weigh(explanations: Explanations, priors: Tables) -> Weights:
     lookalikes = np.zeros(named.shape[1:])
     for cause, odds in explanations.lookalikes.items():
         lookalikes[every_cause.index(cause)] = (by_fraction * odds).sum(axis=1)
-    return Weights(prior, support, np.vstack((noise, *named)) / others, lookalikes)
+    share = scene.showing / (scene.showing + scene.lacking).clip(1e-9)
+    return Weights(prior, support, np.vstack((noise, *named)) / others, lookalikes, share)
 
 
 class Posterior(NamedTuple):
-    """For each allele, chances that sum to 1."""
+    """For each allele, chances that sum to 1, and one more beside them."""
 
     variant: Floats
     noise: Floats
     certain: Floats  # by cause and allele
     doubtful: Floats  # likewise, in the ways that never filter
+    at_stake: Floats  # the chance of a variant that filtering the allele would lose
 
 
 def posterior(libraries: Sequence[Weights]) -> Posterior:
     """Of one library, or of replicates, in which a variant has about one fraction."""
     first, count = libraries[0], len(causes())
     if len(libraries) == 1:
-        log_odds, rivals = log_mix(first.support, first.prior), first.rivals
-        log_rivals, lookalikes = np.zeros(len(log_odds)), first.lookalikes
+        support, rivals, lookalikes = first.support, first.rivals, first.lookalikes
+        log_rivals = np.zeros(len(support))
     else:
-        log_odds, log_rivals, rivals, lookalikes = _join(libraries)
+        support, log_rivals, rivals, lookalikes = _join(libraries)
+    prior = np.mean([library.prior for library in libraries], axis=0)
+    log_odds = log_mix(support, prior)
     top = np.maximum(log_odds, log_rivals)
     variant, masses = np.exp(log_odds - top), rivals * np.exp(log_rivals - top)
     masses[1 : 1 + count] += lookalikes * variant
     total = variant + masses.sum(axis=0)
     masses /= total
-    return Posterior(variant / total, masses[0], masses[1 : 1 + count], masses[1 + count :])
+    share = np.mean([library.share for library in libraries], axis=0)
+    at_stake = np.exp(log_mix(support, _worth_keeping(prior, share)) - top) / total
+    named = masses[1 : 1 + count], masses[1 + count :]
+    return Posterior(variant / total, masses[0], *named, at_stake)
+
+
+def _worth_keeping(prior: Floats, share: Floats) -> Floats:
+    """The prior of the variants that we must not lose, by allele and fraction.
+
+    A sample's only minor variant is as precious as one among thousands. But one that is far rarer
+    than the allele's molecules, and hides beneath their cause, is not what was listed.
+    """
+    made = np.outer(SHARES, 1 / (_NEARLY_ALL * share.clip(1e-9))).T.clip(max=1)
+    return np.asarray((prior + _LEAST_PRIOR) * made**4)
 
 
 def _join(libraries: Sequence[Weights]) -> tuple[Floats, Floats, Floats, Floats]:
-    """The log odds of a variant and of its rivals, the rivals' shares, and the lookalikes."""
-    prior = np.mean([library.prior for library in libraries], axis=0)
-    shared = np.zeros(prior.shape)
+    """The support for each fraction, the rivals' log odds and shares, and the lookalikes."""
+    shared = np.zeros(libraries[0].prior.shape)
     for library in libraries:
         top = library.support.max(axis=1, keepdims=True)
         shared += top + np.log(np.exp(library.support - top) @ _BETWEEN_LIBRARIES.T + 1e-300)
     alone = np.array([log_mix(library.support, library.prior) for library in libraries])
     # The library that speaks most for the allele has the say on what else it could be.
-    speaker, alleles = alone.argmax(axis=0), np.arange(len(prior))
+    speaker, alleles = alone.argmax(axis=0), np.arange(len(shared))
     rivals = np.array([library.rivals for library in libraries])
     lookalikes = np.array([library.lookalikes for library in libraries])[speaker, :, alleles].T
     with np.errstate(divide="ignore"):
@@ -117,4 +136,4 @@ def _join(libraries: Sequence[Weights]) -> tuple[Floats, Floats, Floats, Floats]
         if (log_odds := cause.across_replicates(alone)) is not None:
             logs[number] = log_odds
     log_rivals = np.logaddexp.reduce(logs)
-    return log_mix(shared, prior), log_rivals, np.exp(logs - log_rivals), lookalikes
+    return shared, log_rivals, np.exp(logs - log_rivals), lookalikes

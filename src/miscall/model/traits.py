@@ -8,6 +8,8 @@ import numpy as np
 from miscall.model import library
 from miscall.model.survey import Survey
 
+# By quality: 1 up to Q13, and a tenth with each 10 more.
+POORNESS = np.minimum(10 ** (-np.arange(256) / 10) / 0.05, 1).astype(np.float32)
 _DEPTHS = np.linspace(0.025, 0.975, 20)
 _TELLING_DEPTH = 30  # a deeper site weighs no more, so that one locus can't speak for the run
 _STRETCH_SHIFT = 8
@@ -21,6 +23,7 @@ class Traits:
     depths: tuple[float, ...] = (0.0,)  # of the covered sites, at equal steps of rank
     top_mapq: int = 60  # on its aligner's scale
     divergence: float = 0.0  # minor alleles for each base, at a typical place
+    poor_calls: float = 0.05  # the mean of POORNESS
 
     @classmethod
     def measure(cls, survey: Survey) -> Self:
@@ -38,12 +41,15 @@ class Traits:
         is_minor = (good >= np.maximum(_ALLELE_MOLECULES, low * depth)) & (showing < high * depth)
         stretches, stretch = np.unique(piles.keys >> _STRETCH_SHIFT, return_inverse=True)
         alleles = np.bincount(stretch, survey.weights * is_minor, len(stretches))
+        is_read = piles["calls"] != 0
+        poorness, readings = POORNESS[piles["quality"]] * is_read, is_read.sum(axis=0).clip(1)
         return cls(
             library.is_stranded(balance),
             int((survey.weights * molecules)[~piles.is_indel].sum() / 3),
             tuple(_ranked(molecules[is_site], _DEPTHS).tolist()),
             int(_ranked(piles["mapq"], np.array([0.9]))[0]),
             float(_ranked(alleles[stretch[is_site]], np.array([0.5]))[0]) / (1 << _STRETCH_SHIFT),
+            float(np.mean(piles.mean(poorness.sum(axis=0) / readings, readings > 0)[is_site])),
         )
 
     @property

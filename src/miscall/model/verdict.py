@@ -12,6 +12,6 @@ COST_OF_A_LOST_VARIANT = 100
 
 def is_error(posterior: Posterior, threshold: float = 0.5) -> Mask:
     """Whether named causes outweigh both the noise and a variant."""
-    blamed, spared = posterior.certain.sum(axis=0), COST_OF_A_LOST_VARIANT * posterior.variant
+    blamed, spared = posterior.certain.sum(axis=0), COST_OF_A_LOST_VARIANT * posterior.at_stake
     is_named = blamed > posterior.noise + posterior.doubtful.sum(axis=0)
     return np.asarray(is_named & ((1 - threshold) * spared < threshold * blamed))

@@ -9,7 +9,8 @@ from miscall.model.scene import Scene
 from miscall.molecules.terms import Mark
 
 _FOLDED_END = 40  # bases
-_UNMARKED = 0.1  # a misread base, or a short stem, hides the mark
+# How much likelier a fold is than a variant's molecule to have the mark, and to lack it.
+_MARKED, _UNMARKED = 30, 0.1
 
 
 class Hairpin(Cause):
@@ -21,8 +22,10 @@ class Hairpin(Cause):
         piles = scene.piles
         is_marked = piles.has(Mark.HAIRPIN)
         could_fold = np.minimum(*piles["flanks"]) < _FOLDED_END
-        reach = np.maximum(is_marked, np.float32(_UNMARKED) * could_fold)
-        yield Way("folds", reach, {0.5: 3e-5}, (piles.total(is_marked) > 0) * 1.0)
+        reach = is_marked | could_fold
+        gain = np.where(is_marked[scene.shown], _MARKED, _UNMARKED) * scene.shown_ratio
+        odds = (piles.total(is_marked) > 0) * 1.0
+        yield Way("folds", reach, {0.02: 1e-4, 0.2: 1e-4}, odds, gain=gain * reach[scene.shown])
 
     def split(self, scene: Scene) -> Split:
         return Split(scene.piles.has(Mark.HAIRPIN))

@@ -8,11 +8,9 @@ import numpy as np
 from miscall.model.background import STATED
 from miscall.model.cause import Cause, Evidence, Split, Way
 from miscall.model.scene import Scene
+from miscall.model.traits import POORNESS
 from miscall.pileup.terms import CONFIDENT_QUALITY, GOOD_QUALITY, Floats
 
-_POOR = np.minimum(STATED / 0.05, 1).astype(
-    np.float32
-)  # 1 up to Q13, and a tenth with each 10 more
 _LISTED, _LISTED_AMOUNT = 3, 0.4  # the odds that a panel's site errs in this sample too
 _TRACE = 0.01  # of one direction's errors, in the other
 
@@ -30,7 +28,7 @@ class Instrument(Cause):
     def ways(self, scene: Scene) -> Iterator[Way]:
         piles = scene.piles
         is_read = (piles["calls"] != 0) & scene.is_sampled
-        poor = _POOR.take(piles["quality"]) * is_read
+        poor = POORNESS.take(piles["quality"]) * is_read
         middling, any_call = np.sqrt(poor), is_read.astype(np.float32)
         doubt = scene.has_templates
 
@@ -39,12 +37,16 @@ class Instrument(Cause):
             gain = (shown * scene.shown_direction_ratio).sum(axis=0)
             return Way(name, by_direction.sum(axis=0).clip(max=1), usual, gain=gain, **more)
 
-        yield way("poor calls", poor / 2, {0.2: 1e-3, 0.7: 1e-4})
+        counts = np.array([(piles.total(poor[at]), piles.total(is_read[at])) for at in range(2)])
+        odds = _odds_by_qualities(*counts.sum(axis=0), scene.traits.poor_calls)
+        yield way("poor calls", poor / 2, {0.2: 1e-3, 0.7: 1e-4}, odds=odds)
         for direction, before in enumerate(piles.neighbours(-1)):
             change = (piles.changes, 15 - piles.changes)[direction]
             kinds = np.where(piles.is_indel, 0, 4 * change + before), 64
             side = np.roll(np.array([[1], [_TRACE]], np.float32), direction)
-            yield way("poor calls one way", poor * side, {0.2: 1e-3, 0.7: 2e-4}, kinds=kinds)
+            odds = _odds_by_qualities(*counts[direction], scene.traits.poor_calls)
+            usual = {0.2: 1e-3, 0.7: 2e-4}
+            yield way("poor calls one way", poor * side, usual, odds=odds, kinds=kinds)
             yield way(
                 "most calls one way",
                 middling * side,
@@ -78,6 +80,11 @@ class Instrument(Cause):
     def sentence(self, evidence: Evidence) -> str:
         mates = f"; the mate reads otherwise in {evidence.figure:,.0f}" * bool(evidence.figure)
         return f"{evidence.where}{mates}."
+
+
+def _odds_by_qualities(poor: Floats, calls: Floats, usual: float) -> Floats:
+    """A site is the likelier to err, by the square, the more of its base calls are poor."""
+    return np.asarray((poor + 1) * (poor + 2) / 2 / (1 + usual * calls) ** 2)
 
 
 CAUSE = Instrument()
