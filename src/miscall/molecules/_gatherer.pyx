@@ -9,7 +9,7 @@ from libc.string cimport memset
 
 from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
 from miscall.alignments.record cimport *
-from miscall.molecules.breaks cimport Break, fits_break, forget_if_straight, note_breaks
+from miscall.molecules.breaks cimport LONGEST_LAID_END, Break, fits_break, forget_if_straight, note_breaks
 from miscall.molecules.placed cimport *
 from miscall.molecules.readings cimport *
 from miscall.molecules.rows cimport *
@@ -27,6 +27,10 @@ cdef enum:
     BATCH_BYTES = 1 << 21
 
 cdef int GOOD_QUALITY = _GOOD_QUALITY, LONGEST_ALLELE = terms.LONGEST_ALLELE
+
+cdef struct Near:  # a held read within OVERHANG of the site, small enough to pass over quickly
+    int32_t index, start, end
+    bint is_straight  # it has one operation, so no gap and no clip
 
 cdef Query query_layout
 cdef Allele allele_layout
@@ -125,7 +129,8 @@ cdef class Gatherer(Walker):
         """Answer the queries before `limit`, which no later read reaches."""
         cdef Py_ssize_t waiting = 0, index, kept
         cdef int64_t position
-        cdef int32_t* near
+        cdef Near* near
+        cdef Held* held
         self.held.pair()
         self.placed.size = self.differences.size = self.near.size = 0
         cdef Placed* placed = <Placed*>extend(&self.placed, self.held.count * sizeof(Placed))
@@ -133,13 +138,16 @@ cdef class Gatherer(Walker):
             position = self.queries[self.coming].key - self.origin
             while waiting < self.held.count and self.held.rows[waiting].start <= position + OVERHANG:
                 placed[waiting].is_ready = False
-                (<int32_t*>extend(&self.near, 4))[0] = waiting
+                held = &self.held.rows[waiting]
+                (<Near*>extend(&self.near, sizeof(Near)))[0] = Near(
+                    waiting, held.start, held.end, load_uint16(self.record_of(held) + 16) == 1
+                )
                 waiting += 1
-            near, kept = <int32_t*>self.near.data, 0
-            for index in range(self.near.size // 4):
+            near, kept = <Near*>self.near.data, 0
+            for index in range(self.near.size // sizeof(Near)):
                 near[kept] = near[index]
-                kept += self.held.rows[near[index]].end >= position - OVERHANG
-            self.near.size = 4 * kept
+                kept += near[kept].end >= position - OVERHANG
+            self.near.size = kept * sizeof(Near)
             if kept and position >= 0:
                 self.window.cover(self.contig, position - 2 * LONGEST_ALLELE, position + 2 * LONGEST_ALLELE)
                 self.gather(position)
@@ -147,18 +155,23 @@ cdef class Gatherer(Walker):
         self.held.retire(limit if limit == INT32_MAX else limit - OVERHANG - 1)
         return 0
 
-    cdef Placed* ready(self, Py_ssize_t index) except NULL nogil:
+    cdef inline Placed* ready(self, Py_ssize_t index) noexcept nogil:
         cdef Placed* placed = <Placed*>self.placed.data + index
-        cdef Held* held = &self.held.rows[index]
         if not placed.is_ready:
-            parse(self.held.load(self.held.side, held, 0), &placed.read)
-            placed.start, placed.end, placed.is_used = held.start, held.end, held.group == USED
-            restore_qualities(&placed.read)
-            prepare(placed, self.window, held.molecule)
-            placed.has_lost_qualities |= self.discarded and not find_tag(&placed.read, b"OQ")
-            if self.has_primers:
-                self.between_primers(&placed.read, held, placed.insert)
+            self.place(placed, &self.held.rows[index])
         return placed
+
+    cdef void place(self, Placed* placed, const Held* held) noexcept nogil:
+        parse(self.record_of(held), &placed.read)
+        placed.start, placed.end, placed.is_used = held.start, held.end, held.group == USED
+        restore_qualities(&placed.read)
+        prepare(placed, self.window, held.molecule)
+        placed.has_lost_qualities |= self.discarded and not find_tag(&placed.read, b"OQ")
+        if self.has_primers:
+            self.between_primers(&placed.read, held, placed.insert)
+
+    cdef inline uint8_t* record_of(self, const Held* held) noexcept nogil:
+        return self.held.stores[self.held.side].memory.data + held.offset
 
     cdef inline const Difference* differences_of(self, Placed* placed, int64_t site) except NULL nogil:
         list_differences(placed, self.window, site, &self.differences)
@@ -194,8 +207,8 @@ cdef class Gatherer(Walker):
         cdef int base, best = 0, offset
         cdef Placed* placed
         cdef Py_ssize_t index
-        for index in range(self.near.size // 4):
-            placed = self.ready((<int32_t*>self.near.data)[index])
+        for index in range(self.near.size // sizeof(Near)):
+            placed = self.ready((<Near*>self.near.data)[index].index)
             offset = offset_at(placed, position)
             if offset >= 0 and placed.is_used and placed.read.qualities[offset] >= self.rules.min_baseq:
                 counts[base_at(&placed.read, offset)] += 1
@@ -206,22 +219,19 @@ cdef class Gatherer(Walker):
 
     cdef int read_all(self, const Change* change, Allele* allele) except -1 nogil:
         """List the readings of the reads that say something."""
-        cdef Py_ssize_t at, index
+        cdef Py_ssize_t at
+        cdef const Near* near
         cdef Held* held
         cdef Placed* placed
         cdef Placed* mate
         cdef Reading reading
         cdef Told* told
         self.readings.size = 0
-        for at in range(self.near.size // 4):
-            index = (<int32_t*>self.near.data)[at]
-            held = &self.held.rows[index]
-            # Only a clip reaches beyond the alignment, and then the record has several operations.
-            if (held.start > change.end or held.end < change.start) and (
-                load_uint16(self.held.stores[self.held.side].memory.data + held.offset + 16) == 1
-            ):
+        for at in range(self.near.size // sizeof(Near)):
+            near = <Near*>self.near.data + at
+            if near.is_straight and (near.start > change.end or near.end < change.start):
                 continue
-            placed = self.ready(index)
+            placed, held = self.ready(near.index), &self.held.rows[near.index]
             if placed.start - (placed.first - placed.low) > change.end or (
                 placed.end + (placed.high - 1 - placed.last) < change.start
             ):
@@ -248,7 +258,7 @@ cdef class Gatherer(Walker):
                 told.marks |= PRIMED
         return 0
 
-    cdef Placed* mate_near(self, Py_ssize_t index, int64_t position) except? NULL nogil:
+    cdef inline Placed* mate_near(self, Py_ssize_t index, int64_t position) noexcept nogil:
         """Whether one further off is held depends on the other queries, so it must not count."""
         cdef Held* mate = &self.held.rows[index]
         return self.ready(index) if mate.start <= position + OVERHANG and mate.end >= position - OVERHANG else NULL

@@ -281,12 +281,13 @@ cdef int mark_substitutions(
     cdef Py_ssize_t index, showing = 0, inner = 0
     cdef const Told* chief
     cdef Placed* placed
-    cdef int kind, number
+    cdef const Near* near
+    cdef int kind
     memset(breaks, 0, sizeof(breaks))
-    for index in range(self.near.size // 4):
-        number = (<int32_t*>self.near.data)[index]
-        if load_uint16(self.held.stores[self.held.side].memory.data + self.held.rows[number].offset + 16) > 1:
-            note_breaks(self.ready(number), site, base, breaks)
+    for index in range(self.near.size // sizeof(Near)):
+        near = <Near*>self.near.data + index
+        if not near.is_straight and near.start - LONGEST_LAID_END - 1 <= site <= near.end + LONGEST_LAID_END:
+            note_breaks(self.ready(near.index), site, base, breaks)
     for kind in range(4):
         forget_if_straight(&breaks[kind], self.window, 1 if kind < 2 else -1)
     for index in range(count):

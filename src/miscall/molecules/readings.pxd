@@ -23,6 +23,10 @@ cdef struct Reading:
     int shows, quality
     int32_t[2] offsets  # in SEQ, of the first and the last base that tell
 
+cdef struct Fit:  # of some bases, of which those at either end may be clipped
+    int open  # with the last one aligned
+    int best  # with at least that one clipped
+
 cdef struct Change:  # an allele on the current contig
     int64_t position
     int32_t removed, added
@@ -266,9 +270,13 @@ cdef inline int _better_sequence(
     cdef int64_t high = min(placed.high, max(change.end + right_shift, change.start + shift[0] + gain) + LAID)
     if low >= high:
         return NOTHING
-    cdef int without = _best_stretch(placed, window, NULL, low, high, shift[0])
-    cdef int by_left = _best_stretch(placed, window, change, low, high, shift[0])
-    cdef int by_right = _best_stretch(placed, window, change, low, high, right_shift - gain)
+    cdef int64_t fork = min(max(change.position + shift[0], low), high)
+    cdef Fit empty = Fit(0, -2 * CLIP_COST)
+    cdef Fit flank = _along_reference(empty, &placed.read, window, low, fork, shift[0])
+    cdef Fit straight = _along_reference(flank, &placed.read, window, fork, high, shift[0])
+    cdef int without = max(straight.best, straight.open), hopeless = without - CLEAR_FIT
+    cdef int by_left = _along_change(flank, &placed.read, window, change, fork, high, shift[0], hopeless)
+    cdef int by_right = _along_change(empty, &placed.read, window, change, low, high, right_shift - gain, hopeless)
     if abs(max(by_left, by_right) - without) < CLEAR_FIT:
         return NOTHING
     if max(by_left, by_right) < without:
@@ -293,14 +301,27 @@ cdef inline bint _tells_length(
     return True
 
 
-cdef inline int _best_stretch(
-    const Placed* placed, ReferenceWindow window, const Change* change, int64_t low, int64_t high, int64_t shift
+cdef inline Fit _extended(Fit fit, int base_fit) noexcept nogil:
+    return Fit(max(fit.open + base_fit, -CLIP_COST), max(fit.best, fit.open - CLIP_COST))
+
+
+cdef inline Fit _along_reference(
+    Fit fit, const Read* read, ReferenceWindow window, int64_t low, int64_t high, int64_t shift
 ) noexcept nogil:
-    """The best fit of the bases from `low` to `high`, of which those at either end may be clipped."""
-    cdef int fit = 0, best = -2 * CLIP_COST, expected
     cdef int64_t offset
     for offset in range(low, high):
-        best = max(best, fit - CLIP_COST)
-        expected = _changed_base(change, window, offset - shift) if change else code_at(window, offset - shift)
-        fit = max(fit + _base_fit(&placed.read, offset, expected), -CLIP_COST)
-    return max(best, fit)
+        fit = _extended(fit, _base_fit(read, offset, code_at(window, offset - shift)))
+    return fit
+
+
+cdef inline int _along_change(
+    Fit fit, const Read* read, ReferenceWindow window, const Change* change, int64_t low, int64_t high,
+    int64_t shift, int hopeless,
+) noexcept nogil:
+    """The best fit in the end. It gives up once that can't pass `hopeless`, as most reads soon show."""
+    cdef int64_t offset
+    for offset in range(low, high):
+        if max(fit.best, fit.open + MATCH_FIT * (high - offset)) <= hopeless:
+            return hopeless
+        fit = _extended(fit, _base_fit(read, offset, _changed_base(change, window, offset - shift)))
+    return max(fit.best, fit.open)
