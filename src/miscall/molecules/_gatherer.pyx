@@ -8,6 +8,7 @@ from libc.stdlib cimport abs
 from libc.string cimport memset
 
 from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
+from miscall.alignments._window cimport ReferenceWindow
 from miscall.alignments.record cimport *
 from miscall.molecules.breaks cimport LONGEST_LAID_END, Break, fits_break, forget_if_straight, note_breaks
 from miscall.molecules.placed cimport *
@@ -146,7 +147,7 @@ cdef class Gatherer(Walker):
             near, kept = <Near*>self.near.data, 0
             for index in range(self.near.size // sizeof(Near)):
                 near[kept] = near[index]
-                kept += near[kept].end >= position - OVERHANG
+                kept += near[index].end >= position - OVERHANG
             self.near.size = kept * sizeof(Near)
             if kept and position >= 0:
                 self.window.cover(self.contig, position - 2 * LONGEST_ALLELE, position + 2 * LONGEST_ALLELE)
@@ -248,7 +249,11 @@ cdef class Gatherer(Walker):
                 allele.unsure += reading.shows == THE_ALLELE and reading.quality >= GOOD_QUALITY
                 continue
             told = <Told*>extend(&self.readings, sizeof(Told))
-            told.reading, told.placed, told.marks = reading, placed, 0
+            told[0] = Told(
+                reading, placed, placed.molecule, placed.copies, 0,
+                UNSTATED_QUALITY if reading.quality == NO_QUALITY else max(reading.quality, 1),
+                held.reverse, strand_of(placed), placed.has_tag,
+            )
             mate = NULL
             if held.mate >= 0 and (reading.shows == THE_ALLELE or self.has_primers or placed.ends[1] - placed.ends[0] < placed.read.length):
                 mate = self.mate_near(held.mate, change.position)

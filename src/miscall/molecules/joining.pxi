@@ -2,8 +2,10 @@
 
 cdef extern from *:
     int __builtin_popcountll(uint64_t) nogil
+    void __builtin_prefetch(const void*) nogil
 
 cdef enum:
+    LOOK_AHEAD = 12  # readings
     UNSTATED_QUALITY = 30  # for reads that have none
     MOST_SHOWING = 48  # rows of each kind of molecule that shows the allele
     KINDS = 24
@@ -11,53 +13,81 @@ cdef enum:
     FOLDED_END = 40  # molecules fold back no further
     UMI_SLACK = 5  # bases by which the ends of one molecule's copies may differ
 
-cdef struct Told:
+cdef struct Told:  # it repeats what joining needs of the read, since a deep pile's reads fit no cache
     Reading reading
     Placed* placed
-    int marks
+    uint64_t molecule, copies
+    uint16_t marks
+    uint8_t quality, direction, strand, has_tag
 
 cdef struct Joined:
     int32_t votes[2]  # by direction: the qualities for the allele, less those against it
     const Told* best[2][2]  # by direction, against and for
     const Told* chief  # the reading that speaks for it
-    int marks, kind
+    uint64_t copies
+    uint32_t lot  # a random number
     float share  # of a molecule, if it is one of several copies
-    bint shows, has_row
+    uint16_t marks
+    uint8_t kind, shows
 
 
 cdef int join_molecules(Gatherer self, const Change* change, Allele* allele) except -1 nogil:
+    cdef Py_ssize_t count = join_readings(self), index, showing = 0, inner = 0
+    cdef Joined* joined = <Joined*>self.joined.data
+    count_molecules(joined, count, allele)
+    for index in range(count):
+        if joined[index].shows:
+            showing += 1
+            inner += not is_near_an_end(joined[index].chief)
+    cdef float independence = share_among_copies(self, joined, count, showing) if showing > 1 else 1
+    cdef Molecule* rows = choose_rows(self, joined, count, change, independence, &allele.rows)
+    compare_differences(self, joined, allele.rows, change, rows)
+    if not allele.length and allele.calls[0] + allele.calls[1]:
+        mark_breaks(self, joined, allele.rows, change.position, allele.base, rows)
+        # The search is slow, and pointless where many molecules show the base further in.
+        if 3 * inner <= showing + 3:
+            mark_hairpins(self.window, joined, allele.rows, change.position, rows)
+    return 0
+
+
+cdef Py_ssize_t join_readings(Gatherer self) except -1 nogil:
+    """Returns the number of molecules."""
     cdef Py_ssize_t readings = self.readings.size // sizeof(Told), count = 0, index
     cdef const Told* told = <Told*>self.readings.data
     cdef const Told** best
     cdef Joined* molecule
     cdef Slot* slot
-    cdef int direction, shows
+    cdef bint shows
     self.joined.size = 0
-    cdef Joined* joined = <Joined*>extend_with_zeros(&self.joined, readings * sizeof(Joined))
+    cdef Joined* joined = <Joined*>extend(&self.joined, readings * sizeof(Joined))
     empty_table(&self.table, readings)
     for index in range(readings):
-        slot = slot_for(&self.table, told.placed.molecule)
+        if index + LOOK_AHEAD < readings:
+            __builtin_prefetch(first_slot(&self.table, told[LOOK_AHEAD].molecule))
+        slot = slot_for(&self.table, told.molecule)
         if not slot.index:
+            memset(&joined[count], 0, sizeof(Joined))
             count = slot.index = count + 1
-        molecule = &joined[slot.index - 1]
-        direction, shows = told.placed.read.flag & REVERSE != 0, told.reading.shows == THE_ALLELE
-        molecule.votes[direction] += (2 * shows - 1) * stated_quality(told)
-        best = &molecule.best[direction][shows]
-        if not best[0] or stated_quality(told) > stated_quality(best[0]):
+        molecule, shows = &joined[slot.index - 1], told.reading.shows == THE_ALLELE
+        molecule.votes[told.direction] += (2 * shows - 1) * told.quality
+        best = &molecule.best[told.direction][shows]
+        if not best[0] or told.quality > best[0].quality:
             best[0] = told
         molecule.marks |= told.marks
         told += 1
-    count_molecules(joined, count, allele)
-    cdef float independence = share_among_copies(self, joined, count)
-    cdef Molecule* rows = choose_rows(self, joined, count, change, independence, &allele.rows)
-    compare_differences(self, joined, count, change, rows)
-    if not allele.length and allele.calls[0] + allele.calls[1]:
-        mark_substitutions(self, joined, count, change.position, allele.base, rows)
-    return 0
+    return count
 
 
-cdef inline int stated_quality(const Told* told) noexcept nogil:
-    return UNSTATED_QUALITY if told.reading.quality == NO_QUALITY else max(told.reading.quality, 1)
+cdef inline Slot* first_slot(const Buffer* table, uint64_t key) noexcept nogil:
+    return <Slot*>table.data + (key >> 1 & (table.size // sizeof(Slot) - 1))
+
+
+cdef inline Slot* known_slot(const Buffer* table, uint64_t key) noexcept nogil:
+    """As `slot_for`, but NULL for a new key."""
+    cdef uint64_t at = key
+    while first_slot(table, at).key and first_slot(table, at).key != key | 1:
+        at += 2
+    return first_slot(table, at) if first_slot(table, at).key else NULL
 
 
 cdef inline const Told* call_of(const Joined* molecule, int direction) noexcept nogil:
@@ -76,52 +106,45 @@ cdef void count_molecules(Joined* joined, Py_ssize_t count, Allele* allele) noex
         if calls[0] and calls[1]:
             direction = molecule.votes[1] > 0
             if (molecule.votes[0] > 0) == direction:
-                direction = calls[0].placed.molecule >> 20 & 1
+                direction = calls[0].molecule >> 20 & 1
         molecule.chief, molecule.shows, molecule.share = calls[direction], molecule.votes[direction] > 0, 1
-        molecule.kind = 8 * (2 if calls[0] and calls[1] else direction) + 4 * strand_of(molecule.chief.placed)
-        molecule.kind += 2 * (stated_quality(molecule.chief) >= GOOD_QUALITY) + molecule.shows
+        molecule.lot, molecule.copies = molecule.chief.molecule >> 32, molecule.chief.copies
+        molecule.kind = 8 * (2 if calls[0] and calls[1] else direction) + 4 * molecule.chief.strand
+        molecule.kind += 2 * (molecule.chief.quality >= GOOD_QUALITY) + molecule.shows
         if molecule.marks & PRIMED:
             continue
         allele.depth[direction] += 1
-        allele.tagged += molecule.chief.placed.has_tag
+        allele.tagged += molecule.chief.has_tag
         if molecule.shows:
             allele.calls[direction] += 1
-            allele.quality += stated_quality(molecule.chief)
+            allele.quality += molecule.chief.quality
             allele.confirmed += molecule.votes[1 - direction] > 0
             allele.contradicted += molecule.votes[1 - direction] < 0
         elif molecule.chief.reading.shows == THE_REFERENCE:
             references += 1
-            allele.reference_quality += stated_quality(molecule.chief)
+            allele.reference_quality += molecule.chief.quality
     allele.quality /= <float>(allele.calls[0] + allele.calls[1])
     allele.reference_quality /= <float>references
 
 
-cdef inline int strand_of(const Placed* placed) noexcept nogil:
-    return (placed.read.flag & REVERSE != 0) ^ (placed.read.flag & READ2 != 0)
-
-
-cdef inline uint64_t family_of(const Joined* molecule) noexcept nogil:
-    cdef const Placed* placed = molecule.chief.placed
-    return mix(mix(placed.ends[0]) ^ placed.ends[1] << 1 ^ strand_of(placed))
-
-
-cdef float share_among_copies(Gatherer self, Joined* joined, Py_ssize_t count) except -1 nogil:
+cdef float share_among_copies(Gatherer self, Joined* joined, Py_ssize_t count, Py_ssize_t showing) except -1 nogil:
     """Untagged reads with equal ends are copies if most agree. Returns the mean share of those that show it."""
-    cdef Py_ssize_t index, showing = 0
+    cdef Py_ssize_t index
     cdef float molecules = 0
     cdef Slot* family
+    empty_table(&self.table, min(4 * showing, count))
     for index in range(count):
-        showing += joined[index].shows
-    if showing < 2:
-        return 1
-    empty_table(&self.table, count)
+        if joined[index].shows:
+            slot_for(&self.table, joined[index].copies).counts[1] += 1
     for index in range(count):
-        slot_for(&self.table, family_of(&joined[index])).counts[joined[index].shows] += 1
+        family = known_slot(&self.table, joined[index].copies)
+        if family:
+            family.counts[0] += not joined[index].shows
     for index in range(count):
         if not joined[index].shows:
             continue
-        family = slot_for(&self.table, family_of(&joined[index]))
-        if not joined[index].chief.placed.has_tag and family.counts[1] >= 2 * family.counts[0]:
+        family = slot_for(&self.table, joined[index].copies)
+        if not joined[index].chief.has_tag and family.counts[1] >= 2 * family.counts[0]:
             joined[index].share = 1 / min(family.counts[1], COPIES_PER_MOLECULE)
         molecules += joined[index].share
     share_among_misread_tags(joined, count, showing)
@@ -135,8 +158,10 @@ cdef void share_among_misread_tags(Joined* joined, Py_ssize_t count, Py_ssize_t 
     cdef const Placed* theirs
     cdef uint64_t differing
     for index in range(count if showing <= KINDS * MOST_SHOWING else 0):
+        if not joined[index].shows:
+            continue
         ours = joined[index].chief.placed
-        for other in range(count if joined[index].shows and ours.tag else 0):
+        for other in range(count if ours.tag else 0):
             if other == index or not joined[other].shows:
                 continue
             theirs = joined[other].chief.placed
@@ -151,15 +176,15 @@ cdef void share_among_misread_tags(Joined* joined, Py_ssize_t count, Py_ssize_t 
 
 cdef inline int64_t rank_of(const Joined* molecule) noexcept nogil:
     """By the size of its family, and then by lot."""
-    return (<int64_t>(molecule.votes[0] + molecule.votes[1]) << 32) + <int64_t>(molecule.chief.placed.molecule >> 32)
+    return (<int64_t>(molecule.votes[0] + molecule.votes[1]) << 32) + molecule.lot
 
 
 cdef Molecule* choose_rows(
     Gatherer self, Joined* joined, Py_ssize_t count, const Change* change, float independence, int32_t* chosen
 ) except NULL nogil:
-    """In a deep pile, a draw of each kind of molecule stands for all of that kind."""
+    """In a deep pile, a draw of each kind of molecule stands for all of that kind. Only those stay in `joined`."""
     cdef int32_t[KINDS] present, drawn
-    cdef Py_ssize_t index
+    cdef Py_ssize_t index, kept = 0
     cdef Joined* molecule
     memset(present, 0, sizeof(present))
     memset(drawn, 0, sizeof(drawn))
@@ -167,19 +192,16 @@ cdef Molecule* choose_rows(
         present[joined[index].kind] += 1
     for index in range(count):
         molecule = &joined[index]
-        molecule.has_row = (molecule.chief.placed.molecule >> 32) * present[molecule.kind] < (
-            <uint64_t>(MOST_SHOWING if molecule.shows else self.most) << 32
-        )
-        drawn[molecule.kind] += molecule.has_row
-        chosen[0] += molecule.has_row
-    cdef Molecule* rows = <Molecule*>extend_with_zeros(&self.molecules, chosen[0] * sizeof(Molecule))
-    cdef Molecule* row = rows
-    for index in range(count):
+        if <uint64_t>molecule.lot * present[molecule.kind] < <uint64_t>(MOST_SHOWING if molecule.shows else self.most) << 32:
+            drawn[molecule.kind] += 1
+            joined[kept] = molecule[0]
+            kept += 1
+    chosen[0] = kept
+    cdef Molecule* rows = <Molecule*>extend_with_zeros(&self.molecules, kept * sizeof(Molecule))
+    for index in range(kept):
         molecule = &joined[index]
-        if molecule.has_row:
-            describe(molecule, change, row)
-            row.weight = (molecule.share if molecule.shows else independence) * present[molecule.kind] / drawn[molecule.kind]
-            row += 1
+        describe(molecule, change, &rows[index])
+        rows[index].weight = (molecule.share if molecule.shows else independence) * present[molecule.kind] / drawn[molecule.kind]
     return rows
 
 
@@ -199,7 +221,7 @@ cdef void describe(const Joined* molecule, const Change* change, Molecule* row) 
         call = call_of(molecule, direction)
         if not call:
             continue
-        quality, row.nearby[direction] = stated_quality(call), quality_beside(call)
+        quality, row.nearby[direction] = call.quality, quality_beside(call)
         row.calls[direction] = min(max((abs(molecule.votes[direction]) + quality // 2) // quality, 1), 8)
         row.calls[direction] *= 1 if molecule.votes[direction] > 0 else -1
         # Our own recalibration lowers a call for the base that it shows, and marks a wrong one Q2.
@@ -241,18 +263,15 @@ cdef int compare_differences(
     cdef const Difference* difference
     cdef Slot* slot
     for index in range(count):
-        if joined[index].has_row:
-            self.differences_of(joined[index].chief.placed, change.position)
-            total += joined[index].chief.placed.count
+        self.differences_of(joined[index].chief.placed, change.position)
+        total += joined[index].chief.placed.count
     empty_table(&self.table, total)
     for index in range(count):
         placed = joined[index].chief.placed
-        for number in range(placed.count if joined[index].has_row else 0):
+        for number in range(placed.count):
             difference = <Difference*>self.differences.data + placed.differences + number
             slot_for(&self.table, difference_key(difference)).counts[joined[index].shows] += joined[index].share
     for index in range(count):
-        if not joined[index].has_row:
-            continue
         placed, previous = joined[index].chief.placed, -FAR
         for number in range(placed.count):
             difference = <Difference*>self.differences.data + placed.differences + number
@@ -273,15 +292,14 @@ cdef int compare_differences(
     return 0
 
 
-cdef int mark_substitutions(
-    Gatherer self, const Joined* joined, Py_ssize_t count, int64_t site, int base, Molecule* row
-) except -1 nogil:
-    """The marks of hairpins, and of read ends that belong beyond a break."""
+cdef void mark_breaks(
+    Gatherer self, const Joined* joined, Py_ssize_t count, int64_t site, int base, Molecule* rows
+) noexcept nogil:
+    """The marks of read ends that belong beyond a gap or a clip."""
     cdef Break[4] breaks
-    cdef Py_ssize_t index, showing = 0, inner = 0
-    cdef const Told* chief
-    cdef Placed* placed
+    cdef Py_ssize_t index
     cdef const Near* near
+    cdef const Told* chief
     cdef int kind
     memset(breaks, 0, sizeof(breaks))
     for index in range(self.near.size // sizeof(Near)):
@@ -291,23 +309,25 @@ cdef int mark_substitutions(
     for kind in range(4):
         forget_if_straight(&breaks[kind], self.window, 1 if kind < 2 else -1)
     for index in range(count):
-        showing += joined[index].shows
-        inner += joined[index].shows and not is_near_an_end(joined[index].chief)
+        chief = joined[index].chief
+        for kind in range(4 * joined[index].shows):
+            if fits_break(chief.placed, site, chief.reading.offsets[0], &breaks[kind]):
+                rows[index].marks |= FITS_CLIP if kind & 1 else FITS_GAP
+        if rows[index].marks & FITS_GAP:
+            rows[index].marks &= ~FITS_CLIP
+
+
+cdef void mark_hairpins(
+    ReferenceWindow window, const Joined* joined, Py_ssize_t count, int64_t site, Molecule* rows
+) noexcept nogil:
+    cdef Py_ssize_t index
+    cdef const Told* chief
     for index in range(count):
         chief = joined[index].chief
-        placed = chief.placed
-        for kind in range(4 if joined[index].shows and joined[index].has_row else 0):
-            if fits_break(placed, site, chief.reading.offsets[0], &breaks[kind]):
-                row.marks |= FITS_CLIP if kind & 1 else FITS_GAP
-        if joined[index].has_row and row.marks & FITS_GAP:
-            row.marks &= ~FITS_CLIP
-        # The search is slow, and pointless where many molecules show the base further in.
-        if joined[index].shows and joined[index].has_row and 3 * inner <= showing + 3 and is_near_an_end(chief):
-            row.marks |= HAIRPIN * has_hairpin_mark(
-                self.window, &placed.read, chief.reading.offsets[0], site, placed.first, placed.last
+        if joined[index].shows and is_near_an_end(chief):
+            rows[index].marks |= HAIRPIN * has_hairpin_mark(
+                window, &chief.placed.read, chief.reading.offsets[0], site, chief.placed.first, chief.placed.last
             )
-        row += joined[index].has_row
-    return 0
 
 
 cdef inline bint is_near_an_end(const Told* told) noexcept nogil:

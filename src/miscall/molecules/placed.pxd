@@ -33,6 +33,7 @@ cdef struct Placed:
     int64_t[2] ends  # positions of its molecule's first and last base
     int64_t[2] insert  # between its listed primers
     uint64_t molecule  # equal for all its readings
+    uint64_t copies  # equal for the molecules of one original strand that have the same ends
     uint64_t tag  # its UMI, three bits a letter
     int marks
     bint is_ready, is_used, has_tag, has_lost_qualities
@@ -55,8 +56,13 @@ cdef inline void prepare(Placed* placed, ReferenceWindow window, uint64_t name_h
         placed.marks |= CLIPPED
     _find_ends(placed)
     _name_molecule(placed, name_hash)
+    placed.copies = mix(mix(placed.ends[0]) ^ placed.ends[1] << 1 ^ strand_of(placed))
     placed.has_lost_qualities = load_uint16(read.record + BIN) == QUALITIES_LOST
     placed.is_ready = True
+
+
+cdef inline int strand_of(const Placed* placed) noexcept nogil:
+    return (placed.read.flag & REVERSE != 0) ^ (placed.read.flag & READ2 != 0)
 
 
 cdef inline int64_t first_cycle_position(const Placed* placed) noexcept nogil:
