@@ -83,6 +83,7 @@ class Explanations:
             variants.kinds_of(piles),
             variants.polymorphism(piles),
         )
+        self._by_bell = variants.by_bell(self.polymorphism)
         self.expected = piles.total(scene.background(tables) * scene.lacks * scene.is_sampled)
         noise_logs, self.variant_logs = self._noise_logs(), variants.log_likelihoods(scene)
         self.struck = [self._strike(c, way) for c in causes() for way in c.ways(scene)]
@@ -135,7 +136,7 @@ class Explanations:
 
     def variant_prior(self, priors: Tables) -> Floats:
         """The odds against plain noise, by allele and bell of the fraction."""
-        return (variant_priors(priors).T.take(self.variant_kind, axis=1) * self.polymorphism).T
+        return np.asarray(variant_priors(priors).T.take(self.variant_kind, axis=1).T * self._by_bell)
 
     def on_top(self, priors: Tables, way_masses: Floats, is_open: np.ndarray) -> Floats:
         """The log likelihood of each fraction together with a cause, weighted by its prior."""

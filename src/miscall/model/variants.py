@@ -17,7 +17,8 @@ BELLS = np.vstack((bell(_MINOR, STEP / 2), bell([0.5, SHARES[-1]], STEP / 2)))
 # Of all possible substitutions, plain indels and indels in repeats, as in a human genome with a few
 # minor alleles. In a repeat, some of a variant's own molecules slip away from it.
 USUAL = np.tile(np.r_[np.full(len(_MINOR), 1e-5), 3e-4, 2e-4], (3, 1))
-USUAL[2, : len(_MINOR)][_MINOR > 0.3] = 1e-4
+_IS_INHERITED = np.r_[_MINOR > 0.3, True, True]
+USUAL[2, _IS_INHERITED] = USUAL[2, _IS_INHERITED].clip(1e-4)
 KINDS = np.array([2, 0.5, 0.1, 1])  # for transitions, transversions, and those two of indels
 GROUPS = np.array([0, 0, 1, 2])  # their rows of USUAL
 _POLYMORPHISM = 3000  # times a repeat's instability: what slips in the tube has varied among people
@@ -32,6 +33,11 @@ def kinds_of(piles: Piles) -> Integers:
 
 def polymorphism(piles: Piles) -> Floats:
     return np.asarray((_POLYMORPHISM * instability(piles.alleles)).clip(1, _POLYMORPHISM / 10))
+
+
+def by_bell(polymorphism: Floats) -> Floats:
+    """That factor, by allele and bell. Minor alleles get its root, or slips would pass for them."""
+    return np.where(_IS_INHERITED[:, None], polymorphism, np.sqrt(polymorphism)).T
 
 
 def log_likelihoods(scene: Scene) -> Floats:

@@ -24,6 +24,8 @@ class Alignment(Cause):
     def ways(self, scene: Scene) -> Iterator[Way]:
         piles = scene.piles
         near_ends = _NEAR_END.take(piles["flanks"]) * scene.is_sampled
+        # It changes a reading and not the molecule, so a mate may say otherwise.
+        ratio = scene.shown_direction_ratio.clip(1).prod(axis=0).clip(max=1e15)
         for reach in near_ends:
             yield Way(
                 "read ends",
@@ -31,13 +33,14 @@ class Alignment(Cause):
                 {0.15: 1e-5, 0.7: 1e-5},
                 1.0 * ~piles.is_indel,
                 doubt=scene.stacked,
+                gain=reach[scene.shown] * ratio,
             )
         # Other reads' clips may be a true breakpoint, with a true variant at its edge.
         for name, mark in (("gaps", Mark.FITS_GAP), ("clips", Mark.FITS_CLIP)):
             fits = piles.has(mark)
             reach = np.maximum(fits, _UNMARKED * near_ends.max(axis=0))
-            odds = (piles.total(fits) > 0) * 1.0
-            yield Way(name, reach, {0.9: 1e-3}, odds, filters=mark is Mark.FITS_GAP)
+            odds, gain = (piles.total(fits) > 0) * 1.0, reach[scene.shown] * ratio
+            yield Way(name, reach, {0.9: 1e-3}, odds, gain=gain, filters=mark is Mark.FITS_GAP)
 
     def split(self, scene: Scene) -> Split:
         piles = scene.piles

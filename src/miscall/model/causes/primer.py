@@ -24,7 +24,7 @@ class Primer(Cause):
         else:
             # This is also how a variant looks that only one of two amplicons has.
             reach = scene.piles.nearer_end < _LONGEST
-            yield Way("unlisted", reach, {0.99: 6e-5}, scene.stacked, filters=False)
+            yield Way("unlisted", reach, {0.6: 3e-5, 0.99: 6e-5}, scene.stacked, filters=False)
 
     def split(self, scene: Scene) -> Split:
         if scene.has_primers:
