@@ -17,7 +17,7 @@ from miscall.formats.reference import open_reference
 from miscall.pileup import Pileup, Walker
 from miscall.pileup._groups import ReadGroups
 from miscall.pileup.terms import Kind
-from miscall.scan.counting import Counting
+from miscall.scan.counting import count_reads
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.sam_files import Read, awkward_run, write_bam, write_fasta, write_sam
 from tests.scan.plain_counts import Blocks
@@ -199,7 +199,7 @@ def test_damaged_records_are_counted_or_refused_but_never_crash(tmp_path):
                     if reader.header.claims_coordinate_order:
                         pileup = Pileup(reader, reference, ReadFilter(min_baseq=5))
                         pileup.walk(lambda part: Walker(part, Kind))
-                        Counting(pileup, EVERYTHING, "pairs").count(lambda _: Blocks())
+                        count_reads(pileup, EVERYTHING, "pairs", Blocks, {})
             except DataError:
                 refused += 1
     assert 40 < refused < 360

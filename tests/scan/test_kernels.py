@@ -10,7 +10,7 @@ from miscall.alignments import ReadFilter, open_alignments
 from miscall.alignments.regions import EVERYTHING
 from miscall.formats.reference import open_reference
 from miscall.pileup import Pileup
-from miscall.scan.counting import Counting
+from miscall.scan.counting import count_reads
 from miscall.scan.counts import EMPTY_BLOCK, MISMATCH, PAIRED_MISMATCH, TRIAL
 from tests.sam_files import awkward_run, write_bam, write_fasta
 from tests.scan import plain_counts
@@ -22,7 +22,7 @@ def compiled_counts(folder, contigs, bam, min_baseq, trials):
         open_alignments(bam) as reader,
     ):
         pileup = Pileup(reader, reference, ReadFilter(min_baseq=min_baseq))
-        ((blocks, _),) = Counting(pileup, EVERYTHING, trials).count(lambda _: plain_counts.Blocks())
+        (blocks,), _ = count_reads(pileup, EVERYTHING, trials, plain_counts.Blocks, {})[""]
     block = sum(blocks, EMPTY_BLOCK)
     listed = np.split(block.calls, np.cumsum(block.sites["listed"])[:-1])
     return {(s["contig"], s["position"]): (s, c) for s, c in zip(block.sites, listed, strict=True)}

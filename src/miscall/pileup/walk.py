@@ -21,7 +21,7 @@ from miscall.pileup.read_checks import refuse_converted_reads
 from miscall.pileup.terms import Integers
 
 AnyWalker = TypeVar("AnyWalker", bound=Walker)
-_PARTS_PER_THREAD = 8  # parts differ in their work, so smaller ones keep all threads busy
+_WALKERS_PER_THREAD = 8  # parts differ in their work, so smaller ones keep all threads busy
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,10 @@ class Pileup:
         `sample_of` keeps read groups apart; other reads form the sample `others`, if any. With a
         `margin`, walkers also see so many bases around their ranges, which a neighbour may see too.
         """
-        wanted = self.threads * _PARTS_PER_THREAD if self.threads > 1 else 1
-        keys, failed = self.reader.boundaries(ranges, wanted), threading.Event()
+        walkers_in_part = len(set(sample_of.values())) if sample_of else 1
+        wanted = self.threads * max(_WALKERS_PER_THREAD // walkers_in_part, 1)
+        keys = self.reader.boundaries(ranges, wanted if self.threads > 1 else 1)
+        failed = threading.Event()
         numbers: dict[str, int] = {}
         # Once it has freed so large a block, glibc reuses the batches' memory without page faults.
         np.empty(1 << 23, np.uint8)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
+from functools import reduce
+from operator import add
 from typing import Self
 
 import numpy as np
@@ -114,6 +116,10 @@ class Sums:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+    @classmethod
+    def of(cls, parts: Iterable[Self]) -> Self:
+        return reduce(add, parts)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import weakref
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -60,7 +60,7 @@ class Origin:
     """What some counts were made from."""
 
     sample: str  # "" if the reads name none
-    header: Header  # its contigs only
+    header: Header  # only its contigs are saved
     ranges: Ranges
     read_filter: ReadFilter
     trials: str | None
@@ -88,11 +88,10 @@ class CountsWriter:
             taken, block = block.split(rows)
             self._rest += taken
             if len(taken.sites) + len(taken.calls) >= room:
-                self.write_block(self._rest)
-                self._rest = EMPTY_BLOCK
+                self._write_rest()
 
     def finish(self, origin: Origin, totals: ReadTotals) -> None:
-        self.write_block(self._rest)
+        self._write_rest()
         about = {
             "sample": origin.sample,
             "contigs": origin.header.contigs,
@@ -111,12 +110,13 @@ class CountsWriter:
         self._zip.add(_ABOUT, FORMAT.dumps(about).encode())
         self._zip.finish()
 
-    def write_block(self, block: Block) -> None:
-        if len(block.sites):
-            content = io.BytesIO()
-            np.save(content, _pack(block), allow_pickle=False)
+    def _write_rest(self) -> None:
+        if len(self._rest.sites):
+            columns, content = as_columns(self._rest), io.BytesIO()
+            layout = [(name, column.dtype, len(column)) for name, column in columns.items()]
+            np.save(content, np.array(tuple(columns.values()), layout), allow_pickle=False)
             self._zip.add(f"block_{self._blocks}.npy", content.getbuffer())
-            self._blocks += 1
+            self._blocks, self._rest = self._blocks + 1, EMPTY_BLOCK
 
 
 class CountsFile:
@@ -154,7 +154,8 @@ class CountsFile:
         with self._archive() as archive:
             for number in range(self._blocks):
                 content = io.BytesIO(_member(archive, f"block_{number}.npy"))
-                block = _unpack(np.load(content, allow_pickle=False))
+                record = np.load(content, allow_pickle=False)
+                block = from_columns({name: record[name] for name in record.dtype.names})
                 if not _is_sound(block, len(self.origin.header.contigs)):
                     raise ValueError("impossible counts")
                 yield block
@@ -233,26 +234,24 @@ def _totals_from_json(about: dict[str, Any]) -> ReadTotals:
     return totals
 
 
-def _pack(block: Block) -> NDArray[np.void]:
+def as_columns(block: Block) -> dict[str, NDArray[Any]]:
     rows = block.sites.view("<i4").reshape(-1, len(_SITE_COLUMNS))
     columns = dict(zip(_SITE_COLUMNS, site_columns(rows, _IS_DIFFERENCE), strict=True))
     columns["first"] = rows[0, np.frombuffer(_IS_DIFFERENCE, bool)]
     columns |= {name: block.calls[name] for name in _CALL_COLUMNS}
     if not columns["tile"].any():
         columns["tile"] = columns["tile"].astype(np.uint8)
-    layout = [(name, column.dtype, len(column)) for name, column in columns.items()]
-    return np.array(tuple(columns.values()), layout)
+    return columns
 
 
-def _unpack(record: NDArray[np.void]) -> Block:
+def from_columns(record: Mapping[str, NDArray[Any]]) -> Block:
     sites, calls = np.empty(len(record["listed"]), _FLAT_SITE), np.zeros(len(record["kind"]), CALL)
     first = dict(zip(_AS_DIFFERENCES, record["first"], strict=True))
     for name in _SITE_COLUMNS:
         column = record[name]
         sites[name] = np.cumsum(column, dtype="<i4") + first[name] if name in first else column
-    for name in _CALL_COLUMNS:
-        if name in (record.dtype.names or ()):
-            calls[name] = record[name]
+    for name in record.keys() & _CALL_COLUMNS:  # version 1 has fewer
+        calls[name] = record[name]
     return Block(sites.view(SITE), calls)
 
 

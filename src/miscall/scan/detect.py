@@ -3,25 +3,21 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from miscall.alignments.regions import NOTHING, Ranges
-from miscall.errors import DataError
+from miscall.alignments.regions import Ranges
 from miscall.formats.intervals import covers
 from miscall.scan import old_counts
 from miscall.scan._alleles import SHOWN, shown_alleles
 from miscall.scan._site_tests import SiteTests
 from miscall.scan.background import Background, are_narrow
-from miscall.scan.candidate_file import CandidateFile
-from miscall.scan.counting import Counting
 from miscall.scan.counts import SITE, Block, ReadTotals, keys_of
-from miscall.scan.counts_file import CountsWriter, Origin
+from miscall.scan.counts_file import Origin
 from miscall.scan.likely_variants import without_likely_variants
-from miscall.scan.samples import SampleCounts, origin_of
 from miscall.scan.settings import ScanSettings
+from miscall.scan.spilled import SpilledBlocks
 from miscall.scan.totals import PAIR_TEST, ErrorTotals, SiteTotals
 from miscall.stats import multiple_testing
 from miscall.stats._tails import log_binomial_tails
@@ -38,10 +34,10 @@ class Scan:
     origin: Origin = field(repr=False)
     background: Background
     log_cutoff: float
-    _hits: CandidateFile = field(repr=False)
+    _hits: SpilledBlocks = field(repr=False)
     error_totals: ErrorTotals = field(repr=False)
-    indel_candidates: Sequence[CandidateFile] = field(repr=False)  # of SITE rows
-    _alleles: Sequence[CandidateFile] = field(repr=False)
+    indel_candidates: Sequence[SpilledBlocks] = field(repr=False)  # of SITE rows
+    _alleles: Sequence[SpilledBlocks] = field(repr=False)
 
     @property
     def contigs(self) -> Sequence[str]:
@@ -78,72 +74,42 @@ def without(block: Block, excluded: Ranges) -> Block:
     return block.select(~covers(excluded, keys_of(block.sites))) if len(excluded) else block
 
 
-class _Screening:
-    """Keeps the sites that could be significant, and may save all counts on the way."""
+class Screening:
+    """Keeps the sites of some blocks that could be significant."""
 
-    def __init__(
-        self, settings: ScanSettings, excluded: Ranges, saved: CountsWriter | None = None
-    ) -> None:
-        self.tests = SiteTests(settings)
-        self.candidates, self.indel_candidates = CandidateFile(), CandidateFile(rows=SITE)
-        self.alleles = CandidateFile(rows=SHOWN)
-        self._excluded, self._saved = excluded, saved
+    def __init__(self, settings: ScanSettings, excluded: Ranges) -> None:
+        self.tests, self._excluded = SiteTests(settings), excluded
+        self.candidates, self.indel_candidates = SpilledBlocks(), SpilledBlocks(rows=SITE)
+        self.alleles = SpilledBlocks(rows=SHOWN)
 
     def add(self, block: Block) -> None:
         kept = without(block, self._excluded)
-        self.alleles.append(shown_alleles(kept, *_LEAST_ALLELE, _MINOR_SHARES))
+        self.alleles.add(shown_alleles(kept, *_LEAST_ALLELE, _MINOR_SHARES))
         if self.tests.screen(kept) > _WAITING_BYTES:
             self.flush()
-        if self._saved:
-            self._saved.add(block)
 
     def flush(self) -> None:
         candidates, indels = self.tests.take_candidates()
-        self.candidates.append(candidates)
-        self.indel_candidates.append(indels)
+        self.candidates.add(candidates)
+        self.indel_candidates.add(indels)
 
 
-def scan_reads(
-    counting: Counting, settings: ScanSettings, excluded: Ranges, save_to: IO[bytes] | None = None
-) -> Scan:
-    """Counts can be saved on the way only by one thread."""
-    saved = CountsWriter(save_to) if save_to else None
-    parts = counting.count(lambda _: _Screening(settings, excluded, saved))
-    origin, totals = origin_of(counting, counting.ranges), sum((t for _, t in parts), ReadTotals())
-    if saved:
-        saved.finish(origin, totals)
-    return _conclude(origin, settings, totals, [screening for screening, _ in parts])
-
-
-def scan_counts(counts: SampleCounts, settings: ScanSettings, excluded: Ranges = NOTHING) -> Scan:
-    origin = counts.origin
-    if settings.trials not in (None, origin.trials):
-        raise DataError(
-            f"{counts.shards[0].name} lacks the qualities that this test needs; "
-            f"save the counts again with --null quality --mode {settings.mode}"
-        )
-    screening = _Screening(settings, excluded)
-    for block in counts.blocks():
-        screening.add(block)
-    return _conclude(origin, settings, counts.totals, [screening])
-
-
-def _conclude(
-    origin: Origin, settings: ScanSettings, reads: ReadTotals, screenings: Sequence[_Screening]
+def conclude(
+    origin: Origin, settings: ScanSettings, reads: ReadTotals, screenings: Sequence[Screening]
 ) -> Scan:
     for screening in screenings:
         screening.flush()
-    totals = sum((screening.tests.totals for screening in screenings), SiteTotals())
-    errors = sum((screening.tests.tally.totals for screening in screenings), ErrorTotals())
+    totals = SiteTotals.of(screening.tests.totals for screening in screenings)
+    errors = ErrorTotals.of(screening.tests.tally.totals for screening in screenings)
     reads, errors = old_counts.levelled(origin.version, reads, errors)
     background = Background(settings, reads, totals, are_narrow(origin.ranges))
     tests = totals.tested + int(totals.second_tests[0])
     uses_bonferroni = settings.correction == "bonferroni"
     cutoff = multiple_testing.bonferroni(settings.alpha, tests if uses_bonferroni else 1)
     candidates = chain.from_iterable(screening.candidates for screening in screenings)
-    hits = CandidateFile(_tested(candidates, background, cutoff))
+    hits = SpilledBlocks(_tested(candidates, background, cutoff))
     if settings.mode == "auto":
-        hits = CandidateFile(without_likely_variants(hits, background))
+        hits = SpilledBlocks(without_likely_variants(hits, background))
     if not uses_bonferroni:
         cutoff = multiple_testing.benjamini_hochberg(
             settings.alpha, tests, lambda: (block.sites["log_p"] for block in hits)

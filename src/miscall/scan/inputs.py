@@ -2,9 +2,9 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import IO
 
@@ -19,12 +19,31 @@ from miscall.formats.reference import Reference
 from miscall.formats.streams import Source, StrPath, open_input
 from miscall.overlaps.corrected import look_corrected
 from miscall.pileup import Pileup
+from miscall.pileup.history import is_recalibrated
 from miscall.pileup.primers import PrimerScheme
-from miscall.scan.counting import Counting
-from miscall.scan.counts_file import CountsFile
-from miscall.scan.detect import Scan, scan_counts, scan_reads
-from miscall.scan.samples import SampleCounts, count_to_files, groups_of
+from miscall.pileup.read_checks import looks_like_phred64
+from miscall.scan.counting import count_reads
+from miscall.scan.counts import Block
+from miscall.scan.counts_file import CountsFile, CountsWriter, Origin
+from miscall.scan.detect import Scan, Screening, conclude
+from miscall.scan.samples import SampleCounts, ScannedReads, Shard, groups_of
 from miscall.scan.settings import ScanSettings
+from miscall.scan.spilled import SpilledCounts
+
+Keep = Callable[[SpilledCounts, Block], None]  # what to do with each block besides screening it
+
+
+class _Part(Screening):
+    """One sample's reads in one thread's part of the genome."""
+
+    def __init__(self, settings: ScanSettings, excluded: Ranges, keep: Keep | None) -> None:
+        super().__init__(settings, excluded)
+        self.counts, self._keep = SpilledCounts(), keep
+
+    def add(self, block: Block) -> None:
+        super().add(block)
+        if self._keep:
+            self._keep(self.counts, block)
 
 
 @dataclass(frozen=True)
@@ -42,27 +61,81 @@ class Scanner:
     def scan(self, path: StrPath, save_counts: IO[bytes] | None = None) -> Scan:
         """One input. Reads are scanned in a single pass."""
         with self._open(path) as opened:
-            if isinstance(opened, Counting) and (self.threads == 1 or not save_counts):
-                excluded = self.excluded(opened.pileup.reader.header)
-                return scan_reads(opened, self.settings, excluded, save_counts)
-            files = count_to_files(opened) if isinstance(opened, Counting) else [opened]
+            if isinstance(opened, CountsFile):
+                counts = SampleCounts([opened])
+            elif save_counts and self.threads == 1:  # the blocks come in order, so none need wait
+                writer = CountsWriter(save_counts)
+                (read,) = self._scan_reads(opened, keep=lambda _, block: writer.add(block))
+                writer.finish(read.origin, read.totals)
+                return read.scan
+            else:
+                keep = SpilledCounts.add if save_counts else None
+                counts = SampleCounts(self._scan_reads(opened, keep))
         if save_counts:
-            SampleCounts(files).save(save_counts)
-        return self.scan_counts(SampleCounts(files))
+            counts.save(save_counts)
+        return self.scan_counts(counts)
+
+    def count(
+        self, path: StrPath, split_by: str | None = None, least_calls: int = 0
+    ) -> Sequence[Shard]:
+        """An input's samples. Reads keep their counts only at sites with so many calls."""
+
+        def keep_deep(spilled: SpilledCounts, block: Block) -> None:
+            is_deep = np.add(*block.sites["calls"].T) >= least_calls
+            if is_deep.any():
+                spilled.add(block if is_deep.all() else block.select(is_deep))
+
+        with self._open(path) as opened:
+            if isinstance(opened, Pileup):
+                return self._scan_reads(opened, keep_deep, split_by)
+            if split_by:
+                raise UsageError(f"{opened.name} holds saved counts, which can't be split")
+            return [opened]
 
     def scan_counts(self, counts: SampleCounts) -> Scan:
-        return scan_counts(counts, self.settings, self.excluded(counts.origin.header))
+        origin, (first, *others) = counts.origin, counts.shards
+        if isinstance(first, ScannedReads) and not others:
+            return first.scan
+        if self.settings.trials not in (None, origin.trials):
+            raise DataError(
+                f"{first.name} lacks the qualities that this test needs; "
+                f"save the counts again with --null quality --mode {self.settings.mode}"
+            )
+        screening = Screening(self.settings, self.excluded(origin.header))
+        for block in counts.blocks():
+            screening.add(block)
+        return conclude(origin, self.settings, counts.totals, [screening])
 
-    def count(self, path: StrPath, split_by: str | None = None) -> list[CountsFile]:
-        """An input as counts files: its own, or temporary ones that vanish with the objects."""
-        with self._open(path) as opened:
-            if isinstance(opened, CountsFile):
-                if split_by:
-                    raise UsageError(f"{opened.name} holds saved counts, which can't be split")
-                return [opened]
-            reader = opened.pileup.reader
-            groups = groups_of(reader.header, split_by, reader.name) if split_by else None
-            return count_to_files(opened, groups)
+    def _scan_reads(
+        self, pileup: Pileup, keep: Keep | None, split_by: str | None = None
+    ) -> list[ScannedReads]:
+        reader, settings = pileup.reader, self.settings
+        origin, excluded = self._origin(reader), self.excluded(reader.header)
+        group_of = groups_of(reader.header, split_by, reader.name) if split_by else {}
+        groups = count_reads(
+            pileup, origin.ranges, origin.trials, lambda: _Part(settings, excluded, keep), group_of
+        )
+        scanned = []
+        for sample, (parts, totals) in groups.items():
+            own = replace(origin, sample=sample) if split_by else origin
+            scan = conclude(own, settings, totals, parts)
+            scanned.append(ScannedReads(reader.name, scan, [part.counts for part in parts]))
+        return scanned
+
+    def _origin(self, reader: AlignmentReader) -> Origin:
+        return Origin(
+            ",".join(reader.header.samples),
+            reader.header,
+            self._ranges(reader.header),
+            self.read_filter,
+            self.settings.trials,
+            self.primers.digest if self.primers else None,
+            looks_like_phred64(reader),
+            is_recalibrated(reader.header),
+            # A glance spares nearly all runs the longer look.
+            mates_corrected=look_corrected(reader.first_chunks(2), least_evidence=0)
+            and look_corrected(reader.first_chunks(16)),
+        )
 
     def excluded(self, header: Header) -> Ranges:
         intervals = self._intervals[1]
@@ -79,7 +152,7 @@ class Scanner:
         return [read_intervals(files) for files in (self.region_files, self.exclude_files)]
 
     @contextmanager
-    def _open(self, path: StrPath) -> Iterator[Counting | CountsFile]:
+    def _open(self, path: StrPath) -> Iterator[Pileup | CountsFile]:
         opened = self.opened.pop(path, None)
         with nullcontext(opened) if opened else open_input(path) as source:
             if source.kind == "zip":
@@ -96,17 +169,8 @@ class Scanner:
                 raise UsageError("reads need their reference: -r/--reference")
             with AlignmentReader(source, self.reference, restores_md=False) as reader:
                 primers = self.primers.locate(reader, self.reference) if self.primers else None
-                pileup = Pileup(
+                yield Pileup(
                     reader, self.reference, self.read_filter, threads=self.threads, primers=primers
-                )
-                yield Counting(
-                    pileup,
-                    self._ranges(reader.header),
-                    self.settings.trials,
-                    self.primers.digest if self.primers else None,
-                    # A glance spares nearly all runs the longer look.
-                    look_corrected(reader.first_chunks(2), least_evidence=0)
-                    and look_corrected(reader.first_chunks(16)),
                 )
 
     def _ranges(self, header: Header) -> Ranges:

@@ -1,13 +1,12 @@
 """Auto mode's last step: drop significant sites that are weak, or may be true variants."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from miscall.pileup.terms import CONFIDENT_QUALITY, GOOD_QUALITY, NO_QUALITY
 from miscall.scan import wrong_calls
 from miscall.scan.background import Background, erring_rate, ratio
-from miscall.scan.candidate_file import CandidateFile
 from miscall.scan.counts import Block
 from miscall.scan.totals import FISHER_TEST
 
@@ -16,7 +15,7 @@ _NEARLY_ALL = 0.9  # the instrument seldom errs in so many of one direction's re
 _END_CYCLES = 10  # further in, a gap scores better with bwa than the mismatches it saves
 
 
-def without_likely_variants(hits: CandidateFile, background: Background) -> Iterator[Block]:
+def without_likely_variants(hits: Iterable[Block], background: Background) -> Iterator[Block]:
     usual = _usual_quality(hits, background)
     last_cycle = int(np.flatnonzero(background.calls_by_cycle.any(axis=0)).max(initial=0))
     for block in hits:
@@ -38,7 +37,7 @@ def without_likely_variants(hits: CandidateFile, background: Background) -> Iter
         yield block.select(~(is_weak | beside_indel | in_one_amplicon))
 
 
-def _usual_quality(hits: CandidateFile, background: Background) -> float:
+def _usual_quality(hits: Iterable[Block], background: Background) -> float:
     """Of the errors away from the strand test's sites; NaN if there are none."""
     by_quality = background.sites.quality_errors.copy()
     for block in hits:

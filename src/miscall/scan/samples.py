@@ -1,11 +1,10 @@
 """A sample's counts, whole: from its reads, or merged from the counts files of its shards."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
-from typing import IO, cast
+from typing import IO
 
 import numpy as np
 
@@ -13,22 +12,34 @@ from miscall.alignments import Header
 from miscall.alignments.regions import Ranges
 from miscall.errors import DataError
 from miscall.formats.intervals import merge_intervals
-from miscall.pileup import Part
-from miscall.pileup.history import is_recalibrated
-from miscall.pileup.read_checks import looks_like_phred64
 from miscall.report.findings import sample_from_path
-from miscall.scan.counting import Counting
 from miscall.scan.counts import Block, BlockCursor, ReadTotals
 from miscall.scan.counts_file import CountsFile, CountsWriter, Origin
+from miscall.scan.detect import Scan
+from miscall.scan.spilled import SpilledCounts
 
-MAX_GROUPS = 500  # each has an open file
+MAX_GROUPS = 500  # each takes a few megabytes
+
+
+class ScannedReads:
+    """A whole sample's counts, which were scanned as they were made."""
+
+    def __init__(self, name: str, scan: Scan, parts: Sequence[SpilledCounts]) -> None:
+        self.name, self.scan, self._parts = name, scan, parts
+        self.origin, self.totals = scan.origin, scan.background.reads
+
+    def blocks(self) -> Iterator[Block]:
+        return chain.from_iterable(self._parts)
+
+
+Shard = CountsFile | ScannedReads
 
 
 @dataclass(frozen=True)
 class SampleCounts:
     """Shards of one sample, whose regions don't overlap."""
 
-    shards: Sequence[CountsFile]
+    shards: Sequence[Shard]
 
     def __post_init__(self) -> None:
         first = self.shards[0]
@@ -63,7 +74,7 @@ class SampleCounts:
 
     @property
     def totals(self) -> ReadTotals:
-        return sum((shard.totals for shard in self.shards), ReadTotals())
+        return ReadTotals.of(shard.totals for shard in self.shards)
 
     def blocks(self) -> Iterator[Block]:
         cursors = [BlockCursor(shard.blocks()) for shard in self.shards]
@@ -79,17 +90,18 @@ class SampleCounts:
         writer.finish(self.origin, self.totals)
 
 
-def require_same_genome(first: CountsFile, second: CountsFile) -> None:
-    if first.origin.header != second.origin.header:
+def require_same_genome(first: Shard, second: Shard) -> None:
+    one, other = first.origin.header, second.origin.header
+    if (one.contigs, one.lengths) != (other.contigs, other.lengths):
         raise DataError(
             f"{first.name} and {second.name} list different contigs; "
             "both must be aligned to the same reference"
         )
 
 
-def gather_samples(files: Sequence[CountsFile]) -> list[SampleCounts]:
+def gather_samples(files: Sequence[Shard]) -> list[SampleCounts]:
     """Files of one sample name are its shards, unless their regions overlap, as replicates' do."""
-    samples: dict[str, list[list[CountsFile]]] = {}
+    samples: dict[str, list[list[Shard]]] = {}
     for file in files:
         require_same_genome(files[0], file)
         namesakes = samples.setdefault(file.origin.sample, [])
@@ -125,14 +137,14 @@ def _telling_part(path: str, alike: set[str]) -> str:
     return own[-1] if own else os.path.relpath(path, os.path.commonpath(list(alike)))
 
 
-def _ranges_in_order(shards: Sequence[CountsFile]) -> tuple[Ranges, Ranges]:
+def _ranges_in_order(shards: Sequence[Shard]) -> tuple[Ranges, Ranges]:
     ranges = np.concatenate([shard.origin.ranges for shard in shards])
     owners = np.repeat(np.arange(len(shards)), [len(shard.origin.ranges) for shard in shards])
     order = np.argsort(ranges[:, 0], kind="stable")
     return ranges[order], owners[order]
 
 
-def _overlapping(shards: Sequence[CountsFile]) -> list[CountsFile]:
+def _overlapping(shards: Sequence[Shard]) -> list[Shard]:
     ranges, owners = _ranges_in_order(shards)
     clashes = np.flatnonzero(ranges[1:, 0] < ranges[:-1, 1])
     return [shards[owner] for at in clashes[:1] for owner in owners[at : at + 2]]
@@ -148,47 +160,3 @@ def groups_of(header: Header, split_by: str, name: str) -> dict[str, str]:
     if (found := len(set(groups.values()))) > MAX_GROUPS:
         raise DataError(f"{name} has {found:,} groups to split into; the limit is {MAX_GROUPS}")
     return groups
-
-
-def origin_of(counting: Counting, ranges: Ranges, sample: str | None = None) -> Origin:
-    header = counting.pileup.reader.header
-    name = ",".join(header.samples) if sample is None else sample
-    return Origin(
-        name,
-        header,
-        ranges,
-        counting.pileup.read_filter,
-        counting.trials,
-        counting.primers,
-        looks_like_phred64(counting.pileup.reader),
-        is_recalibrated(header),
-        mates_corrected=counting.mates_corrected,
-    )
-
-
-class _TemporaryCounts(CountsWriter):
-    """There may be thousands, so each keeps neither a file open nor a block waiting."""
-
-    def __init__(self, part: Part) -> None:
-        with tempfile.NamedTemporaryFile(prefix="miscall-", delete=False) as file:
-            self.part, self.path = part, file.name
-        super().__init__(cast(IO[bytes], self))
-
-    def write(self, data: bytes) -> int:
-        with open(self.path, "ab") as file:
-            return file.write(data)
-
-    def add(self, block: Block) -> None:
-        self.write_block(block)
-
-
-def count_to_files(
-    counting: Counting, group_of: Mapping[str, str] | None = None
-) -> list[CountsFile]:
-    """Count into temporary files: one for each group in each thread's part."""
-    written = counting.count(_TemporaryCounts, group_of)
-    for writer, totals in written:
-        sample = writer.part.sample if group_of else None
-        writer.finish(origin_of(counting, writer.part.ranges[:-1], sample), totals)
-    name = counting.pileup.reader.name
-    return [CountsFile(writer.path, name, temporary=True) for writer, _ in written]

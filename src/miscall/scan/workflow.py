@@ -194,11 +194,13 @@ def _scan_samples(
     panel_samples: int | None,
     names: Mapping[str, str],
 ) -> ScanResult:
+    from miscall.model.contamination import LEAST_DEPTH
     from miscall.scan.cohort_findings import panel_findings, split_findings
     from miscall.scan.contamination import find_sources
     from miscall.scan.panel import Panel
 
-    samples = gather_samples([file for path in paths for file in scanner.count(path, split_by)])
+    depth = LEAST_DEPTH if panel_samples is None else 0  # `find_sources` looks at no thinner site
+    samples = gather_samples([s for path in paths for s in scanner.count(path, split_by, depth)])
     scans = dict(
         zip(distinct_names(samples, names), map(scanner.scan_counts, samples), strict=True)
     )
