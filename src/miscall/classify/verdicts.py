@@ -82,7 +82,7 @@ WEIGHTS = np.dtype(
         ("support", "f4", SHARES.shape),
         ("rivals", "f4", (1 + 2 * len(CAUSES),)),
         ("lookalikes", "f4", _BY_CAUSE),
-        ("share", "f4"),
+        ("precious", "f4", SHARES.shape),
     ]
 )
 

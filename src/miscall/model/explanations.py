@@ -24,7 +24,7 @@ _NOISE_BELLS = np.exp(-0.5 * (np.log(MULTIPLES / _LEVELS) / SPREADS + SPREADS / 
 _NOISE_BELLS /= _NOISE_BELLS.sum(axis=1, keepdims=True)
 _NOISE_TAILS = TAILS / MULTIPLES * (MULTIPLES > 3)
 NOISE_CLASSES = 3  # substitutions, plain indels, and indels in repeats
-_HAS_TAIL = np.array([[1], [1], [0]])
+_TAIL_SHARES = np.array([1, 0.15, 0])  # PCR makes few indels, but for its slips in repeats
 USUAL_SPREADS = np.full(NOISE_CLASSES * len(SPREADS), 1 / len(SPREADS))
 _MOST_NOISE = (0.04, 0.15)  # of a site's molecules; the second where its usual rate is high
 _WAYS_UNDER_A_VARIANT = 2  # the likeliest; others add nothing to the sum
@@ -90,9 +90,10 @@ class Explanations:
         every = (noise_logs, self.variant_logs, *(struck.logs for struck in self.struck))
         self.scale = np.max([logs.max(axis=1) for logs in every], axis=0)[:, None]
         self._by_multiple = np.exp(noise_logs - self.scale)
-        by_tail = self._by_multiple * (self.noise_class < 2)[:, None]
+        tails = _TAIL_SHARES[self.noise_class]
+        by_tail = self._by_multiple * tails[:, None]
         self.noise = (_NOISE_BELLS @ self._by_multiple.T + _NOISE_TAILS @ by_tail.T).T  # by shape
-        self.noise /= 1 + np.outer(_NOISE_TAILS.sum(axis=1), self.noise_class < 2).T
+        self.noise /= 1 + np.outer(_NOISE_TAILS.sum(axis=1), tails).T
         self.variant = np.exp(self.variant_logs - self.scale)  # by fraction
         self.ways = [(s.bells @ np.exp(s.logs - self.scale).T).T for s in self.struck]
         odds = ((cause, cause.lookalike(scene)) for cause in causes())
@@ -131,12 +132,15 @@ class Explanations:
         """
         spreads = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
         weights = spreads @ (_NOISE_TAILS / (1 + _NOISE_TAILS.sum(axis=1, keepdims=True)))
+        weights *= _TAIL_SHARES[:, None]
         weights[-1] = spreads[-1] @ _NOISE_BELLS * (1 - 1 / MULTIPLES).clip(0)
         return np.asarray(self.noise_class.choose(weights @ self._by_multiple.T))
 
     def variant_prior(self, priors: Tables) -> Floats:
         """The odds against plain noise, by allele and bell of the fraction."""
-        return np.asarray(variant_priors(priors).T.take(self.variant_kind, axis=1).T * self._by_bell)
+        return np.asarray(
+            variant_priors(priors).T.take(self.variant_kind, axis=1).T * self._by_bell
+        )
 
     def on_top(self, priors: Tables, way_masses: Floats, is_open: np.ndarray) -> Floats:
         """The log likelihood of each fraction together with a cause, weighted by its prior."""
@@ -171,7 +175,7 @@ def too_noisy(rates: Floats) -> Floats:
 def noise_priors(priors: Tables) -> Floats:
     """By class of noise and multiple."""
     shapes = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
-    return np.asarray(shapes @ _NOISE_BELLS + _HAS_TAIL * (shapes @ _NOISE_TAILS))
+    return np.asarray(shapes @ _NOISE_BELLS + _TAIL_SHARES[:, None] * (shapes @ _NOISE_TAILS))
 
 
 def variant_priors(priors: Tables) -> Floats:

@@ -9,6 +9,7 @@ from miscall.model import variants
 from miscall.model.amounts import SHARES
 from miscall.model.explanations import NOISE_CLASSES, SPREADS, TAILS, USUAL_SPREADS, Explanations
 from miscall.model.rates import Tables
+from miscall.model.repeats import most_slippage
 from miscall.model.scene import MISREADS, Scene
 from miscall.pileup.terms import Floats, Mask
 
@@ -47,7 +48,8 @@ def fit(scene: Scene, weights: Floats) -> Fit:
 def _first_rates(scene: Scene, weights: Floats) -> dict[str, Tables]:
     """Start from all alleles that could be noise, and drop those that stand out, in rounds."""
     tables: dict[str, Tables] = {}
-    expected = _FIRST_NOISE / _OUTLIER_FOLD * (scene.showing + scene.lacking)
+    noisiest = most_slippage(scene.piles.alleles).clip(_FIRST_NOISE)
+    expected = noisiest / _OUTLIER_FOLD * (scene.showing + scene.lacking)
     scene.apply(tables)
     for _ in range(_TRIMS):
         held = scene.shown_total(scene.shown_ratio / (scene.shown_ratio + _GOOD_RATIO))

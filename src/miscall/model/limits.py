@@ -42,7 +42,9 @@ def limits(explanations: Explanations, priors: Tables) -> Floats:
     packed = (cells[0] << 10 | cells[1]) << 10 | cells[2]
     _, first, cell = np.unique(packed * 4 + explanations.variant_kind, True, True)
     depths, rates, polymorphism = np.exp((cells[:, first] - 512) / _STEPS)
-    prior = variant_priors(priors)[explanations.variant_kind[first]] * variants.by_bell(polymorphism)
+    prior = variant_priors(priors)[explanations.variant_kind[first]] * variants.by_bell(
+        polymorphism
+    )
     noise = noise_priors(priors)[explanations.noise_class[first]] * np.exp(too_noisy(rates))
     needed = _molecules_needed(depths, rates, prior @ variants.BELLS, noise)[cell]
     # The mean of a Poisson count that reaches so many, narrowed for a binomial one.

@@ -17,7 +17,6 @@ _MOST_BLAME = 0.8  # a way that explains this share of an allele's molecules get
 _SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of a cause
 # A variant's fraction in one library, given the sample's. Few templates make them differ much.
 _BETWEEN_LIBRARIES = 0.95 * bell(SHARES, 0.4) + 0.05 * bell(SHARES, 1)
-_LEAST_PRIOR = 1.5e-5  # of a variant at each fraction, when an allele is about to be filtered
 _NEARLY_ALL = 0.7  # a variant that makes this much of an allele's molecules counts in full
 _REPEATED = 1000  # a cause that struck a site in one library is so much likelier to in the next
 
@@ -30,7 +29,7 @@ class Weights:
     support: Floats  # its log likelihood, against the noise and the causes that are no lookalikes
     rivals: Floats  # their shares: noise, the causes' ways that filter, and their other ways
     lookalikes: Floats  # by cause: the odds against a variant
-    share: Floats  # of the molecules, that show the allele
+    precious: Floats  # like `prior`, but of the variants that filtering must not lose
 
 
 def weigh(explanations: Explanations, priors: Tables) -> Weights:
@@ -72,8 +71,17 @@ def weigh(explanations: Explanations, priors: Tables) -> Weights:
     lookalikes = np.zeros(named.shape[1:])
     for cause, odds in explanations.lookalikes.items():
         lookalikes[every_cause.index(cause)] = (by_fraction * odds).sum(axis=1)
+    rivals = np.vstack((noise, *named)) / others
+    return Weights(prior, support, rivals, lookalikes, _precious(explanations, prior))
+
+
+def _precious(explanations: Explanations, prior: Floats) -> Floats:
+    """A sample's only minor variant matters as much as one among thousands. But one that is far
+    rarer than the allele's molecules, and hides beneath their cause, is not what was listed."""
+    scene = explanations.scene
     share = scene.showing / (scene.showing + scene.lacking).clip(1e-9)
-    return Weights(prior, support, np.vstack((noise, *named)) / others, lookalikes, share)
+    made = np.outer(SHARES, 1 / (_NEARLY_ALL * share.clip(1e-9))).T.clip(max=1)
+    return np.asarray((prior + variants.LEAST[explanations.variant_kind, None]) * made**4)
 
 
 class Posterior(NamedTuple):
@@ -101,20 +109,10 @@ def posterior(libraries: Sequence[Weights]) -> Posterior:
     masses[1 : 1 + count] += lookalikes * variant
     total = variant + masses.sum(axis=0)
     masses /= total
-    share = np.mean([library.share for library in libraries], axis=0)
-    at_stake = np.exp(log_mix(support, _worth_keeping(prior, share)) - top) / total
+    precious = np.mean([library.precious for library in libraries], axis=0)
+    at_stake = np.exp(log_mix(support, precious) - top) / total
     named = masses[1 : 1 + count], masses[1 + count :]
     return Posterior(variant / total, masses[0], *named, at_stake)
-
-
-def _worth_keeping(prior: Floats, share: Floats) -> Floats:
-    """The prior of the variants that we must not lose, by allele and fraction.
-
-    A sample's only minor variant is as precious as one among thousands. But one that is far rarer
-    than the allele's molecules, and hides beneath their cause, is not what was listed.
-    """
-    made = np.outer(SHARES, 1 / (_NEARLY_ALL * share.clip(1e-9))).T.clip(max=1)
-    return np.asarray((prior + _LEAST_PRIOR) * made**4)
 
 
 def _join(libraries: Sequence[Weights]) -> tuple[Floats, Floats, Floats, Floats]:

@@ -19,7 +19,7 @@ class Rate:
     usual: NDArray[Any]
     traits: Mapping[str, tuple[NDArray[Any], int]]  # by name: each row's class, and their number
     terms: Sequence[str]  # the traits of each table, as in "change by end"
-    most: float = 0.5
+    most: NDArray[Any] | float = 0.5
 
     @cached_property
     def _shape(self) -> tuple[int, ...]:
@@ -43,7 +43,8 @@ class Rate:
 
     def of(self, tables: Tables, rows: Any = ...) -> Floats:
         factors = self._factors(tables).ravel()
-        return np.asarray(np.minimum(self.usual[rows] * factors.take(self.cells[rows]), self.most))
+        most = self.most[rows] if isinstance(self.most, np.ndarray) else self.most
+        return np.asarray(np.minimum(self.usual[rows] * factors.take(self.cells[rows]), most))
 
     def exposure(self, weights: Floats) -> Floats:
         """The errors that the usual rates would give in each cell."""

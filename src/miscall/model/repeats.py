@@ -8,7 +8,8 @@ from miscall.pileup.terms import Floats, Integers, Mask, Records
 
 UNITS = 4  # longer ones slip too seldom to be measured
 SHORTEST = np.array([0, 4, 6, 9, 12])  # bases, by unit; a shorter repeat is like any other sequence
-MOST_SLIPPAGE = 0.15  # of a repeat's molecules
+_MOST_SLIPPAGE = 0.15  # of a repeat's molecules
+_SLIPPERY, _GROWTH = 11, 1.5  # bases from which a repeat can reach that; the factor for each fewer
 _HALFWAY_COPIES = np.array([0, 16, 16, 15, 14])  # by unit, without PCR
 
 
@@ -28,7 +29,13 @@ def instability(alleles: Records) -> Floats:
 def slip_rate(alleles: Records) -> Floats:
     """The share of a good library's molecules that slip in each allele's repeat."""
     odds = instability(alleles)
-    return MOST_SLIPPAGE * odds / (1 + odds)
+    return _MOST_SLIPPAGE * odds / (1 + odds)
+
+
+def most_slippage(alleles: Records) -> Floats:
+    """In the worst library. Beyond it, even indels that every repeat has are the sample's own."""
+    shortfall = (_SLIPPERY - alleles["repeat"].astype(float)).clip(0)
+    return np.asarray(_MOST_SLIPPAGE / _GROWTH**shortfall * is_in_repeat(alleles))
 
 
 def repeat_class(alleles: Records) -> Integers:

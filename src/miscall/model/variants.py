@@ -21,6 +21,8 @@ _IS_INHERITED = np.r_[_MINOR > 0.3, True, True]
 USUAL[2, _IS_INHERITED] = USUAL[2, _IS_INHERITED].clip(1e-4)
 KINDS = np.array([2, 0.5, 0.1, 1])  # for transitions, transversions, and those two of indels
 GROUPS = np.array([0, 0, 1, 2])  # their rows of USUAL
+# However few a run has, each fraction is given this chance before an allele is filtered.
+LEAST = np.array([1.5e-5, 1.5e-5, 1.5e-5, 2e-4])
 _POLYMORPHISM = 3000  # times a repeat's instability: what slips in the tube has varied among people
 
 _UNEVEN = 0.15  # of the variants in amplicons favour a given one of two that overlap

@@ -81,7 +81,7 @@ def packed(weights: Weights) -> Records:
     rows = np.zeros(len(weights.prior), WEIGHTS)
     rows["prior"], rows["support"] = weights.prior, weights.support
     rows["rivals"], rows["lookalikes"] = weights.rivals.T, weights.lookalikes.T
-    rows["share"] = weights.share
+    rows["precious"] = weights.precious
     return rows
 
 
@@ -90,4 +90,4 @@ def unpacked(rows: Records) -> Weights:
     rivals = rows["rivals"].T.astype(float)
     rivals[0, ~rivals.any(axis=0)] = 1
     prior, support = rows["prior"].astype(float), rows["support"].astype(float)
-    return Weights(prior, support, rivals, rows["lookalikes"].T.astype(float), rows["share"])
+    return Weights(prior, support, rivals, rows["lookalikes"].T.astype(float), rows["precious"])

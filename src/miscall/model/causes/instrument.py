@@ -37,14 +37,15 @@ class Instrument(Cause):
             gain = (shown * scene.shown_direction_ratio).sum(axis=0)
             return Way(name, by_direction.sum(axis=0).clip(max=1), usual, gain=gain, **more)
 
-        counts = np.array([(piles.total(poor[at]), piles.total(is_read[at])) for at in range(2)])
-        odds = _odds_by_qualities(*counts.sum(axis=0), scene.traits.poor_calls)
+        found = np.array([piles.total(its) for its in poor])
+        due = scene.traits.poor_calls * np.array([piles.total(its) for its in is_read])
+        odds = _odds_by_qualities(found.sum(axis=0), due.sum(axis=0))
         yield way("poor calls", poor / 2, {0.2: 1e-3, 0.7: 1e-4}, odds=odds)
         for direction, before in enumerate(piles.neighbours(-1)):
             change = (piles.changes, 15 - piles.changes)[direction]
             kinds = np.where(piles.is_indel, 0, 4 * change + before), 64
             side = np.roll(np.array([[1], [_TRACE]], np.float32), direction)
-            odds = _odds_by_qualities(*counts[direction], scene.traits.poor_calls)
+            odds = _odds_by_qualities(found[direction], due[direction])
             usual = {0.2: 1e-3, 0.7: 2e-4}
             yield way("poor calls one way", poor * side, usual, odds=odds, kinds=kinds)
             yield way(
@@ -82,9 +83,9 @@ class Instrument(Cause):
         return f"{evidence.where}{mates}."
 
 
-def _odds_by_qualities(poor: Floats, calls: Floats, usual: float) -> Floats:
+def _odds_by_qualities(poor: Floats, due: Floats) -> Floats:
     """A site is the likelier to err, by the square, the more of its base calls are poor."""
-    return np.asarray((poor + 1) * (poor + 2) / 2 / (1 + usual * calls) ** 2)
+    return np.asarray((poor + 1) * (poor + 2) / 2 / (1 + due) ** 2)
 
 
 CAUSE = Instrument()

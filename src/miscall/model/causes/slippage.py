@@ -36,7 +36,7 @@ class Slippage(Cause):
                 "kind": (piles.each(kind.astype(np.uint8)), len(_KINDS)),
             },
             ("run", "unit", "kind", "unit by copies"),
-            most=repeats.MOST_SLIPPAGE,
+            most=piles.each(repeats.most_slippage(alleles)),
         )
 
     def split(self, scene: Scene) -> Split:
