@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -34,7 +34,7 @@ from miscall.model.profile import Profile, learn_profiles
 from miscall.molecules.piles import Piles, gather
 from miscall.pileup.terms import Integers, Records
 
-_ROWS_PER_BATCH = 4096
+_ROWS_PER_BATCH = 1024
 _FIELDS_PER_BATCH = 1 << 19
 _ROWS_PER_KIND = 128  # of the molecules that lack an allele; in a deeper pile, they stand for all
 _VERDICTS = tuple(Verdict)
@@ -92,7 +92,7 @@ class Classifier(ExitStack):
 
     def rows_of(self, library: int, indexes: Integers) -> Records:
         """ROW for some of `listed.queries`."""
-        rows = self._rows.read(library, indexes).copy()
+        rows = self._rows.read(library, indexes)
         for name in ("posterior", "false_chance", "limit"):
             rows[name][~rows["is_covered"]] = np.nan
         rows["verdict"][~rows["is_covered"]] = Verdict.NO_COVERAGE
@@ -165,8 +165,8 @@ class Classifier(ExitStack):
         columns = {library.column for library in self.libraries}
         for site, count in zip(sites, counts, strict=True):
             decisions: list[Decision | None] = []
-            for number, size in enumerate(islice(sizes, count), 1):
-                if size == NOT_JUDGED:
+            for number in range(1, count + 1):
+                if (size := next(sizes)) == NOT_JUDGED:
                     decisions.append(None)
                 elif size == 1 and is_alone:  # by far the commonest case
                     decisions.append(next(by_sample[0]))
@@ -194,7 +194,8 @@ class Classifier(ExitStack):
             (rows["verdict"] > Verdict.IN_NORMAL) & ~(rates <= (limit or 0)) & (limit is not None)
         )
         return map(
-            partial(Decision, library),
+            Decision,
+            repeat(library),
             map(_VERDICTS.__getitem__, rows["verdict"].tolist()),
             *(column.tolist() for column in (rows["posterior"], rows["cause"], rates)),
             *(column.tolist() for column in (is_noise, rows["is_in_normal"])),

@@ -105,8 +105,8 @@ def asked_sites(texts: Iterable[str]) -> Sites:
 
 
 def _site(record: vcf.VcfRecord) -> Site:
-    fields = record.fields
-    written = [] if fields[vcf.ALT] == vcf.MISSING else fields[vcf.ALT].split(",")
-    alts = [alt.upper() if alt.isalpha() else alt for alt in written]  # others may hold a name
-    position = int(fields[vcf.POS]) - 1
-    return Site(fields[vcf.CHROM], position, fields[vcf.REF].upper(), alts, record.line, record)
+    contig, position, _, ref, written = record.fields[: vcf.ALT + 1]
+    alts = [] if written == vcf.MISSING else written.split(",")
+    if not written.isupper():
+        alts = [alt.upper() if alt.isalpha() else alt for alt in alts]  # others may hold a name
+    return Site(contig, int(position) - 1, ref.upper(), alts, record.line, record)

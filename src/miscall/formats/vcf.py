@@ -4,8 +4,9 @@ import io
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TextIO
 
 import pysam
@@ -74,10 +75,11 @@ class VcfRecord:
         info = self.fields[INFO]
         return key in info and any(item.partition("=")[0] == key for item in info.split(";"))
 
-    def replace_info(self, keys: Iterable[str], items: Sequence[str]) -> None:
+    def replace_info(self, keys: Collection[str], items: Sequence[str]) -> None:
         """Remove these keys, and add the items at the end."""
-        earlier = self.fields[INFO].split(";")
-        kept = [item for item in earlier if item.partition("=")[0] not in keys]
+        kept = [info := self.fields[INFO]]
+        if any(map(info.__contains__, keys)):
+            kept = [item for item in info.split(";") if item.partition("=")[0] not in keys]
         self.fields[INFO] = ";".join([*(kept if kept != [MISSING] else ()), *items]) or MISSING
 
     def replace_format(self, key: str, values: Mapping[int, str]) -> None:
@@ -96,28 +98,34 @@ class VcfRecord:
 
     def set_filter(self, name: str, has_failed: bool) -> None:
         """Add or remove one filter, and leave the others."""
-        filters = self.fields[FILTER].split(";")
-        if has_failed and name not in filters:
-            others = [other for other in filters if other not in ("PASS", MISSING, "")]
-            self.fields[FILTER] = ";".join([*others, name])
-        elif not has_failed and name in filters:
-            self.fields[FILTER] = ";".join(other for other in filters if other != name) or "PASS"
+        if has_failed or name in self.fields[FILTER]:
+            self.fields[FILTER] = _with_filter(self.fields[FILTER], name, has_failed)
 
     def __str__(self) -> str:
         return "\t".join(self.fields) + "\n"
 
 
+@lru_cache(maxsize=256)
+def _with_filter(field: str, name: str, has_failed: bool) -> str:
+    filters = field.split(";")
+    if has_failed == (name in filters):
+        return field
+    if has_failed:
+        return ";".join([*(other for other in filters if other not in ("PASS", MISSING, "")), name])
+    return ";".join(other for other in filters if other != name) or "PASS"
+
+
 def read_vcf(source: Source, *, with_meta: bool = True) -> tuple[VcfHeader, Iterator[VcfRecord]]:
     lines = _bcf_lines(source) if source.kind == "BCF" else _text_lines(source)
-    numbered = ((number, line.rstrip("\n")) for number, line in enumerate(lines, 1))
-    filled = ((number, line) for number, line in numbered if line and not line.isspace())
-    meta = bytearray()
-    for number, line in filled:
+    numbered, meta = enumerate(lines, 1), bytearray()
+    for number, line in numbered:
+        if line.isspace():
+            continue
         if line.startswith("##"):
-            meta += f"{line}\n".encode(errors="surrogateescape") if with_meta else b""
+            meta += line.encode(errors="surrogateescape") if with_meta else b""
         elif tuple((columns := line.rstrip().split("\t"))[: len(COLUMNS)]) == COLUMNS:
             header = VcfHeader(meta.decode(errors="surrogateescape"), columns)
-            return header, _records(filled, len(columns), source.name)
+            return header, _records(numbered, len(columns), source.name)
         else:
             raise DataError(
                 f"{source.name}, line {number}: expected the #CHROM line, with tabs between its "
@@ -128,9 +136,11 @@ def read_vcf(source: Source, *, with_meta: bool = True) -> tuple[VcfHeader, Iter
 
 def _records(lines: Iterator[tuple[int, str]], columns: int, name: str) -> Iterator[VcfRecord]:
     for number, line in lines:
-        fields = line.rstrip("\t").split("\t")
+        if line.isspace():
+            continue
+        fields = line.rstrip("\t\n").split("\t")
         if FIRST_SAMPLE <= len(fields) < columns:  # since VCF 4.5, a sample may be empty
-            fields = line.split("\t")[:columns]
+            fields = line.rstrip("\n").split("\t")[:columns]
         if len(fields) != columns:
             raise DataError(
                 f"{name}, line {number}: {len(fields)} tab-separated columns, but the header has "

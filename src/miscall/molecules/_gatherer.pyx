@@ -145,7 +145,7 @@ cdef class Gatherer(Walker):
                 )
                 waiting += 1
             near, kept = <Near*>self.near.data, 0
-            for index in range(self.near.size // sizeof(Near)):
+            for index in range(self.count_near()):
                 near[kept] = near[index]
                 kept += near[index].end >= position - OVERHANG
             self.near.size = kept * sizeof(Near)
@@ -155,6 +155,9 @@ cdef class Gatherer(Walker):
             self.coming += 1
         self.held.retire(limit if limit == INT32_MAX else limit - OVERHANG - 1)
         return 0
+
+    cdef inline Py_ssize_t count_near(self) noexcept nogil:
+        return self.near.size // sizeof(Near)
 
     cdef inline Placed* ready(self, Py_ssize_t index) noexcept nogil:
         cdef Placed* placed = <Placed*>self.placed.data + index
@@ -208,7 +211,7 @@ cdef class Gatherer(Walker):
         cdef int base, best = 0, offset
         cdef Placed* placed
         cdef Py_ssize_t index
-        for index in range(self.near.size // sizeof(Near)):
+        for index in range(self.count_near()):
             placed = self.ready((<Near*>self.near.data)[index].index)
             offset = offset_at(placed, position)
             if offset >= 0 and placed.is_used and placed.read.qualities[offset] >= self.rules.min_baseq:
@@ -228,7 +231,7 @@ cdef class Gatherer(Walker):
         cdef Reading reading
         cdef Told* told
         self.readings.size = 0
-        for at in range(self.near.size // sizeof(Near)):
+        for at in range(self.count_near()):
             near = <Near*>self.near.data + at
             if near.is_straight and (near.start > change.end or near.end < change.start):
                 continue

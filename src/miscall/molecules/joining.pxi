@@ -302,7 +302,7 @@ cdef void mark_breaks(
     cdef const Told* chief
     cdef int kind
     memset(breaks, 0, sizeof(breaks))
-    for index in range(self.near.size // sizeof(Near)):
+    for index in range(self.count_near()):
         near = <Near*>self.near.data + index
         if not near.is_straight and near.start - LONGEST_LAID_END - 1 <= site <= near.end + LONGEST_LAID_END:
             note_breaks(self.ready(near.index), site, base, breaks)

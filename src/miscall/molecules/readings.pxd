@@ -86,7 +86,7 @@ cdef inline Reading read_base(
         other = _respelled(placed, differences, position, wanted)
         offset = other if other >= 0 else offset if offset >= 0 else _in_clip(placed, window, position)
     base = spelled_base(&placed.read, offset, expected) if offset >= 0 else BASE_N
-    reading.shows = NOTHING
+    reading.shows, reading.quality, reading.offsets[0], reading.offsets[1] = NOTHING, 0, 0, 0
     for other in range(placed.count if offset < 0 and differences else 0):
         if differences[other].position <= position < differences[other].position + differences[other].span:
             offset = min(differences[other].offset, placed.read.length - 1)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,8 @@ from miscall.formats.vcf import FIRST_SAMPLE
 FILTER, NORMAL_FILTER, NOISE_FILTER = FILTERS = "SystematicError", "InNormal", "WithinNoise"
 _PLACEHOLDERS = ("<*>", "<NON_REF>")  # for any allele not listed
 _NO_LIBRARY = Library("", "", -1)
+Outcome = Literal["filtered", "in_normal", "real", "undecided", "not_judged"]
+_Marks = tuple[Outcome, Sequence[str]]  # with the record's filters
 
 
 @dataclass(slots=True)
@@ -44,7 +47,7 @@ class Decision:
 class JudgedSite:
     site: Site
     decisions: list[Decision | None]  # for each ALT; None if it is of no kind that we judge
-    outcome: Literal["filtered", "in_normal", "real", "undecided", "not_judged"]
+    outcome: Outcome
     filters: Sequence[str] = ()
 
 
@@ -99,23 +102,33 @@ def across_samples(
 
 
 def judge_site(site: Site, decisions: list[Decision | None]) -> JudgedSite:
+    if len(decisions) == 1 and (its := decisions[0]):  # by far the commonest case
+        outcome, filters = _lone_outcome(its.verdict, its.is_noise, its.is_in_normal)
+    else:
+        outcome, filters = _outcome(site, decisions)
+    return JudgedSite(site, decisions, outcome, filters)
+
+
+@cache
+def _lone_outcome(verdict: Verdict, is_noise: bool, is_in_normal: bool) -> _Marks:
+    decision = Decision(_NO_LIBRARY, verdict, is_noise=is_noise, is_in_normal=is_in_normal)
+    return _outcome(Site("", 0, "", []), [decision])
+
+
+def _outcome(site: Site, decisions: Sequence[Decision | None]) -> _Marks:
     """A record gets its alleles' filters if none stands that anyone may carry."""
-    verdicts = [decision.verdict if decision else None for decision in decisions]
-    if Verdict.REAL in verdicts:
-        return JudgedSite(site, decisions, "real")
-    judged = JudgedSite(site, decisions, "undecided" if any(decisions) else "not_judged")
+    if any(decision and decision.verdict is Verdict.REAL for decision in decisions):
+        return "real", ()
     earned = [decision.filters if decision else [] for decision in decisions]
     # Noise counts only where the named filters aren't enough.
     for kinds in (FILTERS[:2], FILTERS):
         falls = [any(name in kinds for name in its) for its in earned]
         if True in falls and not _has_other_allele(site, falls):
-            judged.filters = [name for name in kinds if any(name in its for its in earned)]
             if kinds is FILTERS:
-                judged.filters = [NOISE_FILTER]
-            else:
-                judged.outcome = "filtered" if FILTER in judged.filters else "in_normal"
-            break
-    return judged
+                return "undecided", (NOISE_FILTER,)
+            filters = tuple(name for name in kinds if any(name in its for its in earned))
+            return "filtered" if FILTER in filters else "in_normal", filters
+    return "undecided" if any(decisions) else "not_judged", ()
 
 
 def _has_other_allele(site: Site, falls: Sequence[bool]) -> bool:

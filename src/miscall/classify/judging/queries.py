@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 
@@ -19,8 +20,18 @@ from miscall.molecules.terms import COMMONEST
 
 MAX_QUERIES = 20_000_000
 NOT_JUDGED = -1
-_SINGLE_BASES = {(ref, alt): changes(ref, alt) for ref in BASES for alt in BASES}
 _COMMONEST = [[Change(0, 1, bytes([COMMONEST]))]]
+_PAGE = 2048  # bases of the reference; one look-up takes as long as reading so many
+
+
+def _word(bases: int, removed: int, added: int) -> int:
+    """A QUERY's fields after its key."""
+    return added << 48 | removed << 32 | bases
+
+
+_SNVS: dict[tuple[str, ...], int] = {
+    (ref, alt): _word(BASES.index(alt), 1, 1) for ref, alt in permutations(BASES, 2)
+}
 
 
 class QueryList:
@@ -28,7 +39,7 @@ class QueryList:
 
     def __init__(self, inputs: Sequence[Reads], sites: Sites, *, with_indels: bool) -> None:
         self.reads, self.sites, self._with_indels = inputs[0], sites, with_indels
-        self._pool = Pool()
+        self._pool, self._page = Pool(), ("", 0, "")
         self.contigs: dict[str, int | None] = {}  # of the sites, in order, with their lengths
         self.off_reference = 0  # sites on contigs that the reference lacks
         # For each ALT in turn, its number of queries: 0 where the reads' header lacks the contig.
@@ -47,18 +58,25 @@ class QueryList:
 
     def _add(self, site: Site, words: "array[int]") -> None:
         contig = self.reads.reader.header.contig_index.get(site.contig)
+        origin = ((contig or 0) << CONTIG_SHIFT) + site.position
+        if (
+            contig is not None
+            and site.position >= 0
+            and (word := _SNVS.get((site.ref, *site.alts)))
+        ):
+            self.sizes.append(1)  # by far the commonest case
+            words.extend((origin, word))
+            return
         for allele in self._changes(site):
             self.sizes.append(NOT_JUDGED if not allele else 0 if contig is None else len(allele))
             for offset, removed, added in allele if contig is not None else ():
-                words.append(((contig or 0) << CONTIG_SHIFT) + site.position + offset)
-                words.append(len(added) << 48 | removed << 32 | self._pool.offset_of(added))
+                word = _word(self._pool.offset_of(added), removed, len(added))
+                words.extend((origin + offset, word))
 
     def _changes(self, site: Site) -> list[list[Change]]:
         if not site.alts and site.record is None:
             return _COMMONEST
-        alleles = [
-            _SINGLE_BASES.get((site.ref, alt)) or changes(site.ref, alt) for alt in site.alts
-        ]
+        alleles = [changes(site.ref, alt) for alt in site.alts]
         return [
             allele
             if allele
@@ -111,8 +129,12 @@ class QueryList:
             )
 
     def _reference(self, site: Site, length: int) -> str:
-        start = site.position
-        return self.reads.reference.fetch(site.contig, start, start + length).decode("latin-1")
+        contig, start, letters = self._page
+        if contig != site.contig or not start <= site.position <= start + len(letters) - length:
+            contig, start = site.contig, site.position
+            page = self.reads.reference.fetch(contig, start, start + length + _PAGE)
+            self._page = contig, start, (letters := page.decode("latin-1"))
+        return letters[site.position - start : site.position - start + length]
 
     def _error(self, site: Site, problem: str) -> DataError:
         cure = "use the reference of the sites"

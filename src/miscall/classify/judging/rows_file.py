@@ -34,9 +34,8 @@ class RowsFile(ExitStack):
             content = os.pread(self._descriptor, span * size, self._offset(sample, first))
             return np.frombuffer(content, (np.void, size)).take(indexes - first).view(self._dtype)
         offsets = (self._offset(sample, index) for index in indexes.tolist())
-        return np.frombuffer(
-            b"".join(os.pread(self._descriptor, size, at) for at in offsets), self._dtype
-        )
+        rows = (os.pread(self._descriptor, size, at) for at in offsets)
+        return np.frombuffer(bytearray().join(rows), self._dtype)
 
     def _offset(self, sample: int, index: int) -> int:
         return (sample * self._queries + index) * self._dtype.itemsize
