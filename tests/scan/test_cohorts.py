@@ -170,6 +170,11 @@ def test_a_stranger_and_a_tumours_own_normal_are_no_source(sample, reference):
     ) == {"b": (["c"], pytest.approx(0.1, rel=0.35))}
 
 
+def test_alleles_that_two_samples_have_about_alike_are_no_contamination(sample, reference):
+    bams = [sample(f"s{f}", each_at(dict.fromkeys(strain("a"), f)), 150, 3000) for f in (0.25, 0.35)]
+    assert not errorpair_scan(bams, reference, panel=True).findings.summary["contaminated"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("share", [0, 0.05, 0.2])
 def test_a_mother_in_a_fathers_real_reads(shared, tmp_path, share):

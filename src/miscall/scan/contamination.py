@@ -86,6 +86,7 @@ def _source(
     alike, known = (heterozygous == 1).sum(axis=1), (heterozygous >= 0).sum(axis=1)
     is_source = (
         (shares >= model.CONTAMINATED)
+        & (shares < model.SHARES[-1])  # or else the two have the alleles alike
         & (sites >= _LEAST_DIFFERENCES)
         & (fit >= sites.clip(max=model.LEAST_SITES))
         & (fit >= fits(kin, has).max(axis=1) + _LOG_ODDS)

@@ -8,10 +8,12 @@ import numpy as np
 from miscall.alignments.regions import CONTIG_SHIFT, POSITION_MASK
 from miscall.diagnosis.library import Stretch
 from miscall.pileup.terms import Records
-from miscall.scan.counts import TABLE_CYCLES, Block, keys_of
+from miscall.scan._alleles import SHOWN
+from miscall.scan.counts import EMPTY_BLOCK, TABLE_CYCLES, Block, keys_of
 from miscall.scan.detect import Scan
 
 _LINKED = np.dtype([("key", "i8"), ("showing", "i4"), ("depth", "i4"), ("linked", "f4")])
+_PIECE_CALLS = 10_000
 _BIN_SHIFT = 8  # as the classifier's profile measures a sample's divergence
 _CLUSTER = 8  # bases; alleles this close may be one change
 _LEAST_ALLELES = 4  # in a stretch; one event can change a few bases
@@ -20,8 +22,8 @@ _SHOTGUN_CYCLES = 10  # an allele of an amplicon is read in fewer
 
 def foreign_stretches(scan: Scan, molecule_calls: int) -> list[Stretch]:
     """Each read along a stretch adds its evidence, where the classifier has only one site's."""
-    parts = [np.empty(0, _LINKED), *map(_linked, _pieces(scan))]
-    if len(rows := np.concatenate(parts)) < _LEAST_ALLELES:
+    rows = np.concatenate([_linked(piece) for piece in _pieces(scan)])
+    if len(rows) < _LEAST_ALLELES:
         return []
     from miscall.model.amounts import SHARES
     from miscall.model.causes import mismapping
@@ -51,16 +53,15 @@ def foreign_stretches(scan: Scan, molecule_calls: int) -> list[Stretch]:
 
 def _pieces(scan: Scan) -> Iterator[Block]:
     """The minor alleles, cut only where no read reaches across."""
-    rest = None
+    rest = Block(np.empty(0, SHOWN), EMPTY_BLOCK.calls)
     for block in scan.shown_alleles():
-        block = block.select(block.sites["listed"] > 0)
-        block = rest + block if rest else block
-        gaps = np.flatnonzero(np.diff(keys_of(block.sites)) > TABLE_CYCLES)
-        piece, rest = block.split(int(gaps.max(initial=-1)) + 1)
-        if len(piece.sites):
+        rest += block
+        if len(rest.calls) > _PIECE_CALLS:
+            rest = rest.select(rest.sites["listed"] > 0)
+            gaps = np.flatnonzero(np.diff(keys_of(rest.sites)) > TABLE_CYCLES)
+            piece, rest = rest.split(int(gaps.max(initial=-1)) + 1)
             yield piece
-    if rest and len(rest.sites):
-        yield rest
+    yield rest.select(rest.sites["listed"] > 0)
 
 
 def _linked(block: Block) -> Records:
@@ -81,7 +82,8 @@ def _linked(block: Block) -> Records:
     read = np.cumsum(is_first) - 1
     others = np.bincount(read, is_apart)[read] - 1
     linked = np.bincount(allele[order], others) / rows["listed"]
-    distinct = np.bincount(np.unique(allele << 16 | cycles) >> 16)
+    cells = np.sort(allele << 16 | cycles)
+    distinct = np.bincount(allele, np.diff(cells, prepend=-1) > 0)
     is_stacked = distinct < np.minimum(rows["listed"] / 2, _SHOTGUN_CYCLES)
     measured = np.rec.fromarrays((keys, rows["molecules"], rows["depth"], linked), _LINKED)
     return np.asarray(measured[(linked >= 1) & ~is_stacked])
