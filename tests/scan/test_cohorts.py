@@ -171,7 +171,9 @@ def test_a_stranger_and_a_tumours_own_normal_are_no_source(sample, reference):
 
 
 def test_alleles_that_two_samples_have_about_alike_are_no_contamination(sample, reference):
-    bams = [sample(f"s{f}", each_at(dict.fromkeys(strain("a"), f)), 150, 3000) for f in (0.25, 0.35)]
+    bams = [
+        sample(f"s{f}", each_at(dict.fromkeys(strain("a"), f)), 150, 3000) for f in (0.25, 0.35)
+    ]
     assert not errorpair_scan(bams, reference, panel=True).findings.summary["contaminated"]
 
 

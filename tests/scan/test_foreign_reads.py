@@ -21,7 +21,7 @@ def covers(names, place):
     return any(int(first) <= int(position) <= int(last) for first, last in spans)
 
 
-def test_each_paralogue_is_named_from_one_pass_or_from_shards(tmp_path):
+def test_each_paralogue_is_named_from_one_pass_or_from_shards(tmp_path, monkeypatch):
     run = simulate_reads(replace(RUN, paralogues=4, divergence=0.04), tmp_path)
     whole = stretches(run.bam, run.reference)
     assert len(whole) == 4
@@ -32,6 +32,8 @@ def test_each_paralogue_is_named_from_one_pass_or_from_shards(tmp_path):
     for path, region in shards.items():
         errorpair_scan(run.bam, run.reference, region=region, save_counts=path)
     assert stretches(list(shards)) == whole == stretches(run.bam, run.reference, threads=2)
+    monkeypatch.setattr("miscall.scan.foreign_reads._PIECE", 0)
+    assert stretches(list(shards)) == whole
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from miscall.diagnosis.problems import (
-    SERIOUS_EXCESS,
-    SERIOUS_RATE,
-    TOO_FEW,
-    Check,
-    Problem,
-    contrast,
-)
+from miscall.diagnosis.problems import SERIOUS_EXCESS, SERIOUS_RATE, Check, Problem, contrast
 from miscall.report.findings import percent
 from miscall.stats import excess
 from miscall.stats.excess import LOG_ALPHA, Counts, Floats
@@ -38,7 +31,7 @@ def check_cycles(
     """
     judged, covered = misread or counts, counts.calls > 0
     if not covered.any():
-        return [Check(kind, not_checked=TOO_FEW) for kind in ("cycle", "decline")]
+        return [Check.of(kind, [], could_show=False) for kind in ("cycle", "decline")]
     around, typical = _among_neighbours(judged), excess.median(judged.rates[covered])
     declines = list(_declines(counts, judged, around))
     usual = _usual_rates(around, np.maximum(_later_on(judged), typical), typical)

@@ -1,6 +1,8 @@
 """Checks of what reads show by themselves: tails of G, and Ns."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from miscall.formats.survey import Survey
 from miscall.model.tiles import FlowCells
 from miscall.report.findings import percent
 from miscall.stats import excess
-from miscall.stats.excess import LOG_ALPHA, Counts
+from miscall.stats.excess import LOG_ALPHA, Counts, Floats
 
 _USUAL = 0.002  # of the reads end in Gs, or have an N in a cycle
 _LEAST = 0.02  # sound runs reach 1%, as where one tile misses a cycle or two
@@ -59,29 +61,22 @@ def check_no_calls(survey: Survey) -> Check:
     for read in (0, 1):
         for stretch in cycles.stretches(np.flatnonzero(bad[read])):
             advice, trimming = cycles.cure(read, stretch, np.flatnonzero(covered[read])[-1] + 1)
-            where, cells = cycles.name_of(read, stretch), (read, stretch)
-            rate, rest, added = contrast(counts, cells)
-            finding = f"In {where}, {percent(rate)} of the bases are N."
-            figures = rate, rest, added, log_p[cells].min()
-            problems.append(
-                Problem(
-                    "no_calls",
-                    where,
-                    *figures,
-                    finding,
-                    advice,
-                    _costs(rate, added),
-                    (),
-                    False,
-                    trimming,
-                )
-            )
+            where = cycles.name_of(read, stretch)
+            problem = _no_calls(counts, (read, stretch), log_p, where, where)
+            problems.append(replace(problem, advice=advice, trimming=trimming))
     could_show = excess.could_show(usual * counts.calls, _PLAIN * counts.calls, 1, covered.sum())
     return Check.of("no_calls", problems, could_show)
 
 
-def _costs(rate: float, added: float) -> bool:
-    return rate >= _SERIOUS_NO_CALLS or added >= _LEAST
+def _no_calls(counts: Counts, cells: Any, log_p: Floats, where: str, in_full: str) -> Problem:
+    rate, rest, added = contrast(counts, cells)
+    is_serious = rate >= _SERIOUS_NO_CALLS or added >= _LEAST
+    return Problem(
+        *("no_calls", where, rate, rest, added, log_p[cells].min()),
+        finding=f"In {in_full}, {percent(rate)} of the bases are N.",
+        advice="Leave out those reads." if is_serious else "They cost the run few bases.",
+        is_serious=is_serious,
+    )
 
 
 def _blind_tiles(survey: Survey) -> Iterator[Problem]:
@@ -92,13 +87,5 @@ def _blind_tiles(survey: Survey) -> Iterator[Problem]:
     cells = FlowCells(tiles, counts, _NO_CALL_CLUMP)
     log_p = np.minimum(cells.tiles().log_p, cells.lanes().log_p[cells.lane_of])
     for _, here in flow_cell.by_lane(cells, (log_p < LOG_ALPHA) & (counts.rates >= _LEAST)):
-        rate, rest, added = contrast(counts, here)
-        named = flow_cell.name_of(tiles, here, len(tiles))
-        is_serious = _costs(rate, added)
-        yield Problem(
-            *("no_calls", flow_cell.name_of(tiles, here), rate, rest, added, log_p[here].min()),
-            finding=f"In {named}, {percent(rate)} of the bases are N.",
-            advice="Leave out those reads." if is_serious else "They cost the run few bases.",
-            is_serious=is_serious,
-            tiles=flow_cell.chosen(tiles, here),
-        )
+        names = flow_cell.name_of(tiles, here), flow_cell.name_of(tiles, here, len(tiles))
+        yield replace(_no_calls(counts, here, log_p, *names), tiles=flow_cell.chosen(tiles, here))

@@ -1,5 +1,6 @@
 """What a check hands back."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -70,6 +71,15 @@ class Problem:
     @property
     def title(self) -> str:
         return _TITLES[self.kind].format(self.where)
+
+    def summary(self) -> dict[str, Any]:
+        stated = ("kind", "severity", "where", "source", "rate", "usual_rate", "fold", "excess")
+        places = {"tiles": [tile.name for tile in self.tiles], "stretches": list(self.stretches)}
+        return (
+            {name: getattr(self, name) for name in stated}
+            | {"p_value": math.exp(self.log_p), "finding": self.finding, "advice": self.advice}
+            | {name: its for name, its in places.items() if its}
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A run's checks, gathered: the verdict in words, and for the summary, the report and MultiQC."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -144,24 +143,7 @@ class Diagnosis:
             "verdict": self.verdict,
             "instrument_error_rate": self.instrument_error_rate,
             "library_error_rate": self.library_error_rate,
-            "problems": [
-                {
-                    "kind": problem.kind,
-                    "severity": problem.severity,
-                    "where": problem.where,
-                    "source": problem.source,
-                    "rate": problem.rate,
-                    "usual_rate": problem.usual_rate,
-                    "fold": problem.fold,
-                    "excess": problem.excess,
-                    "p_value": math.exp(problem.log_p),
-                    "finding": problem.finding,
-                    "advice": problem.advice,
-                    **({"tiles": [t.name for t in problem.tiles]} if problem.tiles else {}),
-                    **({"stretches": list(problem.stretches)} if problem.stretches else {}),
-                }
-                for problem in self.problems
-            ],
+            "problems": [problem.summary() for problem in self.problems],
             "not_checked": self.not_checked,
         }
 
@@ -174,25 +156,15 @@ class Diagnosis:
         return {"good": "none found", "noisy": "poor throughout"}.get(self.verdict)
 
     def metrics(self) -> list[Metric]:
-        rates = (
-            ("instrument", self.instrument_error_rate, "Base calls in overlaps that are misread"),
-            ("library", self.library_error_rate, "Bases wrong in both mates (an upper bound)"),
-        )
+        def rate(source: str, value: float | None, meaning: str) -> Metric:
+            names = f"{source}_error_rate", f"{source.title()} errors", meaning
+            return Metric(*names, value and 100 * value, "{:.3f}", "%", source == "library")
+
         # MultiQC puts text into its page as it is.
         worst = self.worst and self.worst.replace(">", "→")
         return [
-            *(
-                Metric(
-                    f"{source}_error_rate",
-                    f"{source.title()} errors",
-                    meaning,
-                    rate and 100 * rate,
-                    "{:.3f}",
-                    "%",
-                    hidden=source == "library",
-                )
-                for source, rate, meaning in rates
-            ),
+            rate("instrument", self.instrument_error_rate, "Misread base calls in overlaps"),
+            rate("library", self.library_error_rate, "Bases wrong in both mates (an upper bound)"),
             Metric("worst_problem", "Worst problem", "The one that does most harm", worst, "{}"),
         ]
 

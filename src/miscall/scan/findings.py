@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from miscall.alignments.filters import SKIP_REASONS
@@ -190,16 +191,10 @@ class SiteOverview:
         return f"The other {untested:,} sites with reads lack {needs[settings.mode]}."
 
     def _top_table(self) -> Table:
-        columns = [
-            "Site",
-            "Likely cause",
-            "Misread",
-            "Wrong in forward reads",
-            "Wrong in reverse reads",
-        ]
+        wrong = "Wrong in forward reads", "Wrong in reverse reads"
         return Table(
             "The most significant error sites",
-            [*columns, "Counted in", "p", "Their mean quality"],
+            ["Site", "Likely cause", "Misread", *wrong, "Counted in", "p", "Their mean quality"],
             [
                 (
                     f"{row.chrom}:{row.end}",
@@ -233,31 +228,11 @@ def _metrics(summary: dict[str, Any]) -> list[Metric]:
     # With nothing tested, a zero would read as a clean run.
     found = summary["sites_significant"] if summary["sites_tested"] else None
     tested, rate = 100 * summary["fraction_tested"], 100 * summary["call_error_rate"]
+    motif = (summary["motif"] or "").replace(">", "→") or None
+    hidden, mismatches = partial(Metric, hidden=True), "Mismatches outside variants, of all calls"
     return [
         Metric("sites_significant", "Error sites", "Sites with systematic errors", found),
-        Metric(
-            "tested",
-            "Tested",
-            "Covered sites that could be tested",
-            tested,
-            "{:.1f}",
-            "%",
-            hidden=True,
-        ),
-        Metric(
-            "error_rate",
-            "Wrong bases",
-            "Mismatches outside variants, of all base calls",
-            rate,
-            "{:.3f}",
-            "%",
-            hidden=True,
-        ),
-        Metric(
-            "motif",
-            "Motif",
-            "The error that stands out",
-            (summary["motif"] or "").replace(">", "→") or None,
-            hidden=True,
-        ),
+        hidden("tested", "Tested", "Covered sites that could be tested", tested, "{:.1f}", "%"),
+        hidden("error_rate", "Wrong bases", mismatches, rate, "{:.3f}", "%"),
+        hidden("motif", "Motif", "The error that stands out", motif),
     ]

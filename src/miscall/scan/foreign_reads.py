@@ -13,7 +13,7 @@ from miscall.scan.counts import EMPTY_BLOCK, TABLE_CYCLES, Block, keys_of
 from miscall.scan.detect import Scan
 
 _LINKED = np.dtype([("key", "i8"), ("showing", "i4"), ("depth", "i4"), ("linked", "f4")])
-_PIECE_CALLS = 10_000
+_PIECE = 20_000  # alleles and base calls, to look at together
 _BIN_SHIFT = 8  # as the classifier's profile measures a sample's divergence
 _CLUSTER = 8  # bases; alleles this close may be one change
 _LEAST_ALLELES = 4  # in a stretch; one event can change a few bases
@@ -22,7 +22,7 @@ _SHOTGUN_CYCLES = 10  # an allele of an amplicon is read in fewer
 
 def foreign_stretches(scan: Scan, molecule_calls: int) -> list[Stretch]:
     """Each read along a stretch adds its evidence, where the classifier has only one site's."""
-    rows = np.concatenate([_linked(piece) for piece in _pieces(scan)])
+    rows = np.concatenate(list(_in_pieces(scan)))
     if len(rows) < _LEAST_ALLELES:
         return []
     from miscall.model.amounts import SHARES
@@ -51,17 +51,19 @@ def foreign_stretches(scan: Scan, molecule_calls: int) -> list[Stretch]:
     return stretches
 
 
-def _pieces(scan: Scan) -> Iterator[Block]:
-    """The minor alleles, cut only where no read reaches across."""
-    rest = Block(np.empty(0, SHOWN), EMPTY_BLOCK.calls)
+def _in_pieces(scan: Scan) -> Iterator[Records]:
+    """`_linked` of all alleles. The pieces overlap by more than a read, so no cut shows."""
+    held, carried, done = Block(np.empty(0, SHOWN), EMPTY_BLOCK.calls), 0, 0
     for block in scan.shown_alleles():
-        rest += block
-        if len(rest.calls) > _PIECE_CALLS:
-            rest = rest.select(rest.sites["listed"] > 0)
-            gaps = np.flatnonzero(np.diff(keys_of(rest.sites)) > TABLE_CYCLES)
-            piece, rest = rest.split(int(gaps.max(initial=-1)) + 1)
-            yield piece
-    yield rest.select(rest.sites["listed"] > 0)
+        held += block
+        if len(held.sites) + len(held.calls) > _PIECE + 2 * carried:
+            rows, keys = _linked(held), keys_of(held.sites)
+            start, done = done, keys[-1] - TABLE_CYCLES
+            yield rows[(rows["key"] >= start) & (rows["key"] < done)]
+            _, held = held.split(int(np.searchsorted(keys, done - TABLE_CYCLES)))
+            carried = len(held.sites) + len(held.calls)
+    rows = _linked(held)
+    yield rows[rows["key"] >= done]
 
 
 def _linked(block: Block) -> Records:
@@ -70,7 +72,8 @@ def _linked(block: Block) -> Records:
     A read is known by where it starts, its direction, its number in the pair and its tile. That
     can't tell an amplicon's reads apart, so their alleles are left out.
     """
-    rows, calls, keys = block.sites, block.calls, keys_of(block.sites)
+    rows, calls = block.sites[block.sites["listed"] > 0], block.calls
+    keys = keys_of(rows)
     allele, cycles = np.repeat(np.arange(len(rows)), rows["listed"]), calls["cycle"].astype(int)
     starts = keys[allele] + np.where(calls["reverse"], cycles, -cycles)
     starts = (2 * starts + calls["reverse"]) * 2 + calls["second_read"]

@@ -48,6 +48,8 @@ class PanelRow(NamedTuple):
 class Panel:
     """Every error that some sample shows and every minor allele that two do, with pooled counts."""
 
+    columns = PanelRow._fields
+
     def __init__(self, counts: Sequence[SampleCounts], scans: Sequence[Scan]) -> None:
         self.contigs = scans[0].contigs
         found = np.concatenate([_errors_of(scan) for scan in scans])

@@ -1,6 +1,6 @@
 """errorpair-scan as a function."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from typing import IO, TYPE_CHECKING, Any
@@ -45,7 +45,7 @@ class ScanResult:
     @property
     def sites(self) -> list[SiteRow]:
         """The significant sites, of one sample after another."""
-        return [row for scan in self.scans.values() for _, row in site_rows(scan)]
+        return [row for scan in self.scans.values() for row in _sites(scan)]
 
 
 def errorpair_scan(
@@ -135,16 +135,24 @@ def errorpair_scan(
         else:
             counts_stream = files.binary(save_counts) if save_counts else None
             result = _scan_sample(scanner, paths, counts_stream, compare, compare_motif)
+        write = tables.Writer(result.scans, by_sample)
         if output and result.panel:
-            tables.write_panel(files.text(output), result.panel, min_samples, format)
+            # Tools that take BED6 mask its sites, where recurring alleles may be true variants.
+            rows = result.panel.errors if format == "bed6" else result.panel.rows
+            tables.write_bed(files.text(output), result.panel.columns, rows(min_samples), format)
         elif output:
-            tables.write_sites(files.text(output), result.scans, format, by_sample=by_sample)
+            write.sites(files.text(output), SiteRow._fields, _sites, format)
         if indel_sites:
-            stream = files.text(indel_sites)
-            tables.write_indel_sites(stream, result.scans, format, by_sample=by_sample)
+            from miscall.scan.indel_sites import IndelRow, indel_rows
+
+            write.sites(files.text(indel_sites), IndelRow._fields, indel_rows, format)
         for kind, path in side_tables.items():
-            tables.write_side_table(files.text(path), kind, result.scans, by_sample=by_sample)
+            write.side_table(files.text(path), kind)
     return replace(result, findings=result.findings.with_warnings(_warnings(result.scans)))
+
+
+def _sites(scan: Scan) -> Iterator[SiteRow]:
+    return (row for _, row in site_rows(scan))
 
 
 def _warnings(scans: Mapping[str, Scan]) -> list[str]:

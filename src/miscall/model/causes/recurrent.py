@@ -13,6 +13,7 @@ from miscall.report.findings import percent
 # never filters.
 _MOST_ODDS = 30
 _SHARE_POWER = 3  # what only a few samples share is likelier their own, as after a transmission
+_ROUNDING = STEP / 4  # a fraction lies about so far from its point of the grid
 _LOGISTIC = 1.7  # at this scale, the logistic curve is close to the normal's integral
 
 
@@ -29,9 +30,8 @@ class Recurrent(Cause):
         # One of the samples that show it may be this one.
         share = (listed["samples"] - 1).clip(0) / (listed["tested"] - 1).clip(1)
         rate = listed["rate"].clip(1e-6, 0.5)[:, None]
-        above = (LOG_ODDS - STEP / 2 - np.log(rate / (1 - rate))) / listed["spread"].clip(0.1)[
-            :, None
-        ]
+        spread = listed["spread"].clip(0.1)[:, None]
+        above = (LOG_ODDS - _ROUNDING - np.log(rate / (1 - rate))) / spread
         reaching = 1 / (1 + np.exp((_LOGISTIC * above).clip(max=50)))
         return np.asarray(_MOST_ODDS * share[:, None] ** _SHARE_POWER * reaching * (SHARES < 0.5))
 
