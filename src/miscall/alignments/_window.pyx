@@ -62,7 +62,7 @@ cdef class ReferenceWindow:
         return 0
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _encoded(reference, contig, int64_t start, int64_t end):
     """Codes, and the bases packed from an even and from an odd one. Samples share whole pages."""
     cdef bytes text = reference.letters(contig, start, end + 4).translate(CODE_TABLE)

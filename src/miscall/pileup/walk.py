@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise, zip_longest
 from typing import TypeVar
 
 import numpy as np
@@ -22,6 +22,8 @@ from miscall.pileup.terms import Integers
 
 AnyWalker = TypeVar("AnyWalker", bound=Walker)
 _WALKERS_PER_THREAD = 8  # parts differ in their work, so smaller ones keep all threads busy
+_MOST_CHUNKS = 16
+_NO_RECORDS = np.empty((0, 2), np.int32)
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Pileup:
                 own = merge_intervals(np.column_stack((own[:, 0] - before, own[:, 1] + margin)))
             bounds, groups = np.append(own, [[END_KEY, END_KEY]], axis=0), ReadGroups(numbers)
             walkers: dict[str, AnyWalker] = {}
-            owners = np.empty(0, int)  # the index of each read group's walker
+            owners: list[int] = []  # the index of each read group's walker
 
             def walker_for(sample: str | None) -> int:
                 if sample is None:
@@ -98,18 +100,26 @@ class Pileup:
 
             for sample in sample_of.values() if sample_of else [""]:
                 walker_for(sample)
-            for chunk in self._chunks(own, is_alone=len(keys) == 2):
-                if failed.is_set():
-                    return []
+
+            def shares_of(chunk: bytearray) -> list[NDArray[np.int32]]:
+                """The records of each walker."""
                 records = groups.list_records(chunk)
                 if not sample_of:
-                    walkers[""].feed(chunk, records)
-                    continue
-                if new := list(numbers)[len(owners) :]:
-                    owners = np.r_[owners, [walker_for(sample_of.get(n, others)) for n in new]]
-                shares = _shared_out(records, owners[records[:, 1]], len(walkers))
-                for walker, share in zip(walkers.values(), shares, strict=True):
-                    walker.feed(chunk, share)
+                    return [records]
+                owners.extend(
+                    walker_for(sample_of.get(n, others)) for n in list(numbers)[len(owners) :]
+                )
+                return _shared_out(records, np.array(owners)[records[:, 1]], len(walkers))
+
+            # A walker that takes several chunks in a row finds its tables in the processor's cache.
+            chunks = self._chunks(own, is_alone=len(keys) == 2)
+            while batch := list(islice(chunks, min(walkers_in_part, _MOST_CHUNKS))):
+                if failed.is_set():
+                    return []
+                by_walker = zip_longest(*map(shares_of, batch), fillvalue=_NO_RECORDS)
+                for walker, shares in zip(walkers.values(), by_walker, strict=True):
+                    for chunk, records in zip(batch, shares, strict=True):
+                        walker.feed(chunk, records)
             for walker in walkers.values():
                 walker.finish()
             return list(walkers.values())

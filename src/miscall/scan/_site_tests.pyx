@@ -21,13 +21,16 @@ from miscall.errors import DataError
 from miscall.scan import contexts
 from miscall.scan.counts import CALL, SITE, Block
 from miscall.scan.settings import MODES
-from miscall.scan.totals import CANDIDATE, PROPORTION_BINS, ErrorTotals, SiteTotals
+from miscall.scan.totals import CANDIDATE, ErrorTotals, SiteTotals
 
 cdef enum:  # as settings.MODES
     AUTO, PAIRS, STRAND, REFERENCE
 
 cdef enum:  # as totals.TESTS
     UNTESTED, PAIR_TEST, CHI_SQUARE_TEST, FISHER_TEST, REFERENCE_TEST
+
+cdef enum:
+    PROPORTION_BINS = 20  # as in totals.py
 
 # A base is a real allele if this share of the pairs that show it show it twice ...
 cdef double AGREEING_SHARE = 0.2
@@ -65,6 +68,23 @@ cdef struct Candidate:
     int32_t reverse
     int32_t base
     int32_t listed
+
+cdef struct Totals:  # see totals.SiteTotals
+    int64_t tests[5]
+    int64_t second_tests[1]
+    int64_t pair_kinds[3]
+    int64_t sites[125]
+    int64_t calls[125]
+    int64_t trials[125]
+    int64_t errors[125][4]
+    int64_t failures[125]
+    int64_t cycle_errors[2][TABLE_CYCLES]
+    int64_t quality_errors[256]
+    int64_t proportions[PROPORTION_BINS]
+
+
+cdef dict tables_of(record):
+    return {name: record[name][0].copy() for name in record.dtype.names}
 
 
 cdef const uint8_t* address(rows) except? NULL:
@@ -116,20 +136,24 @@ cdef inline bint contradicts_mate(const Call* call, const Evidence* evidence) no
     return evidence.alleles >> call.mate & 1 and not evidence.alleles >> call.base & 1
 
 
+cdef inline bint is_wrong(const Call* call, const Evidence* evidence, int test) noexcept nogil:
+    if test == PAIR_TEST:
+        return call.kind == PAIRED_MISMATCH and contradicts_mate(call, evidence)
+    return call.kind == MISMATCH
+
+
 include "error_tally.pxi"
 
 
 @cython.final
 cdef class SiteTests:
-    cdef int mode, min_pairs, min_calls, bins
+    cdef int mode, min_pairs, min_calls
     cdef bint by_quality
     cdef double log_alpha, min_fold, min_rate
     cdef double chance_of[256]
-    cdef object counted
+    cdef Totals sums
+    cdef object sites_by_depth
     cdef readonly ErrorTally tally
-    cdef int64_t tested[CONTEXTS]
-    cdef int64_t[::1] tests, second_tests, pair_kinds, proportions, quality_errors, failures
-    cdef int64_t[:, ::1] calls, trials, errors, cycle_errors
     cdef Buffer candidates, wrong_calls, depths, work, busy, indel_sites, indel_calls
 
     def __init__(self, settings):
@@ -138,16 +162,9 @@ cdef class SiteTests:
         self.min_pairs, self.min_calls = settings.min_pairs, settings.min_calls
         self.min_fold, self.min_rate = settings.min_fold, settings.min_rate
         self.log_alpha = log(settings.alpha)
-        self.bins = PROPORTION_BINS
         for quality in range(256):
             self.chance_of[quality] = min(pow(10, -quality / 10.0), 0.75)
-        self.tally = ErrorTally()
-        totals = self.counted = SiteTotals()
-        self.tests, self.pair_kinds = totals.tests, totals.pair_kinds
-        self.calls, self.errors = totals.calls, totals.errors
-        self.trials, self.failures = totals.trials, totals.failures
-        self.proportions, self.cycle_errors = totals.proportions, totals.cycle_errors
-        self.quality_errors, self.second_tests = totals.quality_errors, totals.second_tests
+        self.tally, self.sites_by_depth = ErrorTally(), Counter()
 
     def __dealloc__(self):
         release(&self.candidates)
@@ -160,15 +177,11 @@ cdef class SiteTests:
 
     @property
     def totals(self):
-        totals = self.counted
-        totals.sites[:] = np.asarray(<int64_t[:CONTEXTS]>self.tested)[:, None]
-        by_context = np.asarray(<int64_t[:CONTEXTS, :3]>&self.tally.sums.context_calls[0][0])
-        if self.mode != PAIRS:
-            totals.calls[:] = by_context[:, :2]
-        # The paper's rate comes from the tested sites. In auto mode there may be too few of them.
+        tables = tables_of(np.asarray(<Totals[:1]>&self.sums))
+        # Too few sites may be tested to give a rate, so the auto mode takes it from all.
         if self.mode == AUTO:
-            totals.trials[:] = by_context[:, 2:]
-        return totals
+            tables["calls"], tables["trials"] = np.array(self.tally.sums.context_calls).T
+        return SiteTotals(**tables, depths=self.sites_by_depth)
 
     def screen(self, block):
         """Returns how many bytes now wait for `take_candidates`."""
@@ -188,7 +201,9 @@ cdef class SiteTests:
 
         The other has the sites where indels recur, with those.
         """
-        self.counted.add_depths(np.frombuffer(take(&self.depths), np.int32))
+        sites = np.bincount(np.frombuffer(take(&self.depths), np.int32))
+        depths = np.flatnonzero(sites)
+        self.sites_by_depth.update(dict(zip(depths.tolist(), sites[depths].tolist())))
         return (
             Block(np.frombuffer(take(&self.candidates), CANDIDATE), np.frombuffer(take(&self.wrong_calls), CALL)),
             Block(np.frombuffer(take(&self.indel_sites), SITE), np.frombuffer(take(&self.indel_calls), CALL)),
@@ -213,43 +228,49 @@ cdef class SiteTests:
         return np.asarray(tested).view(bool), np.asarray(variants), np.asarray(mismatches)
 
     cdef inline int choose_test(self, const Site* site, int32_t left_out) noexcept nogil:
-        if self.mode == REFERENCE:
-            return REFERENCE_TEST if site.calls[0] + site.calls[1] >= self.min_calls else UNTESTED
-        if self.mode != STRAND and site.pairs - left_out >= self.min_pairs:
+        if self.mode != AUTO:
+            return choose_as_published(self, site, site.pairs - left_out)
+        if site.pairs - left_out >= self.min_pairs:
             return PAIR_TEST
-        if self.mode == PAIRS or min(site.calls[0], site.calls[1]) < self.min_calls:
-            return UNTESTED
-        return FISHER_TEST if self.mode == AUTO else CHI_SQUARE_TEST
+        return FISHER_TEST if min(site.calls[0], site.calls[1]) >= self.min_calls else UNTESTED
 
     cdef Py_ssize_t add_plain_sites(self, const Site* sites, Py_ssize_t count, int32_t* busy) noexcept nogil:
         """Sum the depths without a branch. Lists the sites that need more, and returns their number."""
         cdef Py_ssize_t index, listed = 0
-        cdef int64_t deep_calls = 0, deep_pairs = 0, pairs = 0, tested = 0, is_deep, is_busy, is_tested
+        cdef int64_t deep_calls = 0, deep_pairs = 0, pairs = 0, is_deep, is_busy, is_tested
         cdef int32_t least_calls = self.min_calls, least_pairs = self.min_pairs if self.mode == AUTO else 0
+        cdef int64_t by_context[125][4]  # calls, pairs and tested sites, once for each direction
         cdef int64_t* sums
+        cdef int direction
         cdef Tally* tally = &self.tally.sums
         cdef Site site
+        memset(by_context, 0, sizeof(by_context))
         for index in range(count):
             site = sites[index]
-            sums = tally.context_calls[site.context]
-            sums[0] += site.calls[0]
-            sums[1] += site.calls[1]
-            sums[2] += site.pairs
-            pairs += site.pairs
             is_deep = molecules_at(&site) >= DEEP
             deep_calls += -is_deep & (site.calls[0] + site.calls[1])
             deep_pairs += -is_deep & site.pairs
             is_busy = (site.listed > 0) | (site.pairs >= least_pairs)
             is_tested = (min(site.calls[0], site.calls[1]) >= least_calls) & ~is_busy
-            self.tested[site.context] += is_tested
-            tested += is_tested
+            for direction in range(2):
+                sums = by_context[frames[site.context].ending[direction]]
+                sums[0] += site.calls[direction]
+                sums[1] += site.pairs
+                sums[2] += is_tested
             busy[listed] = index
             listed += is_busy
+        cdef int64_t tested = 0
+        for index in range(125):
+            tally.context_calls[index][0] += by_context[index][0]
+            tally.context_calls[index][1] += by_context[index][1]
+            self.sums.sites[index] += by_context[index][2]
+            pairs += by_context[index][1]
+            tested += by_context[index][2]
         tally.deep[0] += deep_calls
         tally.deep[1] += deep_pairs
-        self.pair_kinds[0] += pairs
-        self.tests[FISHER_TEST] += tested
-        self.tests[UNTESTED] += count - listed - tested
+        self.sums.pair_kinds[0] += pairs // 2
+        self.sums.tests[FISHER_TEST] += tested // 2
+        self.sums.tests[UNTESTED] += count - listed - tested // 2
         return listed
 
     cdef inline int add_site(self, const Site* site, const Call* calls) except -1 nogil:
@@ -257,36 +278,54 @@ cdef class SiteTests:
         weigh(site, calls, &evidence)
         cdef int test = self.choose_test(site, evidence.left_out), direction
         cdef int32_t pairs = site.pairs if self.mode == AUTO else site.pairs - evidence.left_out
-        cdef bint sets_rate = self.mode == AUTO or test == PAIR_TEST or test == REFERENCE_TEST
-        cdef bint also_by_strand = (
-            self.mode == AUTO
-            and test == PAIR_TEST
-            and min(site.calls[0], site.calls[1]) >= max(CALLS_PER_PAIR * pairs, self.min_calls)
-        )
-        self.tests[test] += 1
-        self.second_tests[0] += also_by_strand
-        self.pair_kinds[0] -= evidence.left_out
-        self.tested[site.context] += test != UNTESTED
-        for direction in range(2 * (self.mode != AUTO)):
-            self.calls[site.context, direction] += pairs
-            if sets_rate:
-                self.trials[site.context, direction] += (
-                    site.calls[direction] if self.mode == REFERENCE else pairs
-                )
-        cdef int32_t trials = pairs if test == PAIR_TEST else site.calls[0] + site.calls[1]
+        self.sums.tests[test] += 1
+        self.sums.pair_kinds[0] -= evidence.left_out
+        self.sums.pair_kinds[1] += evidence.snp_pairs
+        self.sums.pair_kinds[2] += evidence.error_pairs
+        for direction in range(2):
+            self.sums.sites[frames[site.context].ending[direction]] += test != UNTESTED
         if test == PAIR_TEST or test == REFERENCE_TEST:
-            (<int32_t*>extend(&self.depths, sizeof(int32_t)))[0] = trials
+            (<int32_t*>extend(&self.depths, 4))[0] = pairs if test == PAIR_TEST else site.calls[0] + site.calls[1]
         if evidence.has_indels and self.tally.add_indels(site, calls):
             self.keep_indels(site, calls)
         if evidence.has_mismatches:
-            self.add_errors(site, calls, &evidence, sets_rate)
             self.tally.add_mismatches(site, calls, &evidence)
-            # A lone mismatch is never enough for the exact strand test.
-            if test != UNTESTED and (test != FISHER_TEST or site.listed >= MIN_WRONG_CALLS):
-                self.try_site(site, calls, &evidence, test, trials)
-            if also_by_strand:
-                self.try_site(site, calls, &evidence, FISHER_TEST, trials)
+        if self.mode != AUTO:
+            return test_as_published(self, site, calls, &evidence, test)
+        return self.test_by_default(site, calls, &evidence, test)
+
+    cdef inline int test_by_default(
+        self, const Site* site, const Call* calls, const Evidence* evidence, int test
+    ) except -1 nogil:
+        cdef bint also_by_strand = test == PAIR_TEST and (
+            min(site.calls[0], site.calls[1]) >= max(CALLS_PER_PAIR * site.pairs, self.min_calls)
+        )
+        self.sums.second_tests[0] += also_by_strand
+        if not evidence.has_mismatches:
+            return 0
+        self.add_errors(site, calls, evidence, PAIR_TEST)
+        cdef Candidate found
+        if test == PAIR_TEST and self.count_errors(site, calls, evidence, test, site.pairs, &found) >= MIN_WRONG_CALLS:
+            found.log_p = log_binomial_test(self, &found, site, calls)
+            self.keep(&found, site, calls, evidence)
+        if (test == FISHER_TEST or also_by_strand) and site.listed >= MIN_WRONG_CALLS and (
+            self.count_errors(site, calls, evidence, FISHER_TEST, 0, &found) >= MIN_WRONG_CALLS
+        ):
+            found.log_p = self.log_exact_test(&found, site, evidence)
+            self.keep(&found, site, calls, evidence)
         return 0
+
+    cdef double log_exact_test(self, const Candidate* found, const Site* site, const Evidence* evidence) noexcept nogil:
+        cdef int64_t k1 = found.errors[found.reverse], n1 = found.trials[found.reverse]
+        cdef int64_t k2 = found.errors[1 - found.reverse], n2 = found.trials[1 - found.reverse]
+        if (
+            evidence.variants >> found.base & 1
+            or (not evidence.disagreeing[found.base] and k1 * site.pairs >= TELLING_PAIRS * n1)
+            or k1 < self.min_rate * n1
+            or k1 * n2 < self.min_fold * k2 * n1
+        ):
+            return 0
+        return min(log_fisher_tail(k1, n1, k2, n2) + M_LN2, 0)  # either direction may err
 
     cdef int keep_indels(self, const Site* site, const Call* calls) except -1 nogil:
         cdef Site* kept = <Site*>memcpy(extend(&self.indel_sites, sizeof(Site)), site, sizeof(Site))
@@ -298,114 +337,59 @@ cdef class SiteTests:
                 kept.listed += 1
         return 0
 
-    cdef void add_errors(
-        self, const Site* site, const Call* calls, const Evidence* evidence, bint sets_rate
-    ) noexcept nogil:
-        cdef int index, context, binomial_test = REFERENCE_TEST if self.mode == REFERENCE else PAIR_TEST
+    cdef void add_errors(self, const Site* site, const Call* calls, const Evidence* evidence, int rated) noexcept nogil:
+        """`rated` is the test whose failures set the run's error rate, if the site has a part in it."""
+        cdef int index, context
         cdef const Call* call
-        cdef bint fails, is_error
-        self.pair_kinds[1] += evidence.snp_pairs
-        self.pair_kinds[2] += evidence.error_pairs
         for index in range(site.listed):
             call = &calls[index]
-            is_error = fails = self.is_wrong(call, evidence, binomial_test)
             context = frames[site.context].ending[call.reverse]
-            self.failures[context] += fails and sets_rate
-            if self.mode == AUTO or self.mode == STRAND:
-                is_error = call.kind == MISMATCH and not evidence.variants >> call.base & 1
-            if is_error:
-                self.errors[context, as_seen(call.base, call.reverse)] += 1
-                self.quality_errors[call.quality] += 1
+            self.sums.failures[context] += rated != UNTESTED and is_wrong(call, evidence, rated)
+            if (
+                is_wrong(call, evidence, PAIR_TEST)
+                if self.mode == PAIRS
+                else call.kind == MISMATCH and not evidence.variants >> call.base & 1
+            ):
+                self.sums.errors[context][as_seen(call.base, call.reverse)] += 1
+                self.sums.quality_errors[call.quality] += 1
                 if call.cycle < TABLE_CYCLES:
-                    self.cycle_errors[call.second_read, call.cycle] += 1
+                    self.sums.cycle_errors[call.second_read][call.cycle] += 1
 
-    cdef inline bint is_wrong(self, const Call* call, const Evidence* evidence, int test) noexcept nogil:
-        if test != PAIR_TEST:
-            return call.kind == MISMATCH
-        if call.kind != PAIRED_MISMATCH:
-            return False
-        if self.mode == AUTO:
-            return contradicts_mate(call, evidence)
-        return call.mate == evidence.reference
-
-    cdef int try_site(
-        self, const Site* site, const Call* calls, const Evidence* evidence, int test, int32_t trials
-    ) except -1 nogil:
-        cdef Candidate found
+    cdef int64_t count_errors(
+        self, const Site* site, const Call* calls, const Evidence* evidence, int test, int32_t pairs, Candidate* found
+    ) noexcept nogil:
+        """Fills in all of `found` but its p, and returns its errors."""
         cdef int32_t wrong[2][4]
-        cdef int index, erring
-        memset(&found, 0, sizeof(found))
+        cdef int index
+        memset(found, 0, sizeof(Candidate))
         memset(wrong, 0, sizeof(wrong))
         for index in range(site.listed):
-            if self.is_wrong(&calls[index], evidence, test):
+            if is_wrong(&calls[index], evidence, test):
                 wrong[calls[index].reverse][calls[index].base] += 1
                 found.errors[calls[index].reverse] += 1
         cdef int64_t errors = found.errors[0] + found.errors[1]
-        if errors == 0:
-            return 0
-        if test == PAIR_TEST or test == REFERENCE_TEST:
-            self.proportions[min((errors * self.bins - 1) // trials, self.bins - 1)] += 1
-        if self.mode == AUTO and errors < MIN_WRONG_CALLS:
-            return 0
-
-        found.contig, found.position, found.context = site.contig, site.position, site.context
-        found.test = test
+        cdef int64_t trials = pairs if test == PAIR_TEST else site.calls[0] + site.calls[1]
+        if errors and (test == PAIR_TEST or test == REFERENCE_TEST):
+            self.sums.proportions[min((errors * PROPORTION_BINS - 1) // trials, PROPORTION_BINS - 1)] += 1
+        found.contig, found.position, found.context, found.test = site.contig, site.position, site.context, test
         for index in range(2):
-            found.trials[index] = trials if test == PAIR_TEST else site.calls[index]
-        erring = found.reverse = (
-            found.errors[1] / (found.trials[1] + 1e-9) > found.errors[0] / (found.trials[0] + 1e-9)
-        )
+            found.trials[index] = pairs if test == PAIR_TEST else site.calls[index]
+        found.reverse = found.errors[1] / (found.trials[1] + 1e-9) > found.errors[0] / (found.trials[0] + 1e-9)
+        found.listed = found.errors[found.reverse]
         for index in range(4):
-            if wrong[erring][index] > wrong[erring][found.base]:
+            if wrong[found.reverse][index] > wrong[found.reverse][found.base]:
                 found.base = index
-        found.log_p = self.log_p(&found, site, calls, evidence)
+        return errors
+
+    cdef int keep(self, const Candidate* found, const Site* site, const Call* calls, const Evidence* evidence) except -1 nogil:
         if found.log_p > self.log_alpha:
             return 0
-        found.listed = found.errors[erring]
-        (<Candidate*>extend(&self.candidates, sizeof(Candidate)))[0] = found
+        (<Candidate*>extend(&self.candidates, sizeof(Candidate)))[0] = found[0]
+        cdef int index
         for index in range(site.listed):
-            if calls[index].reverse == erring and self.is_wrong(&calls[index], evidence, test):
+            if calls[index].reverse == found.reverse and is_wrong(&calls[index], evidence, found.test):
                 (<Call*>extend(&self.wrong_calls, sizeof(Call)))[0] = calls[index]
         return 0
 
-    cdef double log_p(
-        self, const Candidate* found, const Site* site, const Call* calls, const Evidence* evidence
-    ) except 1 nogil:
-        """NaN where the test must wait for the run's error rate."""
-        cdef int64_t k1 = found.errors[found.reverse], n1 = found.trials[found.reverse]
-        cdef int64_t k2 = found.errors[1 - found.reverse], n2 = found.trials[1 - found.reverse]
-        if found.test == CHI_SQUARE_TEST:
-            return log_chi_square_tail(k1, n1, k2, n2)
-        if found.test == FISHER_TEST:
-            if (
-                evidence.variants >> found.base & 1
-                or (not evidence.disagreeing[found.base] and k1 * site.pairs >= TELLING_PAIRS * n1)
-                or k1 < self.min_rate * n1
-                or k1 * n2 < self.min_fold * k2 * n1
-            ):
-                return 0
-            return min(log_fisher_tail(k1, n1, k2, n2) + M_LN2, 0)  # either direction may err
-        if self.by_quality:
-            return self.log_quality_tail(k1 + k2, site, calls, found.test == PAIR_TEST)
-        return NAN
 
-    cdef double log_quality_tail(
-        self, int64_t errors, const Site* site, const Call* calls, bint paired
-    ) except 1 nogil:
-        self.work.size = 0
-        cdef double* chances = <double*>extend(&self.work, (2 * site.listed + 1) * sizeof(double))
-        cdef double ours, theirs, expected = 0
-        cdef int64_t trials = 0, index
-        for index in range(site.listed):
-            if calls[index].kind == TRIAL:
-                if calls[index].quality == NO_QUALITY or calls[index].mate == NO_QUALITY:
-                    with gil:
-                        raise DataError("some reads have no base qualities; --null quality needs them")
-                ours = self.chance_of[calls[index].quality]
-                theirs = self.chance_of[calls[index].mate] if paired else 0
-                chances[trials] = ours * (1 - theirs) + theirs * (1 - ours)
-                expected += chances[trials]
-                trials += 1
-        if errors <= expected:  # the tail is then a half or more
-            return 0
-        return poisson_binomial(errors, chances, trials, chances + trials)
+include "paper_tests.pxi"

@@ -48,8 +48,8 @@ class Background:
         """The binomial tests' p: for a pair, or in reference mode for a call. NaN if unknown."""
         if self.settings.error_rate is not None:
             return self.settings.error_rate
-        trials = self.sites.trials if self.settings.mode == "reference" else self.sites.trials[:, 0]
-        return min(ratio(self.sites.failures.sum(), trials.sum()), 2 * self._cap)
+        trials = self.sites.trials.sum() // (1 if self.settings.mode == "reference" else 2)
+        return min(ratio(self.sites.failures.sum(), trials), 2 * self._cap)
 
     @property
     def call_error_rate(self) -> float:
@@ -66,8 +66,7 @@ class Background:
 
     def by_context(self) -> NDArray[np.float64]:
         """The rate of wrong calls by site context and direction, for the motif null."""
-        trials = contexts.by_read_context(self.sites.trials)
-        failures = self.sites.failures
+        trials, failures = self.sites.trials, self.sites.failures
         # A context with N has too few sites for a rate of its own.
         own = contexts.WITHOUT_N & (trials > 0)
         rates = np.where(own, failures / trials.clip(1), ratio(failures.sum(), trials.sum()))

@@ -3,7 +3,6 @@
 import itertools
 
 import numpy as np
-from numpy.typing import NDArray
 
 from miscall.formats.bases import BASES, COMPLEMENT
 from miscall.scan.counts import CONTEXTS
@@ -20,15 +19,6 @@ AS_READ = np.column_stack(
 CENTRED = np.column_stack(
     [np.ravel_multi_index(tuple(d), (5, 5, 5)) for d in (_DIGITS[1:4], COMPLEMENT[_DIGITS[3:0:-1]])]
 )
-
-
-def by_read_context(table: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Sum a table by site context and direction (and base) into one by NAMES (and base as read)."""
-    if table.ndim == 3:
-        table = np.stack((table[:, 0], table[:, 1, ::-1]), axis=1)
-    sums = np.zeros((len(NAMES), *table.shape[2:]), np.int64)
-    np.add.at(sums, AS_READ, table)
-    return sums
 
 
 def error_name(context: int, reverse: int, base: int) -> str:

@@ -55,7 +55,7 @@ class Scan:
     def noise(self) -> float:
         """The share of base calls that are good, wrong, and not contradicted by a mate."""
         totals = self.error_totals
-        return float((totals.damage.sum() + 1) / (totals.context_calls[:, :2].sum() + 1))
+        return float((totals.damage.sum() + 1) / (totals.context_calls[:, 0].sum() + 1))
 
     def shown_alleles(self) -> Iterator[Block]:
         """Blocks of SHOWN rows, in coordinate order."""

@@ -22,7 +22,7 @@ cdef struct Tally:
     int64_t disagreeing[1]
     int64_t library[1]
     int64_t deep[2]
-    int64_t context_calls[CONTEXTS][3]
+    int64_t context_calls[125][2]
     int64_t cycles[3][2][TABLE_CYCLES][2]
     int64_t contradicted_cycles[2][TABLE_CYCLES]
     int64_t contexts[3][2][125][2]
@@ -98,8 +98,7 @@ cdef class ErrorTally:
 
     @property
     def totals(self):
-        sums = np.asarray(<Tally[:1]>&self.sums)
-        tables = {name: sums[name][0].copy() for name in sums.dtype.names}
+        tables = tables_of(np.asarray(<Tally[:1]>&self.sums))
         tables["indels"][0, 0, READS : MATES + 1] = tables["deep"]
         return ErrorTotals(**tables, tiles=Counter(tile_totals(&self.tiles)))
 

@@ -54,7 +54,7 @@ class SiteOverview:
     @property
     def motif(self) -> str | None:
         """The commonest error in the context that motif-logo would name."""
-        tested = contexts.by_read_context(self.scan.site_totals.sites)
+        tested = self.scan.site_totals.sites
         by_context: Counter[str] = Counter()
         for name, sites in self.errors.items():
             by_context[name[:3]] += sites

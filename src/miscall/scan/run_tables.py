@@ -32,8 +32,8 @@ class RunTables:
             scan.error_totals,
         )
         self._scan, self._of = scan, self._reads.denominators
-        forward, reverse, self.pairs = self._errors.context_calls.sum(axis=0).tolist()
-        self.calls = forward + reverse
+        self.calls, in_overlaps = self._errors.context_calls.sum(axis=0).tolist()
+        self.pairs = in_overlaps // 2
         self._is_deep = 2 * self._errors.deep[0] >= self.calls
         # The reads' own sums include the excluded sites.
         self._kept = self.calls / (self._of.contexts.sum() or self.calls or 1)
@@ -113,8 +113,7 @@ class RunTables:
         damaged = {check.kind for check in self._library_checks if check.problems}
         misread = [likeness not in damaged for likeness in LIKENESSES]
         cycles, paired = self._kept * self._reads.calls_by_cycle
-        by_site = errors.context_calls[:, [2, 2] if by_overlaps else [0, 1]]
-        in_context = contexts.by_read_context(by_site)[contexts.WITHOUT_N]
+        in_context = errors.context_calls[contexts.WITHOUT_N, int(by_overlaps)]
         by_context = errors.contexts[:, int(by_overlaps), contexts.WITHOUT_N]
         tiles = sorted(self._of.tiles)
         return InstrumentTables(

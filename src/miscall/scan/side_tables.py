@@ -8,7 +8,7 @@ import numpy as np
 from miscall.formats.bases import BASES
 from miscall.scan import contexts
 from miscall.scan.background import ratio
-from miscall.scan.counts import CONTEXTS, TABLE_CYCLES
+from miscall.scan.counts import TABLE_CYCLES
 from miscall.scan.detect import Scan
 from miscall.scan.run_tables import RunTables
 from miscall.scan.totals import PROPORTION_BINS
@@ -68,23 +68,20 @@ class SideTables:
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
         totals = scan.site_totals
-        sites = np.zeros((CONTEXTS, 2), np.int64)
-        errors = np.zeros((CONTEXTS, 2, 4), np.int64)
-        self._systematic_by_cycle = np.zeros((2, TABLE_CYCLES), np.int64)
+        self._calls, self._errors = totals.calls, totals.errors
+        self._systematic_sites, self._systematic = map(np.zeros_like, (totals.sites, totals.errors))
+        self._systematic_by_cycle = np.zeros_like(totals.cycle_errors)
         for block in scan.significant():
             rows, calls = block.sites, block.calls
-            np.add.at(sites, (rows["context"], rows["reverse"]), 1)
-            context = np.repeat(rows["context"], rows["listed"])
-            np.add.at(errors, (context, calls["reverse"], calls["base"]), 1)
+            as_read = contexts.AS_READ[rows["context"], rows["reverse"]]
+            np.add.at(self._systematic_sites, as_read, 1)
+            wrong = calls["base"] ^ 3 * calls["reverse"]
+            np.add.at(self._systematic, (as_read.repeat(rows["listed"]), wrong), 1)
             early = calls[calls["cycle"] < TABLE_CYCLES]
             np.add.at(self._systematic_by_cycle, (early["second_read"], early["cycle"]), 1)
-        self._errors = totals.errors
-        self._calls, self._systematic_sites, self._systematic = map(
-            contexts.by_read_context, (totals.calls, sites, errors)
-        )
 
     def contexts(self) -> Iterator[ContextRow]:
-        tested = contexts.by_read_context(self._scan.site_totals.sites)
+        tested = self._scan.site_totals.sites
         mean_rate = self._scan.background.call_error_rate
         checked = zip(*RunTables(self._scan).instrument.contexts[:2], strict=True)
         for at, counted in zip(np.flatnonzero(contexts.WITHOUT_N), checked, strict=True):

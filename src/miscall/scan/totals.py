@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from miscall.pileup.terms import NO_QUALITY
 from miscall.scan.counts import (
-    CONTEXTS,
     END_CYCLES,
     LIBRARIES,
     LONGEST_TABLED_REPEAT,
@@ -45,12 +44,11 @@ class SiteTotals(Sums):
     second_tests: NDArray[np.int64] = zeros(1)
     # The paper's pairs, SNP-pairs and error-pairs.
     pair_kinds: NDArray[np.int64] = zeros(3)
-    # By a site's context and the reads' direction: tested sites, calls, and the trials that set
-    # the binomial tests' rate.
-    sites: NDArray[np.int64] = zeros(CONTEXTS, 2)
-    calls: NDArray[np.int64] = zeros(CONTEXTS, 2)
-    trials: NDArray[np.int64] = zeros(CONTEXTS, 2)
-    # By contexts.NAMES: the calls' errors by the wrong base as read, and the trials' failures.
+    # By contexts.NAMES, as each direction reads a site: tested sites, calls, the trials that set
+    # the binomial tests' rate, the calls' errors by the wrong base, and the trials' failures.
+    sites: NDArray[np.int64] = zeros(125)
+    calls: NDArray[np.int64] = zeros(125)
+    trials: NDArray[np.int64] = zeros(125)
     errors: NDArray[np.int64] = zeros(125, 4)
     failures: NDArray[np.int64] = zeros(125)
     # Those errors by read and cycle, and by quality.
@@ -59,11 +57,6 @@ class SiteTotals(Sums):
     # The sites of the binomial tests: those with errors by their share, and all by their trials.
     proportions: NDArray[np.int64] = zeros(PROPORTION_BINS)
     depths: Counter[int] = field(default_factory=Counter)
-
-    def add_depths(self, trials: NDArray[np.int32]) -> None:
-        sites = np.bincount(trials)
-        depths = np.flatnonzero(sites)
-        self.depths.update(dict(zip(depths.tolist(), sites[depths].tolist(), strict=True)))
 
     @property
     def tested(self) -> int:
@@ -81,7 +74,7 @@ class ErrorTotals(Sums):
     # Pairs that agree on a wrong base; and calls and pairs, at sites deep enough to tell.
     library: NDArray[np.int64] = zeros(1)
     deep: NDArray[np.int64] = zeros(2)
-    context_calls: NDArray[np.int64] = zeros(CONTEXTS, 3)  # forward, reverse, pairs
+    context_calls: NDArray[np.int64] = zeros(125, 2)  # all, and those in overlaps
     # Misread bases by LIKENESSES, read and cycle; and those that a mate contradicts.
     cycles: NDArray[np.int64] = zeros(3, 2, TABLE_CYCLES, 2)
     contradicted_cycles: NDArray[np.int64] = zeros(2, TABLE_CYCLES)
