@@ -8,8 +8,7 @@ from miscall.alignments import ReadFilter, open_alignments
 from miscall.formats.quality_scales import to_phred
 from miscall.formats.reference import open_reference
 from miscall.pileup import Pileup
-from miscall.recalibrate._collect import ALLELE, CALL, WITNESSES, Collector
-from miscall.recalibrate.sites import REFERENCE
+from miscall.recalibrate._collect import CALL, WITNESSES, Collector
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.recalibrate import twins
 
@@ -21,7 +20,7 @@ def collect(folder, levels):
     class Lister(Collector):
         add_calls = waiting.extend
 
-        def add_alleles(self, recurring, cells):
+        def add_alleles(self, recurring):
             alleles.extend(recurring)
 
         def judge_calls(self, rows):
@@ -37,7 +36,7 @@ def collect(folder, levels):
     return (
         np.concatenate(calls),
         np.concatenate(witnesses)["molecules"],
-        np.frombuffer(alleles, ALLELE),
+        np.frombuffer(alleles, np.int64),
     )
 
 
@@ -79,44 +78,23 @@ def test_kernel_matches_its_twin_on_odd_reads(tmp_path, seed, pairs, longest):
     assert Counter((s, tuple(c), t, m) for s, c, t, m in zip(*columns, strict=True)) == expected
     assert any(mate_agrees for *_, mate_agrees in expected)
 
-    assert witnesses[:, REFERENCE].sum(axis=1).tolist() == [len(sites[s]) for s in calls["site"]]
-    witnesses[:, REFERENCE] -= witnesses[:, :REFERENCE].sum(axis=1)
+    assert witnesses.sum(axis=1).tolist() == [len(sites[s]) for s in calls["site"]]
     assert witnesses.min() == 0
-    assert witnesses.reshape(len(calls), -1)[np.arange(len(calls)), calls["witness"]].all()
+    assert witnesses[np.arange(len(calls)), calls["witness"]].all()
 
 
-def test_alleles_match_a_plain_count(tmp_path):
-    settings = ReadSettings(genome_length=400, depth=40, variant_density=0.05, overstatement=10)
+def test_recurring_alleles_match_a_plain_count(tmp_path):
+    settings = ReadSettings(genome_length=2000, depth=60, variant_density=0.02, overstatement=10)
     run = simulate_reads(settings, tmp_path)
     run.bam.rename(tmp_path / "odd.bam")
-    genome = {"chr1": pysam.FastaFile(str(run.reference)).fetch("chr1")}
-    reads = pysam.AlignmentFile(str(tmp_path / "odd.bam"))
-    columns = defaultdict(lambda: defaultdict(list))
-    for read in (read for read in reads if not read.flag & 0xF04 and read.mapping_quality >= 20):
-        molecule = read.query_name, read.is_reverse ^ read.is_read2, read.flag & 9 == 1 or read.flag
+    genome, calls = pysam.FastaFile(str(run.reference)).fetch("chr1"), Counter()
+    for read in pysam.AlignmentFile(str(tmp_path / "odd.bam")):
         for offset, position in twins.aligned_pairs(read):
-            expected = genome[read.reference_name][position : position + 1]
-            quality = read.query_qualities[offset] if read.query_qualities else 40
-            base = read.query_sequence[offset].replace("=", expected)
-            call = base, quality, int(read.is_reverse), int(molecule[1])
-            columns[(read.reference_id << 32) + position][molecule].append(call)
-    alleles = collect(tmp_path, [0, 0, 0, 0])[2]
-    for allele in alleles:
-        ref, alt = "ACGT"[allele["reference"]], "ACGT"[allele["base"]]
-        plain = np.zeros((), ALLELE)
-        for pair in columns[allele["key"]].values():
-            for index, (base, quality, direction, strand) in enumerate(pair):
-                plain["depth"][direction, strand] += 1
-                if base == alt:
-                    good, (theirs, how_good, *_) = int(quality >= 20), [*pair, "-0"][1 - index]
-                    plain["calls"][direction, strand, good] += 1
-                    if theirs == ref:
-                        plain["contradicted"][direction, good] += how_good >= (20 if good else 3)
-                    if theirs == alt:
-                        plain["confirmed"][direction, int(good and how_good >= 20)] += 1
-        for name in ("depth", "calls", "contradicted", "confirmed"):
-            assert allele[name].tolist() == plain[name].tolist(), name
-    assert alleles["contradicted"].any() and alleles["confirmed"].any()
+            if (base := read.query_sequence[offset]) != genome[position]:
+                calls[4 * position + "ACGT".index(base)] += 1
+    listed = set(collect(tmp_path, [0, 0, 0, 0])[2].tolist())
+    assert {a for a, n in calls.items() if n >= 3} <= listed <= {a for a in calls if calls[a] >= 2}
+    assert 40 < len(listed) < sum(n >= 2 for n in calls.values())
 
 
 def test_higher_levels_give_exactly_the_calls_of_that_rank(tmp_path):

@@ -26,7 +26,7 @@ def message(rows, after=None, **model):
     sides = calibration(rows), calibration(after or rows)
     held_out = Assessment(*sides, np.zeros((0, 2, 4)), np.zeros((64, 4)))
     training = Training("s", 100, {}, {"depth": 1}, held_out)
-    fitted = {"read_groups": {"a": {"floor": None}}, "qualities": (10, 37), "ceiling": 37}
+    fitted = {"read_groups": {"a": {"floor": None}}, "qualities": (10, 37), "cycles": 100}
     found = describe("s", Model(**{**fitted, **model}, training=training), None, learned=True)
     return " ".join([found.headline, *found.details])
 
@@ -61,7 +61,8 @@ def test_each_figure_follows_from_the_tables_and_the_reads(test_data, tmp_path, 
         pysam.sort("-n", "-o", str(tmp_path / "named.bam"), str(reads))
         reads, options = tmp_path / "reads.fastq", {"interleaved": True}
         pysam.fastq("-o", str(reads), "-s", str(tmp_path / "single"), str(tmp_path / "named.bam"))
-    found = qual_recalibrate(reads, output=new, **options).findings
+    result = qual_recalibrate(reads, output=new, **options)
+    found = result.findings
     model, records = found.summary["model"], len(all_qualities(reads))
     old, now = (np.concatenate(all_qualities(path)) for path in (reads, new))
     (lean, before, _), (_, after, measured) = (
@@ -78,11 +79,13 @@ def test_each_figure_follows_from_the_tables_and_the_reads(test_data, tmp_path, 
         f"about {errors:,.0f} errors in {calls:,.0f} base calls",
         f"{model['calls']['depth'] / sum(model['calls'].values()):.0%} by other reads",
         f"assumed {(model['library_error_rate'] or 0) * 1e4:g} in 10,000",
-        f"At {sites.get('instrument')} error sites",
+        f"refute {sum(sites.values())} alleles: {sites.get('instrument')} misread",
+        f"and {sites.get('damage')} from damage",
         *(f"1 to {c - 1} of read {read}" for read, c in enumerate(model["first_cycles"], 1)),
         f"Changed {np.mean(old != now):.0%} of the {len(old):,} base qualities in {records:,} rec",
+        f"improve on it: {np.isin(old, (*range(3), *result.model.qualities), invert=True).sum():,}",
         f"from {old.mean():.1f} to {now.mean():.1f}",
-        f"lowered at error sites: {found.summary['applied']['calls_lowered_at_sites']:,}",
+        f"listed sites: {found.summary['applied']['calls_lowered_at_sites']:,}",
     ]
     assert not unexplained(found, phrases)
 
@@ -93,5 +96,5 @@ def test_a_deviation_of_few_calls_says_so():
 
 
 def test_no_model_is_said_to_have_failed_where_none_was_fitted():
-    text = message([(20, 40_000, 40)], read_groups={"a": None}, qualities=())
+    text = message([(20, 40_000, 40)], read_groups={"a": None}, cycles=0)
     assert "too few errors" in text

@@ -5,14 +5,9 @@ from miscall.pileup import Part, Walker
 
 CALL: np.dtype[np.void]
 WITNESSES: np.dtype[np.void]
-ALLELE: np.dtype[np.void]
-STRAND_UNIT: int
 
 class Collector(Walker):
     groups: set[int]
-    sites_by_depth: NDArray[np.int64]
-    excess: NDArray[np.int64]
-    exposure: NDArray[np.int64]
     def __init__(
         self,
         part: Part,

@@ -23,20 +23,24 @@ from miscall.recalibrate.tags cimport name_of, no_way_back, off_scale
 import numpy as np
 
 from miscall.errors import DataError
+from miscall.pileup import terms
+
+cdef int GOOD_QUALITY = terms.GOOD_QUALITY
 
 cdef enum:
     READS_AS_MISSING = 9  # "*" in SAM, if it is a read's only quality
+    ANY_SAMPLE = -1  # as in error_sites.py
     LANES = 10  # as in layout.py
-    UNALIGNED = 4  # as in damage.py
+    UNALIGNED = 4  # as in model.py
 
 cdef enum:  # as error_sites.Action
-    SPARE, KEEP, KEEP_OR_RAISE, LOWER
+    SPARE, KEEP, KEEP_OR_RAISE, REFUTE_POOR, REFUTE, CAP_FORWARD, CAP_REVERSE
 
 cdef packed struct Site:  # as error_sites.SITE
     int64_t key
     float rate
     int16_t sample
-    uint8_t action, reads, base, below
+    uint8_t action, base
 
 cdef struct Treatment:  # of a read group
     int32_t tables, damage  # rows of the Lookup; negative for none
@@ -67,7 +71,7 @@ cdef class Rewriter:
     cdef readonly int64_t records, without_qualities, unknown_group, longer, lowered, restored
 
     def __init__(self, lookup, to_phred, bins, sites, caps, window=None):
-        """`sites` are in order, and `caps` has the highest quality at each."""
+        """`sites` are in order of sample and key, and `caps` has the quality of each one's rate."""
         self.buffer, self.window = CallBuffer(to_phred, window), window
         self.scores, self.phreds, self.seen = lookup.scores, lookup.phreds, lookup.seen
         self.starts, self.lowest_score = lookup.starts, lookup.lowest_score
@@ -168,7 +172,9 @@ cdef class Rewriter:
         if treatment.damage >= 0:
             self.expect(read if aligned and self.window is not None else NULL)
         if self.sites.shape[0] and aligned:
-            self.treat_sites(read, treatment)
+            if treatment.sample != ANY_SAMPLE:
+                self.treat_sites(read, treatment.sample, treatment.damage >= 0)
+            self.treat_sites(read, ANY_SAMPLE, False)
         if treatment.damage >= 0:
             self.lower_damaged(treatment.damage)
         if read.flag & REVERSE:
@@ -245,42 +251,43 @@ cdef class Rewriter:
             if calls.base[i] < NOT_A_BASE:
                 fresh[i] = table[(4 * expected[i] + calls.base[i]) * QUALITIES + fresh[i]]
 
-    cdef void treat_sites(self, const Read* read, const Treatment* treatment) noexcept nogil:
-        cdef int reverse = read.flag & REVERSE != 0, bit = 2 * reverse + (read.flag & READ2 != 0)
+    cdef void treat_sites(self, const Read* read, int sample, bint is_damaged) noexcept nogil:
+        cdef int reverse = read.flag & REVERSE != 0
         cdef uint8_t* fresh = self.fresh.data
         cdef const uint8_t* stated = self.buffer.calls.quality
         cdef int64_t start, offset, cycle
         cdef Py_ssize_t index
         cdef const Site* site
-        cdef uint8_t cap
+        cdef bint shows
         cdef Run run
         cdef bint more = first_run(read, &run)
         while more:
             start = genome_key(read.contig, run.position)
-            for index in range(self.first_site_from(start), self.sites.shape[0]):
+            for index in range(self.first_site_from(sample, start), self.sites.shape[0]):
                 site = &self.sites[index]
-                if site.key >= start + run.length:
+                if site.sample != sample or site.key >= start + run.length:
                     break
-                if site.reads >> bit & 1 and (site.sample < 0 or site.sample == treatment.sample):
-                    offset, cap = run.offset + site.key - start, self.caps[index]
-                    cycle = read.length - 1 - offset if reverse else offset
-                    if site.action == SPARE and treatment.damage >= 0 and base_at(read, offset) == site.base:
-                        self.expected.data[cycle] = self.buffer.calls.base[cycle]
-                    if site.action != LOWER:
-                        fresh[cycle] = max(fresh[cycle] * (site.action == KEEP_OR_RAISE), stated[cycle])
-                        continue
-                    if base_at(read, offset) == site.base and stated[cycle] < site.below:
-                        cap = UNUSABLE
-                    if fresh[cycle] > cap:
-                        fresh[cycle] = cap
-                        self.lowered += 1
+                offset = run.offset + site.key - start
+                cycle = read.length - 1 - offset if reverse else offset
+                shows = base_at(read, offset) == site.base
+                if site.action <= KEEP_OR_RAISE and is_damaged and shows:
+                    self.expected.data[cycle] = self.buffer.calls.base[cycle]
+                if site.action == KEEP or site.action == KEEP_OR_RAISE:
+                    fresh[cycle] = max(fresh[cycle] * (site.action == KEEP_OR_RAISE), stated[cycle])
+                elif site.action == REFUTE_POOR and shows and stated[cycle] >= GOOD_QUALITY:
+                    fresh[cycle] = min(fresh[cycle], stated[cycle])
+                elif site.action == CAP_FORWARD + reverse or (REFUTE_POOR <= site.action <= REFUTE and shows):
+                    self.lowered += fresh[cycle] > self.caps[index]
+                    fresh[cycle] = min(fresh[cycle], self.caps[index])
             more = next_run(read, &run)
 
-    cdef Py_ssize_t first_site_from(self, int64_t key) noexcept nogil:
+    cdef Py_ssize_t first_site_from(self, int sample, int64_t key) noexcept nogil:
         cdef Py_ssize_t low = 0, high = self.sites.shape[0], middle
         while low < high:
             middle = (low + high) // 2
-            if self.sites[middle].key < key:
+            if self.sites[middle].sample < sample or (
+                self.sites[middle].sample == sample and self.sites[middle].key < key
+            ):
                 low = middle + 1
             else:
                 high = middle

@@ -28,7 +28,7 @@ from miscall.recalibrate import layout
 from miscall.recalibrate._rewrite import Rewriter
 from miscall.recalibrate.assessment import ERROR_RATES
 from miscall.recalibrate.bins import UNBINNED, Binning
-from miscall.recalibrate.error_sites import ANY_SAMPLE, READS_BY_DIRECTION, SITE, Action, ErrorSites
+from miscall.recalibrate.error_sites import ANY_SAMPLE, SITE, Action, ErrorSites
 from miscall.recalibrate.model import Lookup, Model
 from miscall.stats.phred import phred
 from miscall.threads import side_by_side
@@ -44,7 +44,7 @@ def locate_sites(sites: Iterable[ErrorSite], reader: AlignmentReader) -> ErrorSi
     errors = locate_errors(sites, reader)
     rows = np.zeros(len(errors), SITE)
     rows["key"], rows["rate"], rows["sample"] = errors["key"], errors["rate"], ANY_SAMPLE
-    rows["reads"], rows["action"] = READS_BY_DIRECTION[errors["reverse"]], Action.LOWER
+    rows["action"] = Action.CAP_FORWARD + errors["reverse"]
     return ErrorSites(rows)
 
 
@@ -176,12 +176,10 @@ class Recalibrator:
         return self._changes(rewriter)
 
     def _check_scale(self, calls: NDArray[np.int64], name: str) -> None:
-        known = calls[list(self.model.qualities)].sum()
-        if (
-            self.model.qualities
-            and is_old_scale(calls)
-            and calls.sum() > max(2 * known, _ENOUGH_CALLS)
-        ):
+        if not (training := self.model.training) or not self.model.cycles:
+            return
+        known = calls[np.flatnonzero(training.held_out.before.calls)].sum()
+        if is_old_scale(calls) and calls.sum() > max(2 * known, _ENOUGH_CALLS):
             raise DataError(
                 f"the base qualities of {name} look like Phred+64, and the model has never seen "
                 "most of them; if they are, give --quality-scale phred64"
@@ -205,7 +203,7 @@ class Recalibrator:
     def _rewriters(
         self, lookup: Lookup, sites: ErrorSites, windows: Iterable[ReferenceWindow | None]
     ) -> list[Rewriter]:
-        rows = sites.rows[np.argsort(sites.rows["key"], kind="stable")]
+        rows = sites.rows[np.lexsort([sites.rows[name] for name in ("action", "key", "sample")])]
         scale, caps = to_phred(self.quality_scale), _caps(rows, self.binning)
         return [Rewriter(lookup, scale, self.binning, rows, caps, window) for window in windows]
 

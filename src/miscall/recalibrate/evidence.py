@@ -1,10 +1,10 @@
-"""One pass over aligned reads, which yields their error sites, their damage, and a sample of calls
-known to be right or wrong."""
+"""Read aligned reads for their error sites, their damage, and calls known to be right or wrong."""
 
 import threading
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,25 +18,23 @@ from miscall.formats.streams import StrPath
 from miscall.pileup import Part, Pileup, history
 from miscall.pileup.primers import locate_primers
 from miscall.pileup.read_checks import read_warnings
+from miscall.pileup.terms import Integers, Records
 from miscall.recalibrate import layout
-from miscall.recalibrate._collect import ALLELE, CALL, WITNESSES, Collector
-from miscall.recalibrate.damage import Damage, damage_chances, measure_damage
-from miscall.recalibrate.error_sites import (
-    CANDIDATE,
-    Cause,
-    ErrorSites,
-    choose_sites,
-    find_candidates,
-    find_plain_variants,
-    spared_variants,
-)
+from miscall.recalibrate._collect import CALL, WITNESSES, Collector
+from miscall.recalibrate.error_sites import ErrorSites, Judged, judge_alleles
 from miscall.recalibrate.known_sites import KnownSites
-from miscall.recalibrate.minor_alleles import NO_ALLELE, Spectrum, note_witnesses
+from miscall.recalibrate.mismatches import explain_mismatches
+from miscall.recalibrate.model import Damage
 from miscall.recalibrate.sample import CAPACITY, USABLE, Calls, Reservoir, Sample, Verdict, tally
-from miscall.recalibrate.sites import judge
 
 # Where fewer calls can be judged, they lie in repeats and other unusual places.
 MIN_JUDGED_SHARE = 0.1
+# Other molecules with the reference's base, for a poor and a good call. Each halves the odds of a
+# heterozygous site, and poor calls err far more often than sites vary.
+_SUPPORT_NEEDED = np.array([3, 8])
+_REFERENCE = 5  # as in rows.pxd
+_SAMPLES_AT_ONCE = 24  # each takes some megabytes while its reads are walked
+_OUTCOMES = (*SKIP_REASONS, "used", "no_qualities", "not_control")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +70,7 @@ class _Shared:
     reservoir: Reservoir
     known: KnownSites
     controls: NDArray[np.uint8] | None
-    spectrum: Spectrum = field(default_factory=Spectrum)
+    groups: dict[str, int] = field(default_factory=dict)  # each walk has numbers of its own
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -84,8 +82,8 @@ class _Sampler(Collector):
         self._shared = shared
         self._waiting: list[Calls] = []
         self._expected = tally(np.empty(0, CALL), 0)
-        self.candidates = [np.empty(0, CANDIDATE)]
-        self.plain_variants: list[NDArray[np.int64]] = []
+        self._numbers = np.empty(0, int)
+        self.recurring = bytearray()
 
     def add_calls(self, rows: bytearray) -> None:
         reservoir = self._shared.reservoir
@@ -99,107 +97,95 @@ class _Sampler(Collector):
     def judge_calls(self, rows: memoryview) -> None:
         shared = self._shared
         self._expected[:] = 0
+        if len(self._numbers) < len(names := list(self.part.groups)):
+            with shared.lock:
+                numbers = [shared.groups.setdefault(name, len(shared.groups)) for name in names]
+            self._numbers = np.array(numbers)
         while self._waiting:
             calls = shared.reservoir.thin(self._waiting.pop(0))
-            witnesses = np.frombuffer(rows, WITNESSES).take(calls["site"])
-            note_witnesses(calls, witnesses)
-            calls["site"], verdicts = witnesses["key"], judge(calls, witnesses)
+            calls["group"] = self._numbers[calls["group"]]
+            verdicts = judge(calls, np.frombuffer(rows, WITNESSES).take(calls["site"]))
             if shared.controls is not None:
                 verdicts[:] = Verdict.TRUSTED
             shared.known.revise(calls["site"], verdicts)
-            calls["others"][verdicts == Verdict.TRUSTED] = NO_ALLELE
+            calls["depth"][verdicts == Verdict.TRUSTED] = -1
             stated = calls["cells"][:, 0] // layout.FLOOR_CELLS
             verdicts[stated <= layout.UNUSABLE] = Verdict.UNUSABLE
             shared.reservoir.add(calls, verdicts)
 
-    def add_alleles(self, recurring: bytearray, cells: bytearray) -> None:
-        with self._shared.lock:
-            self._shared.spectrum.add(np.frombuffer(cells, np.int32))
-        if recurring:
-            alleles = np.frombuffer(recurring, ALLELE)
-            self.candidates.append(find_candidates(alleles))
-            self.plain_variants.append(find_plain_variants(alleles))
+    def add_alleles(self, recurring: bytearray) -> None:
+        self.recurring += recurring
+
+
+def judge(calls: Calls, witnesses: Records) -> NDArray[np.integer]:
+    """Whether each call can be checked. Also fills in what the other molecules at its site show.
+
+    Its own molecule has no say, or an error would tend to hide its own site.
+    """
+    others, rows = witnesses["molecules"].copy(), np.arange(len(calls))
+    others[rows, calls["witness"]] -= 1
+    calls["site"], calls["depth"] = witnesses["key"], others.sum(axis=1)
+    calls["others"] = others[rows, calls["change"] & 3].clip(0, 0xFFFF)
+    is_deep = others[:, _REFERENCE] >= _SUPPORT_NEEDED[calls["stratum"] & 1]
+    by_mate = np.where(calls["mate_agrees"], Verdict.MATE, Verdict.UNDECIDED)
+    return np.where(is_deep, Verdict.DEPTH, by_mate)
 
 
 def gather_evidence(
     reader: AlignmentReader, reference: Reference, settings: LearnSettings
 ) -> Evidence:
-    """Raises DataError where errors can't be told from variants."""
+    """Reads the input several times. Raises DataError where errors can't be told from variants."""
     header = reader.header
     history.require_way_back(header, reader.name)
     known = KnownSites(settings.known_sites, header, reader.name)
     shared = _Shared(Reservoir(settings.capacity), known, _controls(reader, settings))
     scale = to_phred(settings.quality_scale)
-    primers = locate_primers(settings.primers, reader, reference)
-    pileup = Pileup(
+    every = Pileup(
         reader,
         reference,
         settings.read_filter,
         settings.seed,
         settings.threads,
-        primers=primers,
+        primers=locate_primers(settings.primers, reader, reference),
         refuses_converted=not settings.control_contigs,
     )
-    # Pooled, one sample's variant would look like errors.
-    sample_of = header.sample_of_read_group if len(header.samples) > 1 else None
-    samplers = pileup.walk(lambda part: _Sampler(part, shared, scale), sample_of=sample_of)
-    numbers, used = samplers[0].part.groups, set[int]().union(*(s.groups for s in samplers))
-    names = sorted(name for name, number in numbers.items() if number in used)
-    counts = np.sum([sampler.reads for sampler in samplers], axis=0).tolist()
-    skipped = dict(
-        zip((*SKIP_REASONS, "used", "no_qualities", "not_control"), counts, strict=False)
-    )
-    sample = shared.reservoir.sample(np.array([bisect_left(names, name) for name in numbers], int))
-    reads = skipped.pop("used")
-    _require_enough(sample, reads, skipped, reader.name)
+    # Pooled, one sample's variant would look like errors. Reads of no known sample are "".
+    sample_of = header.sample_of_read_group if len(header.samples) > 1 else {}
+    samples = list(dict.fromkeys(["", *sample_of.values()]))
+    counts, used, judged = Counter[str](), set[str](), dict[str, Judged]()
+    for first in range(0, len(samples), _SAMPLES_AT_ONCE):
+        some = samples[first : first + _SAMPLES_AT_ONCE] if sample_of else []
+        reads = replace(every, samples=some, refuses_converted=False)
+        recurring = _collect(reads, shared, scale, counts, used)
+        if recurring and not settings.control_contigs:  # a spike-in is another library
+            judged |= judge_alleles(reads, recurring, scale, shared.reservoir.wrong_alleles())
 
-    lots = np.random.default_rng(settings.seed)
-    mixture = shared.spectrum.fit(np.sum([each.sites_by_depth for each in samplers], axis=0))
-    chances = mixture.allele_chances(sample)
-    sample = sample.without(lots.random(len(chances)) < chances, Verdict.MINOR_ALLELE)
-    owners = {name: (sample_of or {}).get(name, "") for name in numbers}
-    damage, sites = _by_sample(
-        samplers, owners, sample, names, mixture.rates if shared.controls is None else np.ones(16)
-    )
-    chances = np.zeros(len(sample.calls))
-    for owner, rates in damage.items():
-        among = np.array([owners[name] == owner for name in names])[sample.calls["group"]]
-        chances += damage_chances(sample.calls, among, rates)
-    sample = sample.without(lots.random(len(chances)) < chances, Verdict.DAMAGE)
-    damage = {name: damage[owners[name]] for name in names if owners[name] in damage}
-    return Evidence(sample, names, reads, skipped, ", ".join(header.samples[:3]), damage, sites)
+    names = sorted(used)
+    numbers = np.array([bisect_left(names, name) for name in shared.groups], int)
+    sample, read_count = shared.reservoir.sample(numbers), counts.pop("used")
+    _require_enough(sample, read_count, counts, reader.name)
+    owners = {name: sample_of.get(name, "") for name in names if judged}
+    if judged:
+        by_group = [judged[owners[name]] for name in names]
+        verdicts = explain_mismatches(sample, by_group, settings.seed, is_control=settings.control)
+        sample = sample.revised(verdicts)
+    damage = {name: its for name in owners if (its := judged[owners[name]].faults.damage)}
+    sites = ErrorSites.of_samples(judged, owners)
+    name = ", ".join(header.samples[:3])
+    return Evidence(sample, names, read_count, dict(counts), name, damage, sites)
 
 
-def _by_sample(
-    samplers: Sequence[_Sampler],
-    owners: dict[str, str],
-    sample: Sample,
-    groups: list[str],
-    noise: NDArray[np.float64],
-) -> tuple[dict[str, Damage], ErrorSites]:
-    """Each sample has its own sites, since one's error may be another's variant."""
-    damage, found = {}, [np.empty(0, CANDIDATE)]
-    calls, errors = (
-        np.bincount(sample.calls["group"], sample.weights * x, len(groups))
-        for x in (1, sample.wrong)
-    )
-    numbers = {owner: n for n, owner in enumerate(sorted({owners[name] for name in groups}))}
-    for owner, number in numbers.items():
-        own = [sampler for sampler in samplers if sampler.part.sample == owner]
-        if rates := measure_damage(own):
-            damage[owner] = rates
-        among = np.array([owners[name] == owner for name in groups])
-        error_rate = errors[among].sum() / max(calls[among].sum(), 1)
-        candidates = np.concatenate([rows for sampler in own for rows in sampler.candidates])
-        spared = (spared_variants(keys, rates) for each in own for keys in each.plain_variants)
-        found.append(np.concatenate([choose_sites(candidates, error_rate, noise, rates), *spared]))
-        found[-1]["site"]["sample"] = number
-    rows = np.concatenate(found)
-    sites = np.sort(rows["site"], order=["key", "sample", "action", "reads", "base"])
-    causes = Cause.INSTRUMENT, Cause.DAMAGE
-    counts = (len(np.unique(rows["site"]["key"][rows["cause"] == cause])) for cause in causes)
-    sample_of = {name: numbers[owner] for name, owner in owners.items() if owner in numbers}
-    return damage, ErrorSites(sites, sample_of, *counts)
+def _collect(
+    reads: Pileup, shared: _Shared, scale: bytes, counts: Counter[str], used: set[str]
+) -> dict[str, Integers]:
+    """Each sample's recurring alleles. Adds to the `counts` of reads and the `used` read groups."""
+    recurring: dict[str, bytearray] = {}
+    for sampler in reads.walk_samples(lambda part: _Sampler(part, shared, scale)):
+        counts.update(dict(zip(_OUTCOMES, sampler.reads, strict=False)))
+        if groups := sampler.groups:
+            used.update(name for name, number in sampler.part.groups.items() if number in groups)
+            recurring.setdefault(sampler.part.sample, bytearray()).extend(sampler.recurring)
+    return {sample: np.frombuffer(alleles, np.int64) for sample, alleles in recurring.items()}
 
 
 def _controls(reader: AlignmentReader, settings: LearnSettings) -> NDArray[np.uint8] | None:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from miscall.formats.quality_scales import is_old_scale
 from miscall.formats.read_names import Tile
+from miscall.model.faults import Faults
 from miscall.overlaps import corrected
 from miscall.pileup.read_checks import read_warnings
 from miscall.recalibrate import layout
@@ -109,7 +109,7 @@ def _about_model(model: Model, training: Training, learned: bool) -> Iterator[st
         if kept:
             groups = len(model.read_groups)
             yield f"{len(kept):,} of {groups:,} read groups gain nothing, and are left alone."
-    elif math.isnan(before.deviation) or not model.qualities:
+    elif math.isnan(before.deviation) or not model.cycles:
         yield "The model leaves the stated qualities alone: too few errors were seen to judge them."
     else:
         good = "They are good: they" if before.deviation < _WORTH_SAYING else "They"
@@ -174,19 +174,16 @@ def _improvement(training: Training, learned: bool) -> Iterator[str]:
 
 
 def _about_faults(model: Model, found: ErrorSites | None) -> Iterator[str]:
-    if found and found.instrument:
+    faults = (found and found.faults) or [Faults(its) for its in model.damage.values()]
+    if sentences := max((list(its.sentences()) for its in faults), key=len, default=None):
+        share = f"{sum(any(its.sentences()) for its in faults):,} of {len(faults):,}"
+        yield from [f"{share} libraries have a fault. In one of them:"] * (len(faults) > 1)
+        yield from sentences
+    if found and found.instrument + found.damage:
         yield (
-            f"At {counted(found.instrument, 'error site')}, reads of one direction keep making an "
-            "error that their mates or the other direction refute."
+            f"The other reads refute {counted(found.instrument + found.damage, 'allele')}: "
+            f"{found.instrument:,} misread by the instrument, and {found.damage:,} from damage."
         )
-    if damage := _worst_damage(model):
-        shares = " and ".join(
-            f"{change} at {rate:.2%} of its {change[0]}s" for change, rate in damage
-        )
-        sites = (
-            f" It piles up at {counted(found.damage, 'site')}." if found and found.damage else ""
-        )
-        yield f"The library is damaged: the original strand shows {shares}.{sites}"
     if tiles := _bad_tiles(model):
         named = ", ".join(tiles[:3]) + (", ..." if tiles[3:] else "")
         yield f"{counted(len(tiles), 'tile')} of the flow cell erred more than the rest ({named})."
@@ -214,15 +211,9 @@ def _what_next(
     elif found is None:
         yield "Next, use the new reads in place of the old ones. Keep the originals."
     else:
-        damaged = " Then run syscall-classify to mark the damage that is left." * bool(model.damage)
-        yield f"Next, call variants on the new file.{damaged}"
-
-
-def _worst_damage(model: Model) -> list[tuple[str, float]]:
-    rates = sorted(
-        (item for each in model.damage.values() for item in each.items()), key=itemgetter(1)
-    )
-    return sorted(dict(rates).items(), key=itemgetter(1), reverse=True)[:2]
+        is_faulty = any(any(its.sentences()) for its in found.faults)
+        then = " Then run syscall-classify to mark the false ones that are left." * is_faulty
+        yield f"Next, call variants on the new file.{then}"
 
 
 def _bad_tiles(model: Model) -> list[str]:
@@ -243,9 +234,9 @@ def _rewritten(figures: dict[str, Any]) -> str:
 
 def _exceptions(changes: Changes, model: Model) -> Iterator[str]:
     remarks = {
-        "Base calls lowered at error sites": changes.calls_lowered_at_sites,
-        "Base calls that keep their quality, since the model never saw it": (
-            model.qualities
+        "Base calls lowered at refuted alleles and listed sites": changes.calls_lowered_at_sites,
+        "Base calls that keep their quality, since the model never saw it or can't improve on it": (
+            any(model.read_groups.values())
             and np.delete(changes.calls, [*range(layout.UNUSABLE + 1), *model.qualities], 0).sum()
         ),
         "Records that were recalibrated before, so that this run started from old qualities": (

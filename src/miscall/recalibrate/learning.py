@@ -36,6 +36,7 @@ _FIRST_CHUNKS = 16  # some 12,000 pairs, which show whether mates were corrected
 
 
 def learn(reader: AlignmentReader, reference: Reference, settings: LearnSettings) -> Model:
+    """The reader must be of a file, or rewindable."""
     return learn_with_sites(reader, reference, settings)[0]
 
 
@@ -57,7 +58,9 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
         return Training(*counts, assess(sample, qualities), *assumed)
 
     if sample.wrong.sum() < _MIN_SAMPLED_ERRORS:
-        return Model(dict.fromkeys(groups), training=training(sample.stated))
+        return Model(
+            dict.fromkeys(groups), training=training(sample.stated), damage=evidence.damage
+        )
     bad_tiles = find_bad_tiles(sample)
     design, choices = Design(sample, len(groups), bad_tiles), _bases_to_try(sample)
     held_out, regression = _best_fit(sample, design, choices, threads)
@@ -70,10 +73,14 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
     held_out = np.minimum(held_out, (sample.stated + most_rise).clip(max=ceiling).astype(np.uint8))
     first_cycles = _first_cycles(sample)
     cycle, mate = np.divmod(sample.cycle_and_mate, 2)
-    held_out = np.where(cycle < np.take(first_cycles, mate), sample.stated, held_out).astype(
-        np.uint8
-    )
-    helps_all, helps = _where_it_helps(sample, held_out, len(groups))
+    held_out = np.where(cycle < np.take(first_cycles, mate), sample.stated, held_out)
+    # The floor comes from all calls, so it would lower consensus calls that never err.
+    is_changed = _gains(sample, held_out, sample.stated, layout.QUALITIES)[1] > _CLEAR_LOSS
+    held_out = np.where(is_changed[sample.stated], held_out, sample.stated)
+    in_all, gains = _gains(sample, held_out, sample.calls["group"], len(groups))
+    # A small group follows the rest, unless it is harmed.
+    helps_all = in_all > _CLEAR_GAIN
+    helps = gains > (_CLEAR_LOSS if helps_all else _CLEAR_GAIN)
     sizes = sample.cycles, layout.LANES + len(bad_tiles)
     return Model(
         read_groups={
@@ -81,7 +88,7 @@ def fit_model(evidence: Evidence, threads: int = 1) -> Model:
             for number, name in enumerate(groups)
         },
         shared=_tables(regression, None, *sizes) if helps_all else None,
-        qualities=tuple(np.flatnonzero(np.bincount(sample.stated)).tolist()),
+        qualities=tuple(q for q in np.unique(sample.stated).tolist() if is_changed[q]),
         cycles=sample.cycles,
         ceiling=ceiling,
         training=training(np.where(helps[sample.calls["group"]], held_out, sample.stated)),
@@ -148,18 +155,17 @@ def _ceiling(sample: Sample, held_out: NDArray[np.uint8]) -> int:
     return int(max(earned.max(initial=0), sample.stated.max()))
 
 
-def _where_it_helps(
-    sample: Sample, held_out: NDArray[np.uint8], groups: int
-) -> tuple[bool, NDArray[np.bool_]]:
-    """Over all, and for each read group. A small group follows the rest, unless it is harmed."""
+def _gains(
+    sample: Sample, held_out: NDArray[np.integer], parts: NDArray[np.integer], count: int
+) -> tuple[float, NDArray[np.float64]]:
+    """How far the log loss falls, in standard errors: over all calls, and in each part."""
     gains = np.zeros(len(held_out))
     for wrong, chances in ((1, sample.errors), (0, 1 - sample.errors)):
         surprise = loss(ERROR_RATES, wrong).astype(np.float32)
         gains += chances * (surprise[sample.stated] - surprise[held_out])
     gains *= sample.weights
-    gain, variance = (np.bincount(sample.calls["group"], x, groups) for x in (gains, gains**2))
-    helps_all = bool(gain.sum() > _CLEAR_GAIN * np.sqrt(variance.sum()))
-    return helps_all, gain > (_CLEAR_LOSS if helps_all else _CLEAR_GAIN) * np.sqrt(variance)
+    gain, variance = (np.bincount(parts, x, count) for x in (gains, gains**2))
+    return gain.sum() / np.sqrt(variance.sum() + 1e-30), gain / np.sqrt(variance + 1e-30)
 
 
 def _tables(regression: Regression, group: int | None, cycles: int, places: int) -> Tables:

@@ -6,17 +6,22 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from miscall.formats.bases import BASES
 from miscall.formats.stored import StoredFormat
 from miscall.formats.streams import StrPath
 from miscall.recalibrate import layout
-from miscall.recalibrate.assessment import CONTEXTS, Assessment, Calibration
-from miscall.recalibrate.damage import CHANGES, Damage, damaged_qualities
+from miscall.recalibrate.assessment import CONTEXTS, ERROR_RATES, Assessment, Calibration
 
 FORMAT = StoredFormat("miscall recalibration model", 3)
 
 # Flat tables of -10 log10(odds of an error), in tenths. The cycle table may stop early:
 # its last cycle then stands for all later ones. So may the tile table, whose other places are 0.
 Tables = dict[str, NDArray[np.int16]]
+
+# For a substitution such as "G>T": the share of the original strand's G that became T.
+Damage = dict[str, float]
+# A change is four times the first base plus the second, so 15 less it is the other strand's.
+CHANGES = [f"{old}>{new}" for old in BASES for new in BASES]
 
 _SCORES = np.arange(-100, 900)
 _KEEP = -1
@@ -47,7 +52,7 @@ class Lookup:
     most_rise: int
     first_cycles: tuple[int, ...]
     bad_tiles: NDArray[np.uint32]
-    damaged: NDArray[np.uint8]  # a row of `damaged_qualities` for each kind of library
+    damaged: NDArray[np.uint8]  # a row of `_damaged_qualities` for each kind of library
     # By read group, or None for any other: its rows of scores and of damage; negative for none.
     rows: dict[str | None, tuple[int, int]]
 
@@ -58,7 +63,7 @@ class Model:
 
     read_groups: dict[str, Tables | None]
     shared: Tables | None = None  # for any other read group, and for FASTQ
-    qualities: tuple[int, ...] = ()  # the stated values that it saw; it keeps the others
+    qualities: tuple[int, ...] = ()  # the stated values that it changes; it keeps the others
     cycles: int = 0
     ceiling: int = layout.QUALITIES - 1
     training: Training | None = None
@@ -105,7 +110,7 @@ class Model:
             most_rise=self.most_rise,
             first_cycles=self.first_cycles,
             bad_tiles=np.array(self.bad_tiles, np.uint32),
-            damaged=np.array([damaged_qualities(library) for library in libraries]),
+            damaged=np.array([_damaged_qualities(library) for library in libraries]),
             rows=dict(zip([None, *self.read_groups], rows, strict=True)),
         )
 
@@ -149,6 +154,24 @@ def _migrate(content: dict[str, Any]) -> None:
             tables["tile"] = []
     if content["format_version"] < 3:
         content["first_cycles"], training["mates_corrected"] = (0, 0), False
+
+
+def rates_by_change(damage: Damage) -> NDArray[np.float64]:
+    return np.array([damage.get(change, 0.0) for change in CHANGES])
+
+
+def _damaged_qualities(damage: Damage) -> NDArray[np.uint8]:
+    """By mate, the reference's base or 4 for none, the called base, and the quality so far.
+
+    Bases are as sequenced, and the second mate reads the original strand's complement.
+    """
+    rates = rates_by_change(damage)
+    by_mate = np.array([rates, rates[::-1]]).reshape(2, 4, 4)
+    # A caller expects each wrong base a third as often as a quality says.
+    added = np.concatenate([3 * by_mate, by_mate.sum(axis=1, keepdims=True)], axis=1)
+    total = np.minimum(ERROR_RATES + added[..., None], 0.75)
+    lowered = layout.quality_of_odds(total / (1 - total))
+    return np.asarray(np.minimum(lowered, np.arange(layout.QUALITIES)), np.uint8)
 
 
 def _odds(scores: NDArray[np.integer]) -> NDArray[np.float64]:

@@ -28,11 +28,12 @@ class Verdict(IntEnum):
     MATE = 1
     TRUSTED = 2
     KNOWN_SITE = 3
-    VARIANT = 4
-    MINOR_ALLELE = 5
-    UNDECIDED = 6
-    UNUSABLE = 7  # by the instrument's own mark
-    DAMAGE = 8  # wrong, but the model holds it apart
+    VARIANT = 4  # by the model of the run
+    MINOR_ALLELE = 5  # too faint to be judged by itself, but likely by the run's priors
+    OTHER_CAUSE = 6  # read rightly, but foreign or misplaced
+    UNDECIDED = 7
+    UNUSABLE = 8  # by the instrument's own mark
+    DAMAGE = 9  # wrong, but the model holds it apart
 
 
 USABLE = Verdict.TRUSTED + 1  # the verdicts below this
@@ -47,15 +48,13 @@ class Sample:
     unseen_rate: float = 0.0  # of errors that the right calls are assumed to hide
     is_aligned: bool = True  # or else its calls come from `_mate_calls.pyx`
 
-    def without(self, rows: NDArray[np.bool_], verdict: Verdict) -> "Sample":
-        """These calls get that verdict after all. This sample is used up."""
-        totals = self.totals.copy()
-        moved = np.bincount(self.calls["stratum"][rows], self.weights[rows], STRATA).astype(int)
+    def revised(self, verdicts: NDArray[np.integer]) -> "Sample":
+        """Without the calls that get an unusable verdict after all. This sample is used up."""
+        rows, totals = verdicts >= USABLE, self.totals.copy()
+        moved = tally(self.calls[rows], verdicts[rows]).sum(axis=1) << self.levels[:, None]
         used = totals[:, :USABLE]
-        taken = used * (moved / np.maximum(used.sum(axis=1), 1))[:, None]
-        totals[:, verdict] += taken.astype(int).sum(axis=1)
-        used -= taken.astype(int)
-        return replace(self, calls=_compacted(self.calls, ~rows), totals=totals)
+        used -= (used * (moved.sum(axis=1) / used.sum(axis=1).clip(1))[:, None]).astype(int)
+        return replace(self, calls=_compacted(self.calls, ~rows), totals=totals + moved)
 
     @property
     def wrong(self) -> NDArray[np.bool_]:
@@ -91,6 +90,11 @@ class Sample:
         return int(self.cycle_and_mate.max()) // 2 + 1 if len(self.calls) else 0
 
 
+def alleles_of(calls: Calls) -> NDArray[np.int64]:
+    """Four times each one's key, plus its base."""
+    return np.asarray(4 * calls["site"] + (calls["change"] & 3))
+
+
 def tally(calls: Calls, verdicts: NDArray[np.integer] | int) -> NDArray[np.int64]:
     places = np.ravel_multi_index((calls["stratum"], calls["rank"], verdicts), _SHAPE)
     return np.bincount(places, minlength=np.prod(_SHAPE)).reshape(_SHAPE)
@@ -121,6 +125,11 @@ class Reservoir:
 
     def thin(self, calls: Calls) -> Calls:
         return calls.compress(calls["rank"] >= self.levels[calls["stratum"]])
+
+    def wrong_alleles(self) -> NDArray[np.int64]:
+        """Those of the calls so far, in order."""
+        calls = self._store[: self._size]
+        return np.unique(alleles_of(calls[calls["stratum"] >= 2]))
 
     def sample(self, group_numbers: NDArray[np.intp]) -> Sample:
         """It takes over the store, so call this once. The read groups get new numbers."""

@@ -13,7 +13,8 @@ from miscall.stats.excess import Counts
 def find_bad_tiles(sample: Sample) -> tuple[int, ...]:
     """Their keys, in order. The worst, if the model has no room for all."""
     calls, weights = sample.calls, sample.weights
-    cells, cell_of = np.unique(calls["flow_cell"] << 32 | calls["tile"], return_inverse=True)
+    keys = calls["flow_cell"].astype(np.int64) << 32 | calls["tile"]
+    cells, cell_of = np.unique(keys, return_inverse=True)
     if len(cells) < 2:
         return ()
     tiles = [Tile.from_key(cell & 0xFFFFFFFF, str(cell >> 32)) for cell in cells.tolist()]

@@ -79,7 +79,7 @@ def qual_recalibrate(
             bins=bins or (),
             name=sample_from_path(input),
         )
-        twice = bool(output and not given)
+        twice = not given and bool(output or reference)
         source = stack.enter_context(open_input(input, rewindable=twice))
         # A failed aligner leaves nothing at all, which is no valid BAM.
         may_be_fastq = not request.wants_alignments and not restore and (given or not reference)
