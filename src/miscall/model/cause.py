@@ -104,7 +104,7 @@ class Cause:
         return None
 
     def across_replicates(self, alone: Floats) -> Floats | None:
-        """Its log odds, from those of a variant in each library by itself (library × allele)."""
+        """Its log odds, from a variant's in each library by itself (library × allele × fraction)."""
         return None
 
 

@@ -18,13 +18,13 @@ from miscall.pileup.terms import Floats, Integers
 AMOUNT_WIDTH = 0.9  # in log odds, of the bell around each typical amount of a way
 # A site's noise is log-normal, with a tail for errors early in PCR: one twice as common among the
 # molecules is half as likely. A run chooses the spread and the tail, and corrects its rates' level.
-_SHAPES = np.meshgrid([0.35, 0.65, 0.95], [0.002, 0.01, 0.03], [0.3, 0.5, 0.7, 1, 1.4])
+_SHAPES = np.meshgrid([0.35, 0.65, 0.95], [0.002, 0.006], [0.3, 0.5, 0.7, 1, 1.4])
 SPREADS, TAILS, _LEVELS = (grid.reshape(-1, 1) for grid in _SHAPES)
 _NOISE_BELLS = np.exp(-0.5 * (np.log(MULTIPLES / _LEVELS) / SPREADS + SPREADS / 2) ** 2)
 _NOISE_BELLS /= _NOISE_BELLS.sum(axis=1, keepdims=True)
 _NOISE_TAILS = TAILS / MULTIPLES * (MULTIPLES > 3)
 NOISE_CLASSES = 3  # substitutions, plain indels, and indels in repeats
-_TAIL_SHARES = np.array([1, 0.15, 0])  # PCR makes few indels, but for its slips in repeats
+_TAIL_SHARES = np.array([1, 0.75, 0])  # PCR makes few indels, but for its slips in repeats
 USUAL_SPREADS = np.full(NOISE_CLASSES * len(SPREADS), 1 / len(SPREADS))
 _MOST_NOISE = (0.04, 0.15)  # of a site's molecules; the second where its usual rate is high
 _WAYS_UNDER_A_VARIANT = 2  # the likeliest; others add nothing to the sum

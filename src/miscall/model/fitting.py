@@ -14,7 +14,7 @@ from miscall.model.scene import MISREADS, Scene
 from miscall.pileup.terms import Floats, Mask
 
 _FIRST_NOISE = 0.02  # an allele above this share starts as a variant
-_OUTLIER_FOLD, _OUTLIER_MOLECULES = 4, 2.5  # and then one this far above what is expected
+_OUTLIER_FOLD, _OUTLIER_MOLECULES = 4, 1.5  # and then one this far above what is expected
 _GOOD_RATIO = 1000
 _FIRST_VARIANTS = 2e-3  # of all alleles, at each fraction: EM finds rare variants only from above
 _TELLING_MOLECULES = 1.5

@@ -16,7 +16,7 @@ from miscall.pileup.terms import Floats
 _MOST_BLAME = 0.8  # a way that explains this share of an allele's molecules gets all the blame
 _SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of a cause
 # A variant's fraction in one library, given the sample's. Few templates make them differ much.
-_BETWEEN_LIBRARIES = 0.95 * bell(SHARES, 0.4) + 0.05 * bell(SHARES, 1)
+_BETWEEN_LIBRARIES = 0.97 * bell(SHARES, 0.3) + 0.03 * bell(SHARES, 1)
 _NEARLY_ALL = 0.7  # a variant that makes this much of an allele's molecules counts in full
 _REPEATED = 1000  # a cause that struck a site in one library is so much likelier to in the next
 
@@ -121,9 +121,9 @@ def _join(libraries: Sequence[Weights]) -> tuple[Floats, Floats, Floats, Floats]
     for library in libraries:
         top = library.support.max(axis=1, keepdims=True)
         shared += top + np.log(np.exp(library.support - top) @ _BETWEEN_LIBRARIES.T + 1e-300)
-    alone = np.array([log_mix(library.support, library.prior) for library in libraries])
+    alone = np.array([library.support + np.log(library.prior + 1e-300) for library in libraries])
     # The library that speaks most for the allele has the say on what else it could be.
-    speaker, alleles = alone.argmax(axis=0), np.arange(len(shared))
+    speaker, alleles = alone.max(axis=2).argmax(axis=0), np.arange(len(shared))
     rivals = np.array([library.rivals for library in libraries])
     lookalikes = np.array([library.lookalikes for library in libraries])[speaker, :, alleles].T
     with np.errstate(divide="ignore"):

@@ -25,6 +25,7 @@ GROUPS = np.array([0, 0, 1, 2])  # their rows of USUAL
 LEAST = np.array([1.5e-5, 1.5e-5, 1.5e-5, 2e-4])
 _POLYMORPHISM = 3000  # times a repeat's instability: what slips in the tube has varied among people
 
+_LINKED = 10  # a haplotype's molecules share another allele so much more often than errors do
 _UNEVEN = 0.15  # of the variants in amplicons favour a given one of two that overlap
 _LESSER_SHARES = (0.005, 0.15)  # the other amplicon's fraction, over the favoured one's
 
@@ -61,7 +62,8 @@ def log_likelihoods(scene: Scene) -> Floats:
                 )
                 mixed.append(its[wanted] + np.log(share / len(_LESSER_SHARES)))
         logs[wanted] = np.logaddexp.reduce(mixed)
-    return logs
+    linked = scene.shown_mean(scene.piles["linked"][scene.shown] > 0)
+    return np.asarray(logs + np.log1p(_LINKED * linked)[:, None])
 
 
 def _groups(scene: Scene) -> Iterator[tuple[np.ndarray, Floats]]:

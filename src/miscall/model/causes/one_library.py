@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from miscall.model.amounts import SHARES
 from miscall.model.cause import Cause, Evidence
 from miscall.pileup.terms import Floats
 
-_ODDS = 0.1  # against a variant of the sample, for an allele that one library clearly has
+# Against a variant of the sample, by fraction. Such an error is seldom in most molecules.
+_ODDS = np.interp(SHARES, [0.2, 0.4, 0.9], [1, 0.1, 0.01])
 
 
 class OneLibrary(Cause):
@@ -13,13 +15,11 @@ class OneLibrary(Cause):
     words = "that one library shows and a replicate lacks"
 
     def across_replicates(self, alone: Floats) -> Floats:
-        return np.asarray(np.log(_ODDS / len(alone)) + np.logaddexp.reduce(alone))
+        return np.asarray(np.logaddexp.reduce(alone + np.log(_ODDS), axis=(0, 2)))
 
     def sentence(self, evidence: Evidence) -> str:
-        return (
-            f"{evidence.showing:,} of {evidence.depth:,} molecules show it, but a replicate that "
-            "was read deeply enough to show it too does not."
-        )
+        shown = f"{evidence.showing:,} of {evidence.depth:,} molecules show it"
+        return f"{shown}, and no other library confirms it."
 
 
 CAUSE = OneLibrary()
