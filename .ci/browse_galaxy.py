@@ -146,19 +146,9 @@ def check_what_forms_start_with(user):
     expect(user.chosen("classifier|model")).to_contain_text("Nothing selected")
     user.open_form("svm_basecall")
     expect(user.chosen("intensities")).to_contain_text("s_1_0001_int.txt")
-
-
-def check_an_svg_logo_comes_with_a_picture(user):
     user.upload("ref.fa")
-    user.page.goto(f"{user.url}/?tool_id=miscall_motif_logo")
-    expect(user.chosen("reference|fasta")).to_contain_text("ref.fa")
-    user.photograph("logo-form")
-    expect(user.chosen("sites")).not_to_contain_text("ref.fa")
-    user.choose(user.field("sites"), "error sites")
-    user.choose(user.field("format"), "SVG")
-    user.view(user.run_form()["logo"])
-    time.sleep(8)
-    user.photograph("svg")
+    user.open_form("motif_logo")
+    expect(user.chosen("drawn|sites")).to_contain_text("error sites")
 
 
 def check_the_editors_layout(user, workflow):
@@ -216,7 +206,6 @@ def main(url, admin_key, pictures):
         user.upload("intensities/s_1_0001_int.txt", "calls.vcf", "reads.bam", "ref.fa")
         check_a_form_and_its_report(user)
         check_what_forms_start_with(user)
-        check_an_svg_logo_comes_with_a_picture(user)
         check_the_editors_layout(user, workflows["classify-by-region"])
         check_regions_give_the_verdicts_of_one_job(user, workflows["classify-by-region"])
         check_a_table_without_rows_can_be_chosen(user, workflows["amplicon-ivar"])

@@ -7,11 +7,12 @@
     <expand macro="requirements" command="motif-logo"/>
     <command detect_errors="exit_code"><![CDATA[
 @BEGIN@
-motif-logo $named($sites)
+## Galaxy shows an SVG as text, since it could hold a script, so a preview is drawn first.
+#for $is_preview in [True] * ($format == 'svg') + [False]
+motif-logo $named($drawn.sites)
 @REFERENCE@
 --logo $logo
 $by_base
---format $format
 #if $contexts
     --contexts $named($contexts)
 #end if
@@ -27,24 +28,32 @@ $advanced.no_correction
 #if $title
     --title=${shlex.quote(str($title))}
 #end if
---label=${shlex.quote(str($sites.element_identifier))}
+#if $is_preview
+    --quiet --format png --output '$preview' &&
+#end if
+#end for
+--label=${shlex.quote(str($drawn.sites.element_identifier))}
+--format $format
 @COMMON_OPTIONS@
 --output '$picture'
 @END@
     ]]></command>
     <expand macro="advice" wrapper="motif_logo"/>
     <inputs>
-        <param name="sites" type="data" format="bed,interval,fasta,tsv" label="Sites" help="The sites of errorpair-scan or any BED file, sequences of one length as FASTA, or a table of errors by context (datatype tsv)">
-            <!-- As a first field that lists its types, it starts empty, and not with the reference. -->
-            <options options_filter_attribute="ext">
-                <filter type="add_value" value="bed"/>
-                <filter type="add_value" value="interval"/>
-                <filter type="add_value" value="fasta"/>
-                <filter type="add_value" value="fasta.gz"/>
-                <filter type="add_value" value="tsv"/>
-            </options>
-            <expand macro="in_bed_order"/>
-        </param>
+        <conditional name="drawn">
+            <param name="kind" type="select" label="What to draw">
+                <option value="sites" selected="true">The sequence around sites</option>
+                <option value="windows">Sequences in a FASTA file</option>
+            </param>
+            <when value="sites">
+                <param name="sites" type="data" format="bed,interval,tsv" label="Sites" help="The sites of errorpair-scan or any BED file, or a table of errors by context (datatype tsv)">
+                    <expand macro="in_bed_order"/>
+                </param>
+            </when>
+            <when value="windows">
+                <param name="sites" type="data" format="fasta" label="Sequences" help="All of one length"/>
+            </when>
+        </conditional>
         <expand macro="optional_reference" help="The genome that the sites lie on. Needed only for BED"/>
         <param argument="--contexts" type="data" format="tabular,tsv" optional="true" label="Errors by context, from errorpair-scan" help="With it, chance is worked out from the sites that the scan could test. Without it, from the whole reference"/>
         <param argument="--logo" type="select" label="Kind of logo">
@@ -57,7 +66,7 @@ $advanced.no_correction
         </param>
         <param argument="--format" type="select" label="Picture format">
             <option value="png" selected="true">PNG</option>
-            <option value="svg">SVG</option>
+            <option value="svg">SVG to download, with a PNG preview</option>
             <option value="pdf">PDF</option>
         </param>
         <expand macro="extras">
@@ -78,6 +87,9 @@ $advanced.no_correction
         <expand macro="extra" name="kmers" format="tabular" label="k-mers"/>
         <expand macro="extra" name="matrix" format="tabular" label="base counts"/>
         <expand macro="extra" name="meme" format="txt" label="MEME motif"/>
+        <data name="preview" format="png" label="${tool.name} on ${on_string}: preview of the logo">
+            <filter>format == 'svg'</filter>
+        </data>
         <data name="picture" format="png" label="${tool.name} on ${on_string}: logo">
             <change_format>
                 <when input="format" value="svg" format="svg"/>
@@ -87,7 +99,9 @@ $advanced.no_correction
     </outputs>
     <tests>
         <test expect_num_outputs="5">
-            <param name="sites" value="true-errors.bed" ftype="bed"/>
+            <conditional name="drawn">
+                <param name="sites" value="true-errors.bed" ftype="bed"/>
+            </conditional>
             <expand macro="test_reference"/>
             <param name="extras" value="report,kmers,matrix,meme"/>
             <output name="picture" ftype="png">
@@ -118,8 +132,10 @@ $advanced.no_correction
             </output>
         </test>
         <!-- A title stays text. The cohort workflow's test does the same for a dataset's name. -->
-        <test expect_num_outputs="2">
-            <param name="sites" value="true-errors.bed" ftype="bed"/>
+        <test expect_num_outputs="3">
+            <conditional name="drawn">
+                <param name="sites" value="true-errors.bed" ftype="bed"/>
+            </conditional>
             <expand macro="test_cached_reference"/>
             <param name="logo" value="enrichment"/>
             <param name="by_base" value="true"/>
@@ -135,6 +151,11 @@ $advanced.no_correction
                     <has_text text="T at the site, n = 80"/>
                 </assert_contents>
             </output>
+            <output name="preview" ftype="png">
+                <assert_contents>
+                    <has_image_width min="300"/>
+                </assert_contents>
+            </output>
             <output name="multiqc">
                 <assert_contents>
                     <has_line_matching expression="true-errors.bed\t80\tGGT\t.*"/>
@@ -142,7 +163,9 @@ $advanced.no_correction
             </output>
         </test>
         <test expect_failure="true" expect_exit_code="1">
-            <param name="sites" value="true-errors.bed" ftype="bed"/>
+            <conditional name="drawn">
+                <param name="sites" value="true-errors.bed" ftype="bed"/>
+            </conditional>
             <expand macro="test_reference" fasta="intensities/genome.fa"/>
             <assert_stderr>
                 <has_text text="true-errors.bed"/>
@@ -150,7 +173,9 @@ $advanced.no_correction
             </assert_stderr>
         </test>
         <test expect_failure="true">
-            <param name="sites" value="true-errors.bed" ftype="bed"/>
+            <conditional name="drawn">
+                <param name="sites" value="true-errors.bed" ftype="bed"/>
+            </conditional>
             <expand macro="test_no_reference"/>
             <assert_stderr>
                 <has_text text="add &quot;Reference&quot;"/>

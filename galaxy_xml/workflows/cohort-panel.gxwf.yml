@@ -50,9 +50,10 @@ steps:
     tool_version: 0.1.0+galaxy0
     doc: Draw each sample's motif
     in:
-      sites: scatter/sites
+      drawn|sites: scatter/sites
       reference|fasta: reference
     state:
+      drawn: {kind: sites}
       reference: {source: history}
       contexts: null
       logo: information

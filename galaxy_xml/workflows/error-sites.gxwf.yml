@@ -48,10 +48,11 @@ steps:
     tool_version: 0.1.0+galaxy0
     doc: Draw their motif, against the contexts that the scan tested
     in:
-      sites: scan/sites
+      drawn|sites: scan/sites
       contexts: scan/contexts
       reference|fasta: reference
     state:
+      drawn: {kind: sites}
       reference: {source: history}
       logo: information
       by_base: false

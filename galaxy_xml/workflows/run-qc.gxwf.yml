@@ -36,8 +36,9 @@ steps:
     tool_version: 0.1.0+galaxy0
     doc: Draw the sequence at which the instrument errs
     in:
-      sites: check/contexts
+      drawn|sites: check/contexts
     state:
+      drawn: {kind: sites}
       reference: {source: none}
       contexts: null
       logo: information
