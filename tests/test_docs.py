@@ -11,7 +11,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
-TASKS = sorted(ROOT.glob("docs/tasks/*.md"))
+PUBLIC_RUN = re.compile(r"`((?:aligned|artefacts)/[\w-]+)`")
+TASKS = [
+    page for page in PAGES if page.parent.name == "tasks" and PUBLIC_RUN.search(page.read_text())
+]
 # These set up the environment that the tests already run in; .ci/run runs the make targets.
 SETUP = re.compile(r"^(make|source|pip) .*\n", re.MULTILINE)
 
@@ -32,6 +35,7 @@ def folder(tmp_path, test_data):
     [
         "README.md",
         "docs/tutorial.md",
+        "docs/tasks/tumour.md",
         "docs/errorpair-scan.md",
         "docs/intensity-correct.md",
         "docs/svm-basecall.md",
@@ -44,7 +48,7 @@ def test_commands_run(folder, page):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", TASKS, ids=lambda page: page.stem)
 def test_tasks_run_on_the_data_that_they_name(tmp_path, shared, page):
-    run = shared / re.search(r"`((?:aligned|artefacts)/[\w-]+)`", page.read_text())[1]
+    run = shared / PUBLIC_RUN.search(page.read_text())[1]
     (bam,) = run.glob("*.bam")
     files = {
         "reads.bam": bam,
@@ -53,6 +57,9 @@ def test_tasks_run_on_the_data_that_they_name(tmp_path, shared, page):
     }
     for name, source in files.items():
         shutil.copyfile(source, tmp_path / name)
+    if "a.bam" in page.read_text():  # two halves of the reads stand in for two libraries
+        halves = "-o", str(tmp_path / "a.bam"), "-U", str(tmp_path / "b.bam")
+        pysam.view("-b", "-s", "0.5", *halves, str(bam), catch_stdout=False)
     if "R1.fq.gz" in page.read_text():
         by_name, first, second = (str(tmp_path / x) for x in ("named.bam", "R1.fq.gz", "R2.fq.gz"))
         pysam.sort("-n", "-o", by_name, str(bam))
