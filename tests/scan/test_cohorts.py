@@ -170,6 +170,12 @@ def test_a_stranger_and_a_tumours_own_normal_are_no_source(sample, reference):
     ) == {"b": (["c"], pytest.approx(0.1, rel=0.35))}
 
 
+@pytest.mark.parametrize(("sites", "expected"), [(3, []), (4, ["a"])])
+def test_a_source_must_differ_at_four_sites(sample, reference, sites, expected):
+    b = strain("b", sites)
+    assert list(sources(sample, reference, 100, a=[(set(), 0.9), (b, 0.1)], b=[(b, 1)])) == expected
+
+
 def test_alleles_that_two_samples_have_about_alike_are_no_contamination(sample, reference):
     bams = [
         sample(f"s{f}", each_at(dict.fromkeys(strain("a"), f)), 150, 3000) for f in (0.25, 0.35)

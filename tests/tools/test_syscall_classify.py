@@ -110,9 +110,12 @@ def test_bed_and_tsv(output_of, test_data, tmp_path):
 def test_a_panel_from_errorpair_scan(command, output_of, test_data, tmp_path):
     panel = tmp_path / "panel.bed"
     command("errorpair-scan", "-r", test_data / "ref.fa", test_data / "sample2.bam", "-o", panel)
-    header, *table = rows(output_of("--panel", panel, "--with-features", "--format", "tsv"))
-    shifted = [row for row in table if float(row[header.index("panel_shift")]) < -1]
-    assert len(shifted) > 40 and {row[header.index("verdict")] for row in shifted} == {"error"}
+    sites = "--sites", panel, "--format", "tsv"
+    (header, *alone), (_, *helped) = (rows(output_of(*sites, *m)) for m in ((), ("--panel", panel)))
+    verdict, posterior = map(header.index, ("verdict", "posterior"))
+    before, after = (sum(float(row[posterior]) for row in table) for table in (alone, helped))
+    assert after < before
+    assert sum(row[verdict] == "error" for row in helped) >= 0.95 * len(helped) > 40
 
 
 def test_report_summary_and_multiqc(output_of, cleaned, test_data, tmp_path):

@@ -117,7 +117,7 @@ def check_foreign_reads(stretches: Sequence[Stretch], all_calls: int, usual: flo
         return Check.of("foreign_reads", [], could_show=all_calls > 0)
     worst = sorted(stretches, key=lambda stretch: -stretch.alleles)[:_LISTED_STRETCHES]
     names = [f"{contig}:{start + 1}-{end}" for contig, start, end, *_ in worst]
-    alleles, showing, depth = (sum(stretch[at] for stretch in stretches) for at in (3, 4, 5))
+    alleles, showing, depth = map(sum, zip(*(stretch[3:] for stretch in stretches), strict=True))
     where = f"{len(stretches):,} stretches" if names[1:] else names[0]
     listed = f" ({', '.join(names[:_NAMED_STRETCHES])}{', ...' * (len(names) > _NAMED_STRETCHES)})"
     finding = (

@@ -32,7 +32,7 @@ def split_findings(
     verdicts = Counter(summary["verdict"] for summary in summaries.values())
     troubled = [group for group in order if summaries[group]["verdict"] in ("problems", "noisy")]
     headline = f"Serious problems in {len(troubled):,} of {counted(len(groups), 'sample')}"
-    if verdicts["good"] == len(groups):
+    if verdicts["good"] == len(groups) and not sources:
         headline = (
             f"All {len(groups):,} samples look good" if order[1:] else "The sample looks good"
         )

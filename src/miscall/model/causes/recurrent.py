@@ -19,7 +19,7 @@ _LOGISTIC = 1.7  # at this scale, the logistic curve is close to the normal's in
 
 class Recurrent(Cause):
     name = reason = "recurrent"
-    words = "that the panel's other samples show as much"
+    words = "from noise that recurs in the panel"
     figure_name = "rate"
 
     def lookalike(self, scene: Scene) -> Floats | None:
