@@ -61,6 +61,7 @@ cdef class Walker:
         cdef Read read
         with nogil:
             for index in range(records.shape[0]):
+                __builtin_prefetch(&chunk[records[min(index + 4, records.shape[0] - 1), 0]])
                 parse(&chunk[records[index, 0]], &read)
                 arrive(self, &read, records[index, 1])
 

@@ -5,12 +5,11 @@ from collections import Counter
 import numpy as np
 
 cimport cython
-from cpython.buffer cimport PyBuffer_FillInfo
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy, memset
 
-from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release
+from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
 from miscall.alignments._window cimport context_at
 from miscall.alignments.record cimport (
     BASE_N, PAIRED, QC_FAILED, READ2, REVERSE, SECONDARY, SUPPLEMENTARY, USED, Read, base_at, cycle_at,
@@ -43,28 +42,6 @@ cdef struct Sums:  # see counts.Denominators
     int64_t ends[LIBRARIES][2][2][END_CYCLES][5]
     int64_t contexts[125][4]
     int64_t balance[2]
-
-
-@cython.final
-cdef class Handed:
-    """A buffer's bytes, given to NumPy without a copy."""
-
-    cdef Buffer owned
-
-    @staticmethod
-    cdef Handed over(Buffer* buffer):
-        cdef Handed handed = Handed.__new__(Handed)
-        extend(buffer, 0)
-        handed.owned, buffer[0] = buffer[0], Buffer(NULL, 0, 0)
-        extend(buffer, handed.owned.size)  # the next block is about as large
-        buffer.size = 0
-        return handed
-
-    def __getbuffer__(self, Py_buffer* view, int flags):
-        PyBuffer_FillInfo(view, self, self.owned.data, self.owned.size, False, flags)
-
-    def __dealloc__(self):
-        release(&self.owned)
 
 
 @cython.final
@@ -106,10 +83,6 @@ cdef class SiteCounter(Walker):
         release(&self.letters)
         release(&self.block_sites)
         release(&self.block_calls)
-
-    cdef hand_over(self, sites, calls):
-        sites, calls = np.frombuffer(sites, counts.SITE), np.frombuffer(calls, counts.CALL)
-        self.consumer.add(counts.Block(sites, calls))
 
     @property
     def totals(self):
@@ -277,7 +250,8 @@ cdef class SiteCounter(Walker):
         self.sites.size = self.waiting.size = self.first_rows.size = 0
         if last or self.block_sites.size + self.block_calls.size > self.block_bytes:
             with gil:
-                self.hand_over(Handed.over(&self.block_sites), Handed.over(&self.block_calls))
+                sites = np.frombuffer(take(&self.block_sites), counts.SITE)
+                self.consumer.add(counts.Block(sites, np.frombuffer(take(&self.block_calls), counts.CALL)))
         if last:
             self.release_buffers()
         return 0

@@ -9,7 +9,7 @@ from miscall.scan._counter import SiteCounter
 from miscall.scan.counts import ReadTotals
 
 _BLOCK_BYTES = 1 << 20  # for all samples together
-_LEAST_BLOCK_BYTES = 1 << 17  # or Python's cost for each block would outweigh its sites'
+_LEAST_BLOCK_BYTES = 1 << 18  # or Python's cost for each block would outweigh its sites'
 Consumer = TypeVar("Consumer")  # it has a method `add(block)`
 
 

@@ -27,7 +27,6 @@ from miscall.formats.read_names import Tile
 from miscall.formats.stored import MAX_BYTES, StoredFormat
 from miscall.formats.zip_writer import ZipWriter
 from miscall.scan import old_counts
-from miscall.scan._columns import site_columns
 from miscall.scan.counts import (
     CALL,
     CONTEXTS,
@@ -51,7 +50,7 @@ _BLOCK_ROWS = 1 << 16
 _AS_DIFFERENCES = ("contig", "position", "forward_calls", "reverse_calls", "pairs")
 _SITE_COLUMNS = (*_AS_DIFFERENCES[:2], "context", *_AS_DIFFERENCES[2:], "listed")
 _FLAT_SITE = np.dtype([(name, "<i4") for name in _SITE_COLUMNS])
-_IS_DIFFERENCE = bytes(name in _AS_DIFFERENCES for name in _SITE_COLUMNS)
+_WIDTHS = {"u1": (0, 255), "i1": (-128, 127), "<i2": (-1 << 15, (1 << 15) - 1)}
 _CALL_COLUMNS = CALL.names or ()
 
 
@@ -235,9 +234,14 @@ def _totals_from_json(about: dict[str, Any]) -> ReadTotals:
 
 
 def as_columns(block: Block) -> dict[str, NDArray[Any]]:
-    rows = block.sites.view("<i4").reshape(-1, len(_SITE_COLUMNS))
-    columns = dict(zip(_SITE_COLUMNS, site_columns(rows, _IS_DIFFERENCE), strict=True))
-    columns["first"] = rows[0, np.frombuffer(_IS_DIFFERENCE, bool)]
+    rows, columns = block.sites.view(_FLAT_SITE), {}
+    for name in _SITE_COLUMNS:
+        column = rows[name].copy()
+        column = np.diff(column, prepend=column[:1]) if name in _AS_DIFFERENCES else column
+        low, high = column.min(), column.max()
+        fitting = (kind for kind, (least, most) in _WIDTHS.items() if least <= low <= high <= most)
+        columns[name] = column.astype(next(fitting, "<i4"))
+    columns["first"] = np.array([rows[name][0] for name in _AS_DIFFERENCES])
     columns |= {name: block.calls[name] for name in _CALL_COLUMNS}
     if not columns["tile"].any():
         columns["tile"] = columns["tile"].astype(np.uint8)

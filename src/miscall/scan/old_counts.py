@@ -56,7 +56,7 @@ def levelled(
         for tile, count in reads.denominators.tiles.items():
             calls[pooled := tile._replace(flow_cell="")] += count
             wrong[pooled.id] += errors.tiles[tile.id]
-        denominators = replace(reads.denominators, tiles=calls)
+        denominators = replace(reads.denominators, tiles=calls, libraries=Counter())
         reads = ReadTotals(reads.reads, reads.calls_by_cycle, denominators)
         errors = replace(errors, tiles=wrong)
     return reads, errors
