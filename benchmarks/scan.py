@@ -1,15 +1,20 @@
 """errorpair-scan and motif-logo beside samtools, bcftools and Picard, on simulated reads.
 
-Usage: python -m benchmarks.scan FOLDER [peers|scale]. The reads are made in FOLDER, once.
+Usage: python -m benchmarks.scan FOLDER [peers|inputs|scale].
+The reads are made in FOLDER, once.
 """
 
 import argparse
 import shlex
 import shutil
 import subprocess
+import time
+import timeit
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import miscall
 from benchmarks.timing import measure, print_costs, quoted
 from miscall.simulate import ReadSettings, simulate_reads
 
@@ -18,6 +23,11 @@ GENOME = ReadSettings(
     genome_length=6_700_000, read_length=150, insert_mean=280, insert_sd=70, error_sites=1000
 )
 BINNED = replace(GENOME, quality_bins=(2, 12, 23, 37))
+COHORTS = {  # of 100 samples, with as many bases in all
+    "plate": replace(BINNED, genome_length=30_000, depth=6700, error_sites=10, read_groups=100),
+    "low-pass": replace(BINNED, read_groups=100),
+}
+SMALL = replace(BINNED, genome_length=30_000, depth=100, error_sites=10)
 SCALES = {
     "2 Gbases": replace(GENOME, genome_length=67_000_000, error_sites=10_000),
     "depth 100,000": replace(GENOME, genome_length=2000, depth=100_000, error_sites=10),
@@ -71,6 +81,31 @@ def _picard(folder: Path, ref: str, bam: str) -> str:
     )
 
 
+def other_inputs(folder: Path) -> None:
+    ref, bam = simulated(folder, "binned qualities", BINNED)
+    cram, sites = (bam.replace("reads.bam", name) for name in ("reads.cram", "true-variants.vcf"))
+    measure(f"samtools view -C -T {ref} -o {cram} {bam} && samtools index {cram}", 1)
+    costs = {
+        "`samtools view -u`": measure(f"samtools view -u -T {ref} {cram}"),
+        "`errorpair-scan`": measure(f"errorpair-scan -r {ref} {cram}"),
+        "`syscall-classify`": measure(f"syscall-classify -r {ref} --sites {sites} {cram}"),
+        "`samtools stats`": measure(f"samtools stats --reference {ref} {cram}"),
+    }
+    print("\nCRAM\n")
+    print_costs(costs, "`samtools stats`")
+    for name, settings in COHORTS.items():
+        scan = "errorpair-scan -r {} {}".format(*simulated(folder, name, settings))
+        print(f"\n{name}\n")
+        costs = {"pooled": measure(scan), "split": measure(f"{scan} --split-by read-group")}
+        print_costs(costs, "pooled")
+    for name, settings in (("small", SMALL), ("binned qualities", BINNED)):
+        ref, bam = simulated(folder, name, settings)
+        call = partial(miscall.errorpair_scan, *shlex.split(f"{bam} {ref}"))
+        seconds = min(timeit.repeat(call, timer=time.process_time, number=1, repeat=3))
+        command = measure(f"errorpair-scan -r {ref} {bam}").cpu
+        print(f"\n{name}: {command:.2f} CPU s as a command, {seconds:.3f} from Python")
+
+
 def at_scale(folder: Path) -> None:
     for name, settings in SCALES.items():
         ref, bam = simulated(folder, name, settings)
@@ -88,6 +123,7 @@ def at_scale(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("part", nargs="?", choices=("peers", "scale"), default="peers")
+    parts = {"peers": beside_peers, "inputs": other_inputs, "scale": at_scale}
+    parser.add_argument("part", nargs="?", choices=parts, default="peers")
     args = parser.parse_args()
-    (beside_peers if args.part == "peers" else at_scale)(args.folder)
+    parts[args.part](args.folder)

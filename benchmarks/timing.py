@@ -34,6 +34,8 @@ def measure(command: str, repeats: int = 3) -> Cost:
 
 def _run_once(command: str) -> Cost:
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    # An installed package has its bytecode, so the first run may write it.
+    environment = {**os.environ, "PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
     with tempfile.NamedTemporaryFile("r") as usage:
         # GNU time starts small; a child of this process would inherit its peak memory.
         timed = ["time", "-o", usage.name, "-f", "%U %S %M", "bash", "-o", "pipefail", "-c"]
@@ -43,7 +45,7 @@ def _run_once(command: str) -> Cost:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,
-            env={**os.environ, "PATH": path},
+            env=environment,
         )
         wall = time.perf_counter() - start
         if result.returncode:

@@ -128,7 +128,7 @@ def test_one_call_of_each_pair_is_hidden_and_neither_direction_is_favoured(walk)
     assert np.concatenate(walker.events)["hidden"].sum() == 400 * 100
 
 
-def test_an_event_knows_its_stratum_and_its_inserted_bases(walk):
+def test_an_event_knows_its_read_group_and_its_inserted_bases(walk):
     genome = random_bases(100)
     read = Read("M1:7:FC:2:1211:5:6", 10, genome[10:20] + "CTG" + genome[20:30], 0, "10M3I10M")
     reads = [replace(read, tags=("RG:Z:a",)), replace(read, name="SRR1.5", tags=("RG:Z:b",)), read]
@@ -136,12 +136,12 @@ def test_an_event_knows_its_stratum_and_its_inserted_bases(walk):
         {"chr1": genome}, reads, new=lambda p: Lister(p, [Kind.INSERTION]), sample_of={"a": "A"}
     )
     found = {
-        (w.part.sample, list(w.part.groups)[e["group"]], e["tile"], e["bases"], e["mate_base"])
+        (w.part.sample, list(w.part.groups)[e["group"]], e["bases"], e["mate_base"])
         for w in walkers
         for e in np.concatenate(w.events)
     }
-    tile, bases = 2 << 24 | 1211, 1 | 3 << 2 | 2 << 4
-    strata = [("A", "a", tile), ("", "b", 0), ("", "", tile)]
+    bases = 1 | 3 << 2 | 2 << 4
+    strata = [("A", "a"), ("", "b"), ("", "")]
     assert found == {(*stratum, bases, NO_MATE) for stratum in strata}
 
 

@@ -13,7 +13,6 @@ from libc.string cimport memcpy, memset
 from miscall.alignments._buffer cimport extend, extend_with_zeros, release, take
 from miscall.alignments._window cimport context_at, next_difference
 from miscall.alignments.record cimport *
-from miscall.formats.read_names cimport tile_key
 from miscall.pileup._held cimport ALONE, WAITING
 from miscall.pileup.hashing cimport mix
 from miscall.pileup.rows cimport *

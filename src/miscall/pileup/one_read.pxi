@@ -11,7 +11,6 @@ cdef inline int walk_read(Walker self, Cursor* at, Py_ssize_t number) except -1 
         parse(self.held.load(self.held.side, mate, 1), &at.mate)
         at.has_mate_run = first_run(&at.mate, &at.mate_run)
     at.event.molecule, at.event.group = at.held.molecule >> 32, at.held.group
-    at.event.tile = tile_key(read.name, read.name_length - 1)
     at.event.reverse, at.event.second_read = at.held.reverse, read.flag & READ2 != 0
     at.event.follows_mate = 0 <= at.held.mate < number
     # A coin decides which mate is hidden. Always the first would invent a strand bias.

@@ -24,8 +24,7 @@ cdef struct Event:
     int32_t length
     uint32_t molecule  # a hash of the read's name
     uint32_t bases  # the first 16 of an insertion, two bits each, from the lowest
-    int32_t group  # a number in Part.groups; with the tile, this is the stratum
-    uint32_t tile  # and its lane, as a key of formats/read_names.pxd
+    int32_t group  # a number in Part.groups
     uint16_t cycle  # from 0; the earliest, if there are several
     uint8_t kind, base, quality, mate_base, mate_quality
     uint8_t reverse, second_read, hidden

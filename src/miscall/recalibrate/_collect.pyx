@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
 from miscall.alignments.record cimport BASE_N, USED, Read, skip_reason
 from miscall.pileup._held cimport Held
-from miscall.formats.read_names cimport tile_id
+from miscall.formats.read_names cimport tile_id, tile_key
 from miscall.pileup._walker cimport WITNESS_ONLY, Cursor, Walker
 from miscall.pileup.old_qualities cimport KEPT, UNTOUCHED, OldQualities, find_old_qualities, has_qualities, put_back
 from miscall.pileup.rows cimport SUBSTITUTION, Event, Site
@@ -120,8 +120,8 @@ cdef class Collector(Walker):
         offset = cursor.read.length - 1 - offset if event.reverse else offset
         find_cells(&self.buffer.calls, offset, call.cells)
         call.site, call.group, call.stratum, call.rank = event.site, event.group, stratum, rank
-        call.tile, call.change = event.tile, 4 * expected + event.base
-        call.flow_cell = event.tile ^ tile_id(cursor.read.name, cursor.read.name_length - 1)
+        call.tile, call.change = tile_key(cursor.read.name, cursor.read.name_length - 1), 4 * expected + event.base
+        call.flow_cell = call.tile ^ tile_id(cursor.read.name, cursor.read.name_length - 1)
         call.strand = event.reverse ^ event.second_read
         call.mate_agrees = event.mate_base == expected and self.phred(event.mate_quality) >= GOOD_QUALITY
         call.witness = self.kind_of(event.mate_base, event.mate_quality, expected) if event.hidden else kind
