@@ -6,7 +6,7 @@ from scipy.special import betaln, logsumexp
 
 from miscall.model._integrals import log_likelihoods
 from miscall.model.amounts import MULTIPLES, SHARES, STEP
-from miscall.molecules._sums import totals
+from miscall.molecules._sums import moments, totals
 
 
 def by_allele(values, rows):
@@ -21,6 +21,9 @@ def test_totals_equal_numpys(kind):
     values = (3 * rng.random(2 * rows.sum())).round(1).astype(kind)[::2]
     expected = by_allele(weights.astype(float) * values, rows)
     assert totals(rows, weights, values) == pytest.approx(expected, rel=1e-12)
+    wanted = rng.random(len(rows)) < 0.5
+    both = np.array([expected, by_allele(weights.astype(float) * values * values, rows)])
+    assert moments(rows, weights, values, wanted) == pytest.approx(both * wanted, rel=1e-12)
     with pytest.raises(ValueError, match="one value"):
         totals(rows, weights, values[1:])
 

@@ -115,15 +115,15 @@ class Explanations:
         scene = self.scene
         reach = way.reach[scene.shown]
         gain = reach * scene.shown_ratio if way.gain is None else way.gain
-        slopes, spared = gain / scene.shown_base - reach, scene.spared(way.reach)
         is_possible = np.ones(len(scene.piles)) * way.odds > 0
+        slopes, spared = gain / scene.shown_base - reach, scene.spared(way.reach, is_possible)
         return Struck(
             cause, way, slopes, spared, scene.integrate(slopes, spared, SHARES, is_possible)
         )
 
     def noise_mass(self, priors: Tables) -> Floats:
         spreads = priors.get("spreads", USUAL_SPREADS).reshape(NOISE_CLASSES, -1)
-        return np.asarray(self.noise_class.choose(spreads @ self.noise.T))
+        return self._of_own_class(spreads @ self.noise.T)
 
     def unusual_mass(self, priors: Tables) -> Floats:
         """The part of the noise that the run's usual causes can't be blamed for.
@@ -134,7 +134,10 @@ class Explanations:
         weights = spreads @ (_NOISE_TAILS / (1 + _NOISE_TAILS.sum(axis=1, keepdims=True)))
         weights *= _TAIL_SHARES[:, None]
         weights[-1] = spreads[-1] @ _NOISE_BELLS * (1 - 1 / MULTIPLES).clip(0)
-        return np.asarray(self.noise_class.choose(weights @ self._by_multiple.T))
+        return self._of_own_class(weights @ self._by_multiple.T)
+
+    def _of_own_class(self, by_class: Floats) -> Floats:
+        return np.asarray(by_class[self.noise_class, np.arange(len(self.noise_class))])
 
     def variant_prior(self, priors: Tables) -> Floats:
         """The odds against plain noise, by allele and bell of the fraction."""

@@ -98,8 +98,7 @@ def _fit_priors(
     can_tell = np.tile(can_tell, len(variants.USUAL))
     priors.setdefault("variants", np.where(can_tell, _FIRST_VARIANTS / variants.USUAL.ravel(), 1))
     priors.setdefault("spreads", np.tile(shapes[0] / shapes[0].sum(), NOISE_CLASSES))
-    bells = np.arange(len(variants.BELLS))
-    cells = np.add.outer(bells, len(bells) * variants.GROUPS[explanations.variant_kind]).T
+    in_groups = np.eye(len(variants.USUAL))[variants.GROUPS[explanations.variant_kind]].T
     for round_, allowed in enumerate(shapes):
         variant, noise = explanations.variant_prior(priors), explanations.noise_mass(priors)
         ways = [struck.taught_prior(priors) for struck in explanations.struck]
@@ -111,7 +110,7 @@ def _fit_priors(
         priors["spreads"] = _fit_spreads(explanations, weights, rest, allowed)
 
         moves = _gains_and_losses(variant * (likelihood * found - due))
-        by_group = _in_classes(cells, variants.USUAL.size, moves)
+        by_group = (in_groups @ moves).reshape(2, -1)
         priors["variants"] = _moved(
             priors.get("variants"), by_group * can_tell, variants.USUAL.ravel()
         )
@@ -153,7 +152,7 @@ def _gains_and_losses(surplus: Floats) -> Floats:
 
 
 def _in_classes(cells: np.ndarray, size: int, moves: Floats) -> Floats:
-    return np.array([np.bincount(cells.ravel("F"), row.ravel("F"), size) for row in moves], float)
+    return np.array([np.bincount(cells, row, size) for row in moves], float)
 
 
 def _moved(factors: Floats | None, moves: Floats, usual: Floats | None = None) -> Floats:

@@ -1,8 +1,9 @@
 """A rate of errors for each molecule: a usual one, times tables of factors that the run sets."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,10 @@ class Rate:
         return tuple(size for _, size in self.traits.values())
 
     @cached_property
-    def _table_shapes(self) -> dict[str, list[int]]:
-        sizes = self.traits.items()
+    def _entries(self) -> dict[str, Integers]:
+        """By term: the entry of its table for each cell."""
         return {
-            term: [size if name in term.split(" by ") else 1 for name, (_, size) in sizes]
+            term: _entries(self._shape, tuple(name in term.split(" by ") for name in self.traits))
             for term in self.terms
         }
 
@@ -42,7 +43,7 @@ class Rate:
         return cells.astype(np.int64)
 
     def of(self, tables: Tables, rows: Any = ...) -> Floats:
-        factors = self._factors(tables).ravel()
+        factors = self._factors(tables)
         most = self.most[rows] if isinstance(self.most, np.ndarray) else self.most
         return np.asarray(np.minimum(self.usual[rows] * factors.take(self.cells[rows]), most))
 
@@ -51,8 +52,7 @@ class Rate:
         return self.in_cells(weights * self.usual)
 
     def in_cells(self, counts: Floats, rows: Any = ...) -> Floats:
-        sums = np.bincount(self.cells[rows], counts, int(np.prod(self._shape)))
-        return sums.reshape(self._shape).astype(float)
+        return np.bincount(self.cells[rows], counts, math.prod(self._shape)).astype(float)
 
     def errors(self, counts: Floats, alleles: Integers, rows: Any) -> tuple[Floats, Floats]:
         """By cell: these rows' errors, and their sum with each times all those of its allele."""
@@ -63,28 +63,29 @@ class Rate:
     def fitted(self, tables: Tables, errors: tuple[Floats, Floats], exposure: Floats) -> Tables:
         """One round of iterative scaling, with each factor drawn toward 1."""
         new, expected = dict(tables), exposure * self._factors(tables)
-        for term in self.terms:
-            old = self._table(tables, term)
-            others = tuple(axis for axis, size in enumerate(old.shape) if size == 1)
-            found, squares, due = (x.sum(axis=others, keepdims=True) for x in (*errors, expected))
+        for term, entries in self._entries.items():
+            old = tables.get(term, 1)
+            found, squares, due = (np.bincount(entries, x) for x in (*errors, expected))
             # Errors that share an allele, or stand for others, are worth fewer.
             weight = PRIOR_ERRORS * np.maximum(
                 (squares + squares.sum() / (found.sum() + 1)) / (found + 1), 1
             )
-            table = (found + weight) / (due / old + weight)
-            expected *= table / old
-            new[term] = table.ravel()
+            new[term] = (found + weight) / (due / old + weight)
+            expected *= (new[term] / old).take(entries)
         return new
 
     def _factors(self, tables: Tables) -> Floats:
-        factors = np.ones(self._shape)
-        for term in self.terms:
-            factors *= self._table(tables, term)
+        factors = np.ones(math.prod(self._shape))
+        for term, entries in self._entries.items():
+            if term in tables:
+                factors *= tables[term].reshape(entries[-1] + 1).take(entries)
         return factors
 
-    def _table(self, tables: Tables, term: str) -> Floats:
-        shape = self._table_shapes[term]
-        return tables[term].reshape(shape) if term in tables else np.ones(shape)
+
+@cache
+def _entries(shape: tuple[int, ...], is_used: tuple[bool, ...]) -> Integers:
+    sizes = np.where(is_used, shape, 1)
+    return np.broadcast_to(np.arange(sizes.prod()).reshape(sizes), shape).ravel()
 
 
 def classes(edges: Sequence[int], values: NDArray[Any]) -> tuple[NDArray[np.uint8], int]:

@@ -13,7 +13,7 @@ from miscall.model.cause import causes
 from miscall.model.panel import Panel
 from miscall.model.rates import Rate, Tables
 from miscall.model.traits import Traits
-from miscall.molecules._sums import totals
+from miscall.molecules._sums import moments, totals
 from miscall.molecules.piles import Piles
 from miscall.molecules.terms import FAR, Mark
 from miscall.pileup.terms import Floats, Integers, Mask
@@ -89,10 +89,13 @@ class Scene:
     def lacking(self) -> Floats:
         return self.piles.total(self.lacks * self.is_sampled)
 
-    def spared(self, reach: NDArray[Any]) -> tuple[Floats, Floats]:
+    @cached_property
+    def _lacking_weight(self) -> NDArray[np.float32]:
+        return np.asarray(self.piles["weight"] * self.lacks, np.float32)
+
+    def spared(self, reach: NDArray[Any], wanted: Mask) -> tuple[Floats, Floats]:
         """The reached molecules that lack each allele, as a number that all have one reach."""
-        reached = reach * self.lacks
-        total, squares = self.piles.total(reached), self.piles.total(reached * reach)
+        total, squares = moments(self.piles.rows, self._lacking_weight, reach, wanted)
         mean = squares / total.clip(1e-30)
         return total / mean.clip(1e-30), mean
 

@@ -3,7 +3,6 @@
 An allele that good base calls show is likelier to be drawn, and then stands for fewer others.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from miscall.formats.bases import N
 from miscall.model.places import ENOUGH, choose_places, lots
 from miscall.model.repeats import find_repeats
 from miscall.molecules.discovery import find_alleles
-from miscall.molecules.piles import Piles, gather
+from miscall.molecules.piles import Piles, gather_whole
 from miscall.molecules.queries import Pool, Queries, query_rows
 from miscall.pileup import Pileup
 from miscall.pileup.terms import Floats, Integers, Mask, Records
@@ -63,10 +62,7 @@ def survey(reads: Pileup, *, everywhere: bool = False) -> Iterator[tuple[str, Su
         queries[sample], place = Queries.sorted_from(rows, pool)
         weights[sample] = np.full(len(queries[sample]), np.inf)
         np.minimum.at(weights[sample], place, 1 / chance)
-    parts = defaultdict(list)
-    gather(reads, queries, lambda sample, piles: parts[sample].append(piles), _ROWS_PER_KIND)
-    for sample in queries:
-        piles = Piles.joined(parts.pop(sample, []))
+    for sample, piles in gather_whole(reads, queries, _ROWS_PER_KIND):
         yield (
             sample,
             Survey(piles, weights[sample][piles.alleles["query"]], lots(piles.keys) < least),

@@ -58,7 +58,7 @@ def log_likelihoods(scene: Scene) -> Floats:
             for lesser in _LESSER_SHARES:
                 reach = np.maximum(is_favoured, np.float32(lesser)) * scene.is_sampled
                 its = scene.integrate(
-                    slopes * reach[scene.shown], scene.spared(reach), SHARES, wanted
+                    slopes * reach[scene.shown], scene.spared(reach, wanted), SHARES, wanted
                 )
                 mixed.append(its[wanted] + np.log(share / len(_LESSER_SHARES)))
         logs[wanted] = np.logaddexp.reduce(mixed)

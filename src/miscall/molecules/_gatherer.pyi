@@ -20,4 +20,5 @@ class Gatherer(Walker):
         pool: NDArray[np.uint8],
         most: int,
         consume: Callable[[Records, Records], object],
+        batch: int,
     ) -> None: ...

@@ -25,7 +25,7 @@ from miscall.pileup.terms import GOOD_QUALITY as _GOOD_QUALITY
 
 cdef enum:
     STRETCH = 1 << 12
-    BATCH_BYTES = 1 << 21
+    CROWDED_BYTES = 1 << 19  # of held reads
 
 cdef int GOOD_QUALITY = _GOOD_QUALITY, LONGEST_ALLELE = terms.LONGEST_ALLELE
 
@@ -45,21 +45,22 @@ MOLECULE = np.asarray(<Molecule[:1]>&molecule_layout).dtype
 cdef class Gatherer(Walker):
     """Hands `consume` the alleles of sorted queries and their molecules. One without reads has none.
 
-    Of each kind of molecule that lacks an allele, about `most` get a row.
+    Of each kind of molecule that lacks an allele, about `most` get a row. They are handed over when
+    they fill so many bytes as `batch`.
     """
 
     cdef object consume
     cdef const Query[::1] queries
     cdef const uint8_t[::1] pool
-    cdef int most
+    cdef int most, batch
     cdef bint discarded
     cdef Py_ssize_t coming, own_stop, arriving, admitted
     cdef Buffer placed, differences, near, readings, joined, table, alleles, molecules
     cdef readonly int64_t[<int>USED + 1] spanning  # the reads over a query, by SkipReason
 
-    def __init__(self, part, queries, pool, most, consume):
+    def __init__(self, part, queries, pool, most, consume, batch):
         super().__init__(part)
-        self.queries, self.pool, self.most, self.consume = queries, pool, most, consume
+        self.queries, self.pool, self.most, self.consume, self.batch = queries, pool, most, consume, batch
         self.coming, self.own_stop = queries["key"].searchsorted([part.start, part.end])
         self.arriving = self.coming
         self.held.memory_limit = 1 << 62  # each read is looked at many times, in any order
@@ -119,7 +120,7 @@ cdef class Gatherer(Walker):
             self.contig, self.origin, self.due = read.contig, key - read.position, 0
         if read.position >= self.due or self.held.size > self.crowded_size:
             self.advance(read.position - OVERHANG)
-            self.due, self.crowded_size = read.position + STRETCH, 2 * self.held.size + BATCH_BYTES
+            self.due, self.crowded_size = read.position + STRETCH, 3 * self.held.size // 2 + CROWDED_BYTES
         end = min(end, self.window.contig_length)
         if end > read.position:
             read.record[BIN + 1] = 0
@@ -201,7 +202,7 @@ cdef class Gatherer(Walker):
             join_molecules(self, &change, allele)
         else:
             self.alleles.size -= sizeof(Allele)
-        if self.molecules.size > BATCH_BYTES:
+        if self.molecules.size > self.batch:
             with gil:
                 self.hand_over()
         return 0

@@ -1,7 +1,9 @@
 """Gather the molecules over some alleles."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +18,9 @@ from miscall.molecules.queries import Queries
 from miscall.molecules.terms import OVERHANG, Mark
 from miscall.pileup import Part, Pileup
 from miscall.pileup.terms import Floats, Integers, Mask, Records
+
+
+_BATCHES, _ALL_BATCHES = (1 << 18, 1 << 21), 1 << 24  # bytes of molecules
 
 
 class Piles:
@@ -55,18 +60,19 @@ class Piles:
 
     def each(self, values: NDArray[Any]) -> NDArray[Any]:
         """Give each molecule its allele's value."""
-        return np.repeat(values, self._rows)
+        return np.repeat(values, self.rows)
 
     def total(self, values: NDArray[Any]) -> Floats:
         """For each allele, the sum over its molecules."""
-        return totals(self._rows, self["weight"], values)
+        return totals(self.rows, self["weight"], values)
 
     def mean(self, values: NDArray[Any], among: Mask) -> Floats:
         """0 where there is none."""
         return np.asarray(self.total(values * among) / self.total(among).clip(1e-9))
 
     @cached_property
-    def _rows(self) -> Integers:
+    def rows(self) -> Integers:
+        """How many molecules each allele has."""
         return self.alleles["rows"].astype(np.int64)
 
     @cached_property
@@ -112,11 +118,35 @@ def gather(
             if len(alleles):
                 take(part.sample, Piles(alleles, molecules, its.rows["key"][alleles["query"]]))
 
-        return Gatherer(part, its.rows, its.pool, most, consume)
+        return Gatherer(part, its.rows, its.pool, most, consume, batch)
 
+    # A larger batch spreads NumPy's cost for each call, but every sample fills one.
+    batch = int(np.clip(_ALL_BATCHES // len(queries), *_BATCHES))
     distinct = {id(its): its.rows["key"] for its in queries.values()}
     keys = np.concatenate(list(distinct.values()))
     ranges = merge_intervals(np.column_stack((keys, keys + 1)), 2 * OVERHANG)
     gatherers = reads.walk_samples(new_gatherer, ranges, OVERHANG + 1)
     counts = np.sum([gatherer.spanning for gatherer in gatherers], axis=0)
     return Counter(dict(zip((*SKIP_REASONS, "used"), counts.tolist(), strict=True)))
+
+
+def gather_whole(
+    reads: Pileup, queries: Mapping[str, Queries], most: int
+) -> Iterator[tuple[str, Piles]]:
+    """All the piles of one sample after another. Those of the others wait in a temporary file."""
+    offsets, lock = defaultdict(list), threading.Lock()
+    with tempfile.TemporaryFile() as waiting:
+
+        def put(sample: str, piles: Piles) -> None:
+            with lock:
+                offsets[sample].append(waiting.tell())
+                for array in (piles.alleles, piles.molecules, piles.keys):
+                    np.save(waiting, array)
+
+        def get(offset: int) -> Piles:
+            waiting.seek(offset)
+            return Piles(np.load(waiting), np.load(waiting), np.load(waiting))
+
+        gather(reads, queries, put, most)
+        for sample in queries:
+            yield sample, Piles.joined(list(map(get, offsets[sample])))
