@@ -87,7 +87,7 @@ errorpair-scan
             </when>
             <when value="compare">
                 <expand macro="aligned_reads" label="Aligned reads of the first run" help="The sites of this run are listed"/>
-                <param argument="--compare" type="data" format="bam,unsorted.bam,cram,sam,npz" label="Aligned reads or saved counts of the second run" help="The report says how many sites the runs share, and how many they would by chance"/>
+                <param argument="--compare" type="data" format="bam,unsorted.bam,cram,sam,npz" optional="true" label="Aligned reads or saved counts of the second run" help="Choose one. The report says how many sites the runs share, and how many they would by chance"/>
                 <param argument="--compare-motif" type="text" optional="true" label="Also compare within this context" help="Three bases, such as GGT. If empty: the first run's commonest">
                     <validator type="regex" message="Expected three of A, C, G and T">([ACGTacgt]{3})?$</validator>
                 </param>

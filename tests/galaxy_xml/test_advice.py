@@ -91,6 +91,10 @@ def test_the_tumour_is_refused_as_its_own_normal(in_galaxy):
     ("text", "expected"),
     [
         ("add --fdr 0.05.", 'add "False discovery rate: 0.05".'),
+        (
+            "It is weak unless a cause shows in: intensity-correct INPUT --report t.html",
+            "It is weak unless a cause shows with the tool intensity-correct.",
+        ),
         ("use --format bed", 'use "Output format: BED"'),
         (
             "how they count (--sites-format)",

@@ -11,7 +11,7 @@ from miscall.report.findings import Findings, Table
 _OURS = "errorpair-scan|syscall-classify|qual-recalibrate|svm-basecall|intensity-correct"
 # What no field stands for. The first five are the commands that end a piece of advice.
 _PHRASES = {
-    rf"(?: with)?: ({_OURS}) (?:-r|INPUT|OUTPUT) .*?(?:\.(?= )|$)": r" with the tool \1.",
+    rf"(?: in)?: ({_OURS}) (?:-r|INPUT|OUTPUT) .*": r" with the tool \1.",
     r", as in: bwa mem .*": " with a tool such as BWA-MEM.",
     r": fastp .* -O \S+ (.*)": r" with the tool fastp, and its settings \1.",
     r": samtools view -e '(.*)' .*": r" with the tool Samtools view, by the expression \1",
@@ -22,6 +22,8 @@ _PHRASES = {
     r"run `samtools faidx` on it again": "tell this server's administrator",
     r"with `?samtools (\w+)( -x|`)": r"with the tool Samtools \1",
     r"errorpair-scan --contexts": "errorpair-scan's errors by context",
+    r"saved --model": "--model",
+    r"--output2 needs two mates": "a pair of FASTQ files needs two mates",
     r"pipe it through": "first run",
     r"(?<= )-r(/--reference| FASTA)?(?=$|[ ,;.])": "--reference",
     r" \(see \S+ --help\)": "",
@@ -30,7 +32,7 @@ _PHRASES = {
 
 def rewording(wrapper: str) -> Callable[[str], str]:
     """A function that puts a message into the words of this wrapper's form."""
-    files = Path(wrapper).with_name("macros.xml"), Path(wrapper)
+    files = *sorted(Path(wrapper).parent.glob("*.xml")), Path(wrapper)  # its own labels win
     labels = dict(pair for file in files for pair in _labels(file)) | {"--reference": "Reference"}
     known = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
     option = re.compile(rf"(?<![^ (])({known})(?![\w-]|\.\w)(?: (\d[\d.]*\b))?")
