@@ -19,7 +19,6 @@ from miscall.molecules.terms import OVERHANG, Mark
 from miscall.pileup import Part, Pileup
 from miscall.pileup.terms import Floats, Integers, Mask, Records
 
-
 _BATCHES, _ALL_BATCHES = (1 << 18, 1 << 21), 1 << 24  # bytes of molecules
 
 
