@@ -17,6 +17,7 @@ def test_a_normal_leaves_the_somatic_variants_and_little_else(built, name):
 def test_a_panel_tells_a_wells_own_variants_from_the_plates_artefacts(built):
     its = with_panel(built("plate.hiv"))
     assert its.errors.share("real") <= 0.1
+    assert its.errors.share_for("recurrent") >= 0.9 and not its.errors.causes()["recurrent"]
     assert its.variants.share("real") >= 0.9
 
 

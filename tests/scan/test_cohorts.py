@@ -110,6 +110,7 @@ def test_only_what_stands_no_higher_than_in_most_others_is_recurrent(plate, samp
     sites = [120, -DELETION, 260, 400, 440, 190, 330]
     assert verdicts(wells[0], reference, sites) == ["real"] * 7
     assert verdicts(wells[0], reference, sites, panel=panel) == ["recurrent"] * 2 + ["real"] * 5
+    assert verdicts(wells[0], reference, [120], panel=panel, threshold=0.99) == ["recurrent"]
     later = sample("later", each_at({120: 0.03, -DELETION: 0.5, 260: 1}))
     assert verdicts(later, reference, sites[:3], panel=panel) == ["recurrent", "real", "real"]
 

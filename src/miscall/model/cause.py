@@ -76,6 +76,7 @@ class Cause:
     # For each way to split the molecules: words for those that it could reach, and for the others.
     groups: Sequence[tuple[str, str]] = (("at this site", ""),)
     figure_name = ""  # the column of `Split.figure`, if it has one
+    filters_lookalikes = True  # False where `lookalike` can only ever leave an allele undecided
 
     @property
     def reason(self) -> str:

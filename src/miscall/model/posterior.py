@@ -106,7 +106,8 @@ def posterior(libraries: Sequence[Weights]) -> Posterior:
     log_odds = log_mix(support, prior)
     top = np.maximum(log_odds, log_rivals)
     variant, masses = np.exp(log_odds - top), rivals * np.exp(log_rivals - top)
-    masses[1 : 1 + count] += lookalikes * variant
+    for number, cause in enumerate(causes()):
+        masses[1 + number + count * (not cause.filters_lookalikes)] += lookalikes[number] * variant
     total = variant + masses.sum(axis=0)
     masses /= total
     precious = np.mean([library.precious for library in libraries], axis=0)

@@ -9,9 +9,7 @@ from miscall.model.scene import Scene
 from miscall.pileup.terms import Floats, Records
 from miscall.report.findings import percent
 
-# Against a variant, where all other samples have more. True variants recur too, so this alone
-# never filters.
-_MOST_ODDS = 30
+_MOST_ODDS = 30  # against a variant, where all other samples have more
 _SHARE_POWER = 3  # what only a few samples share is likelier their own, as after a transmission
 _ROUNDING = STEP / 4  # a fraction lies about so far from its point of the grid
 _LOGISTIC = 1.7  # at this scale, the logistic curve is close to the normal's integral
@@ -21,6 +19,7 @@ class Recurrent(Cause):
     name = reason = "recurrent"
     words = "from noise that recurs in the panel"
     figure_name = "rate"
+    filters_lookalikes = False  # true variants recur too
 
     def lookalike(self, scene: Scene) -> Floats | None:
         """The odds fall with the chance that another sample would reach each fraction."""
