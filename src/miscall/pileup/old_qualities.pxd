@@ -61,14 +61,6 @@ cdef inline void put_back(Read* read, const uint8_t* tag) noexcept nogil:
         qualities[i] = tag[3 + i] - 33
 
 
-cdef inline Past restore_old_qualities(Read* read) noexcept nogil:
-    """The qualities change only if the result is KEPT. The tags stay."""
-    cdef OldQualities old = find_old_qualities(read)
-    if old.past == KEPT:
-        put_back(read, old.tag)
-    return old.past
-
-
 cdef inline bint append_mark(Read* read, const uint8_t* tag) noexcept nogil:
     """For this tag of old qualities, or NULL for none. False if no name is free."""
     cdef char[2] name

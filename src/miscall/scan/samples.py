@@ -19,8 +19,6 @@ from miscall.scan.detect import Scan
 from miscall.scan.spilled import SpilledCounts
 
 MAX_GROUPS = 500  # each takes a few megabytes
-# Of an Origin. A shard may have too few reads to show them, or be older than they are.
-_MARKS = ("looks_like_phred64", "is_recalibrated", "mates_corrected")
 
 
 class ScannedReads:
@@ -72,7 +70,10 @@ class SampleCounts:
             ranges=ranges,
             trials=trials.pop() if len(trials) == 1 else None,
             version=min(origin.version for origin in origins),
-            **{mark: any(getattr(origin, mark) for origin in origins) for mark in _MARKS},
+            # One shard may have too few reads to show these, or be older than they are.
+            looks_like_phred64=any(origin.looks_like_phred64 for origin in origins),
+            is_recalibrated=any(origin.is_recalibrated for origin in origins),
+            mates_corrected=any(origin.mates_corrected for origin in origins),
         )
 
     @property
