@@ -1,67 +1,139 @@
-"""syscall-classify beside bcftools mpileup: python -m benchmarks.classify_speed FOLDER [scale]
+"""syscall-classify beside errorpair-scan: python -m benchmarks.classify_speed FOLDER [PART]
 
 The simulated inputs are made in FOLDER, once.
 """
 
 import argparse
 import shlex
+import time
+import timeit
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
-from benchmarks.scan import GENOME, SCALES, simulated
+import numpy as np
+
+import miscall
+from benchmarks import run
+from benchmarks.scan import COHORTS, GENOME, SCALES, SMALL, simulated
 from benchmarks.timing import measure, print_costs, quoted
+from miscall.alignments import open_alignments
+from miscall.formats.reference import open_reference
+from miscall.molecules.discovery import find_alleles
+from miscall.molecules.queries import Pool
+from miscall.pileup import Pileup
+from miscall.simulate import ReadSettings
 
-PEER = "`bcftools mpileup -T calls.vcf`"
+SCAN = "`errorpair-scan`"
+MANY, WELLS = 200_000, 96
 
 
-def list_sites(folder: Path) -> None:
-    """Write calls.vcf with the planted variants and errors, and few.vcf with ten of them."""
-    lines = (folder / "true-variants.vcf").read_text().splitlines(keepends=True)
-    header = [line for line in lines if line.startswith("#")]
-    records = [line.split("\t") for line in lines[len(header) :]]
+def prepared(folder: Path, name: str, settings: ReadSettings) -> Path:
+    """The folder of the reads, with their planted variants and errors in calls.vcf."""
+    folder = Path(*shlex.split(simulated(folder, name, settings)[1])).parent
+    lines = (folder / "true-variants.vcf").read_text().splitlines()
+    fields = (line.split("\t") for line in lines if not line.startswith("#"))
+    alleles = [(contig, int(position), ref, alt) for contig, position, _, ref, alt, *_ in fields]
     for line in (folder / "true-errors.bed").read_text().splitlines()[1:]:
         contig, _, position, _, _, strand, _ = line.split("\t")
-        ref, alt = "TG" if strand == "+" else "AC"
-        records.append([contig, position, ".", ref, alt, *records[0][5:]])
-    records.sort(key=lambda fields: (int(fields[0].removeprefix("chr")), int(fields[1])))
-    for name, chosen in (("calls.vcf", records), ("few.vcf", records[:: len(records) // 10 + 1])):
-        (folder / name).write_text("".join([*header, *map("\t".join, chosen)]))
+        alleles.append((contig, int(position), *("TG" if strand == "+" else "AC")))
+    write_list(folder / "calls.vcf", alleles)
+    return folder
 
 
-def commands(folder: Path, with_peers: bool) -> dict[str, str]:
-    ref, bam, calls, few = (
-        quoted(folder / name) for name in ("ref.fa", "reads.bam", "calls.vcf", "few.vcf")
-    )
-    ours, peer = f"syscall-classify -q -r {ref} {bam}", f"bcftools mpileup -Ou -f {ref} {bam}"
-    chosen = {
-        "`--sites calls.vcf`": f"{ours} --sites {calls}",
-        "`--sites few.vcf`": f"{ours} --sites {few}",
-        "finding candidates": ours,
-        "`samtools view -c`": f"samtools view -c {bam}",
+def write_list(path: Path, alleles: list[tuple[str, int, str, str]]) -> None:
+    lines = ["##fileformat=VCFv4.2", "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"]
+    for contig, position, ref, alt in sorted(alleles, key=lambda its: (len(its[0]), its)):
+        lines.append(f"{contig}\t{position}\t.\t{ref}\t{alt}\t.\t.\t.")
+    path.write_text("\n".join(lines) + "\n")
+
+
+def list_many(folder: Path) -> None:
+    """Write many.vcf, with the substitutions that most reads show, down to single reads."""
+    with (
+        open_reference(folder / "ref.fa") as reference,
+        open_alignments(folder / "reads.bam", reference) as reader,
+    ):
+        shown = find_alleles(
+            Pileup(reader, reference),
+            lambda rows: rows["query"]["removed"] == rows["query"]["added"],
+            Pool(),
+        )[""]
+        bases = reference.fetch("chr1", 0, reference.length("chr1")).decode()
+    order = np.argsort(np.random.default_rng(0).random(len(shown)) - shown["calls"])
+    chosen = shown["query"][order[:MANY]].tolist()
+    alleles = [("chr1", at + 1, bases[at], "ACGT"[alt]) for at, alt, *_ in chosen]
+    write_list(folder / "many.vcf", alleles)
+
+
+def compare(title: str, folder: Path, jobs: Mapping[str, str], repeats: int = 3) -> None:
+    """Each job is a command, or only our arguments, and runs in the folder."""
+    print(f"\n{title}\n")
+    costs = {}
+    for name, job in {SCAN: "errorpair-scan -r ref.fa reads.bam", **jobs}.items():
+        command = f"syscall-classify -r ref.fa {job}" if job.startswith("-") else job
+        costs[name] = measure(f"cd {quoted(folder)} && {command}", repeats)
+    print_costs(costs, SCAN)
+
+
+def lists(root: Path) -> None:
+    list_many(folder := prepared(root, "all qualities", GENOME))
+    jobs = {
+        "the planted sites": "--sites calls.vcf reads.bam",
+        "200,000 alleles": "--sites many.vcf reads.bam",
+        "200,000 alleles, `-t 2`": "--sites many.vcf -t 2 reads.bam",
+        "finding candidates": "-q reads.bam",
+        "`--site`, `--verdict`": "--site chr1:1000000 --verdict verdict.png reads.bam",
+        "`bcftools mpileup -T`": "bcftools mpileup -Ou -f ref.fa -T calls.vcf reads.bam",
     }
-    if with_peers:
-        chosen["`--sites calls.vcf --threads 2`"] = f"{ours} --sites {calls} --threads 2"
-        chosen["`--train --sites calls.vcf`"] = f"{ours} --sites {calls} --train"
-        chosen[PEER] = f"{peer} -T {calls}"
-        chosen["`bcftools mpileup -R calls.vcf`"] = f"{peer} -R {calls}"
-        chosen["`bcftools mpileup`, every position"] = peer
-    return chosen
+    compare("200 Mbases at 30x", folder, jobs)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("part", nargs="?", choices=("peers", "scale"), default="peers")
-    args = parser.parse_args()
-    with_peers = args.part == "peers"
-    for name, settings in ({"all qualities": GENOME} if with_peers else SCALES).items():
-        _, bam = simulated(args.folder, name, settings)
-        folder = Path(*shlex.split(bam)).parent
-        list_sites(folder)
-        chosen = commands(folder, with_peers)
-        costs = {key: measure(command, 3 if with_peers else 1) for key, command in chosen.items()}
-        print(f"\n{name}\n")
-        print_costs(costs, PEER if with_peers else "`samtools view -c`")
+def inputs(root: Path) -> None:
+    folder = prepared(root, "all qualities", GENOME)
+    reads, halves = folder / "reads.bam", (folder / "a.bam", folder / "b.bam")
+    if not (folder / "b.bam.bai").exists():
+        run("samtools", "view", "-bs", 0.5, "-o", halves[0], "-U", halves[1], reads)
+        run("samtools", "index", "-M", *halves)
+    jobs = {
+        "one file": "--sites calls.vcf reads.bam",
+        "its halves as two files": "--sites calls.vcf a.bam b.bam",
+    }
+    compare("200 Mbases at 30x", folder, jobs)
+
+    small = prepared(root, "small", SMALL)
+    compare("3 Mbases", small, {"the planted sites": "--sites calls.vcf reads.bam"})
+    for its in (small, folder):
+        call = partial(
+            miscall.syscall_classify, its / "reads.bam", its / "ref.fa", its / "calls.vcf"
+        )
+        seconds = min(timeit.repeat(call, timer=time.process_time, number=1, repeat=3))
+        print(f"\nFrom Python, {its.name} takes {seconds:.2f} CPU s")
+
+
+def plate(root: Path) -> None:
+    folder = prepared(root, "plate", COHORTS["plate"])
+    if not (wells := folder / "wells").exists():
+        wells.mkdir()
+        run("samtools", "split", "-f", f"{wells}/%#.bam", folder / "reads.bam")
+        run("samtools", "index", "-M", *wells.iterdir())
+    files = " ".join(f"wells/{number}.bam" for number in range(WELLS))
+    compare(f"{WELLS} samples at 67x", folder, {"a file each": f"--sites calls.vcf {files}"}, 1)
+
+
+def at_scale(root: Path) -> None:
+    jobs = {
+        "the planted sites": "--sites calls.vcf reads.bam",
+        "finding candidates": "-q reads.bam",
+    }
+    for name, settings in SCALES.items():
+        compare(name, prepared(root, name, settings), jobs, 1)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parts = {"lists": lists, "inputs": inputs, "plate": plate, "scale": at_scale}
+    parser.add_argument("part", nargs="?", choices=parts, default="lists")
+    args = parser.parse_args()
+    parts[args.part](args.folder)

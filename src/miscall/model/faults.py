@@ -38,11 +38,11 @@ class Faults:
 
         def counts(cells: np.ndarray, shape: tuple[int, ...], errors: np.ndarray) -> Counts:
             cells, size = np.broadcast_to(cells, calls.shape), int(np.prod(shape))
-            at_allele = np.bincount(allele, weight * errors.sum(axis=0), len(piles))[allele]
-            sums = (weight * is_good, weight * errors, weight * errors * at_allele)
-            return Counts(
-                *(np.bincount(cells.ravel(), x.ravel(), size).reshape(shape) for x in sums)
-            )
+            _, rows = wrong = np.nonzero(errors)
+            at_allele = np.bincount(allele[rows], weight[rows])[allele[rows]]
+            sums = [np.bincount(cells.ravel(), (weight * is_good).ravel(), size)]
+            sums += [np.bincount(cells[wrong], weight[rows] * x, size) for x in (1, at_allele)]
+            return Counts(*(x.reshape(shape).astype(float) for x in sums))
 
         along = counts(16 * read + change, (2, 4, 4), is_wrong & ~is_folded)
         left, right = piles["ends"]

@@ -94,9 +94,9 @@ class Piles:
         """The bases from the site to the nearer end of each molecule."""
         return np.asarray(np.minimum(*self["ends"]))
 
-    def neighbours(self, offset: int) -> tuple[Integers, Integers]:
+    def neighbours(self, offset: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """The base at that offset from each allele, on the top and on the bottom strand."""
-        context = self.alleles["context"].astype(np.int64) & 3
+        context = self.alleles["context"] & 3
         return context[:, 2 + offset], 3 - context[:, 2 - offset]
 
 
