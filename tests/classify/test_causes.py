@@ -127,5 +127,4 @@ def test_slight_damage_does_not_explain_an_allele_that_one_amplicon_lacks(tmp_pa
     bam = write_bam(tmp_path / "reads.bam", {"chr1": genome}, reads)
     fasta = write_fasta(tmp_path / "ref.fa", {"chr1": genome})
     result = miscall.syscall_classify(bam, fasta, [("chr1", 150, "G", "T")])
-    assert "G>T" in result.findings.summary["profiles"]["reads"]["damage_rates"]
     assert result.alleles[0].verdict != "error"

@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 
 from tests.classify.scenes import POOR, vcf_text
 
 FILTERED = "SystematicError"
+UNSEEN = "SYSCALL_UNDECIDED;SYSCALL_REASON=no_alt_calls"
 
 
 def posteriors(info):
@@ -41,13 +43,13 @@ def test_multi_base_substitutions(scene):
     error, real, half_seen = scene.records(["300 TT GG", "600 TT GG", "900 TT GG"])
     assert error[0] == FILTERED
     assert real[0] == "." and float(*posteriors(real[1])) > 0.9
-    assert half_seen == [".", "SYSCALL_UNDECIDED;SYSCALL_REASON=no_alt_calls"]
+    assert half_seen[0] == "." and half_seen[1].endswith(UNSEEN)
 
 
 def test_other_records_pass_through(scene):
     lines = [
         "0 N .[chr1:5[",
-        "300 T T" + "G" * 51,
+        "300 T T" + "G" * 1001,
         "300 T <DEL>",
         "300 T .",
         "300 T *",
@@ -97,10 +99,9 @@ def test_a_run_that_cannot_decide_removes_the_old_marks_of_its_own_sample(scene)
     scene.reads.clear()
     second = scene.pile(300, (0, 9), (0, 9), sample="a").run(sites=first)
     assert first.splitlines()[-1].split("\t")[6] == FILTERED
-    assert second.splitlines()[-1].split("\t")[6:8] == [
-        "PASS",
-        "SYSCALL_UNDECIDED;SYSCALL_REASON=no_alt_calls",
-    ]
+    status, info = second.splitlines()[-1].split("\t")[6:8]
+    assert status == "PASS" and info.endswith(UNSEEN)
+    assert not {"SYSCALL", "SYSCALL_CAUSE", "SYSCALL_FEATURES"} & set(re.findall(r"\w+", info))
 
 
 def test_a_new_verdict_replaces_the_old_one(scene):
@@ -112,14 +113,14 @@ def test_a_new_verdict_replaces_the_old_one(scene):
 
 
 def test_without_genotypes_the_samples_that_show_an_allele_judge_it(scene):
-    scene.error(300, sample="tumour").pile(300, (0, 20), (0, 20), sample="normal")
-    scene.error(600, sample="tumour").variant(600, sample="normal")
-    scene.pile(900, (0, 20), (0, 20), sample="normal")
+    scene.error(300, sample="a").pile(300, (0, 20), (0, 20), sample="b")
+    scene.error(600, sample="a").variant(600, sample="b")
+    scene.pile(900, (0, 20), (0, 20), sample="b")
     lines = [f"{position} T G 40 40" for position in (300, 600, 900)]
-    text = scene.run(sites=vcf_text(lines, ["normal", "tumour"]).replace("\tGT\t", "\tDP\t"))
+    text = scene.run(sites=vcf_text(lines, ["b", "a"]).replace("\tGT\t", "\tDP\t"))
     records = [line.split("\t") for line in text.splitlines()[-3:]]
     assert [record[6] for record in records] == [FILTERED, ".", "."]
-    assert records[2][7] == "SYSCALL_UNDECIDED;SYSCALL_REASON=no_alt_calls"
+    assert records[2][7].endswith(UNSEEN)
 
 
 def test_a_table_keeps_the_contig_name_in_a_breakend(scene):

@@ -64,9 +64,10 @@ def test_an_insertion_of_other_bases_is_another_allele(judge):
     assert [row[:2] for row in judged] == [("real", 20), ("no_alt_calls", 0), ("no_alt_calls", 0)]
 
 
-def test_a_complex_allele_is_judged_by_its_gap(judge):
+def test_a_complex_allele_is_judged_by_the_bases_that_it_spells(judge):
     reads = [read(n, 335 + n, 399, lost=2 * (n % 4 // 2)) for n in range(40)]
-    assert judge(reads, (399, "GTCA", "GT"), (398, "CGTCA", "CGC")) == [("real", 20, 40)] * 2
+    spelled, other = judge(reads, (398, "CGTCA", "CGA"), (398, "CGTCA", "CGC"))
+    assert spelled == ("real", 20, 40) and other == ("no_alt_calls", 0, 40)
 
 
 def test_few_reads_never_make_a_heterozygous_indel_slippage(judge):
@@ -95,3 +96,12 @@ def test_minor_indels_in_many_repeats_do_not_excuse_each_other(tmp_path):
     sites = [("chr1", site, "CA", "C") for site in range(150, len(genome), 300)]
     found = miscall.syscall_classify(bam, write_fasta(tmp_path / "ref.fa", {"chr1": genome}), sites)
     assert "error" not in {allele.verdict for allele in found.alleles}
+
+
+def test_indels_are_candidates_too(tmp_path):
+    reads = [read(n, 335 + n, 399, lost=2 * (n % 4 // 2)) for n in range(40)]
+    bam = write_bam(tmp_path / "reads.bam", {"chr1": GENOME}, reads)
+    found = miscall.syscall_classify(bam, write_fasta(tmp_path / "ref.fa", {"chr1": GENOME}))
+    assert [(*allele[1:4], allele.verdict) for allele in found.alleles] == [
+        (399, "GTC", "G", "real")
+    ]

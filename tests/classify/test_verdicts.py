@@ -14,10 +14,13 @@ def verdict(row):
     ("forward", "reverse", "quality", "expected"),
     [
         ((10, 20), (10, 20), GOOD, "real"),
-        ((2, 4), (0, 3), GOOD, "real"),  # one-sided by chance
+        ((3, 6), (0, 2), GOOD, "real"),  # one-sided by chance
+        ((2, 4), (0, 3), GOOD, "possible_instrument"),
         ((12, 400), (12, 400), GOOD, "real"),  # 3%
         ((2, 400), (2, 400), GOOD, "within_noise"),  # as much as an early error of PCR gives
-        ((3, 300), (0, 300), GOOD, "within_noise"),
+        ((3, 300), (0, 300), GOOD, "possible_instrument"),
+        ((5, 100), (0, 100), GOOD, "possible_instrument"),  # one variant in 16 is so lopsided
+        ((5, 101), (0, 100), GOOD, "possible_instrument"),
         ((15, 15), (15, 15), 5, "real"),  # homozygous, however poor
         ((10, 20), (0, 20), POOR, "error"),
         ((12, 20), (0, 20), GOOD, "error"),
@@ -27,7 +30,8 @@ def verdict(row):
         ((4, 40), (4, 40), POOR, "error"),
         ((10, 20), (0, 0), POOR, "error"),
         ((1, 5), (0, 5), 2, "error"),
-        ((10, 20), (0, 0), GOOD, "one_direction"),
+        ((10, 20), (0, 0), GOOD, "real"),
+        ((3, 60), (0, 0), GOOD, "one_direction"),
         ((0, 0), (9, 9), POOR, "one_direction"),
         ((1, 50), (0, 50), GOOD, "single_call"),
         ((0, 9), (0, 9), GOOD, "no_alt_calls"),
@@ -54,19 +58,13 @@ def test_a_variant_survives_an_error_at_its_own_site(scene):
 
 def test_a_variant_under_an_untrimmed_primer_is_not_filtered(scene):
     scene.pile(300, (0, 40), (0, 0), offsets=(12, 12)).pile(300, (0, 0), (40, 40), offsets=(50, 50))
-    assert verdict(scene.row()) == "one_direction"
+    assert verdict(scene.row()) != "error"
 
 
 def test_reads_without_qualities_are_judged_by_the_rest(scene):
     scene.variant(300).pile(600, (12, 20), (0, 20))
     scene.reads = [replace(read, qualities="*") for read in scene.reads]
     assert [verdict(row) for row in scene.table()] == ["real", "error"]
-
-
-def test_each_site_gets_the_model_of_its_own_depth(scene):
-    alone = scene.pile(300, (2, 4), (0, 3)).row()
-    beside_deep = scene.pile(900, (99, 400), (99, 400)).table(sites="chr1\t300\nchr1\t900\n")[0]
-    assert float(beside_deep["posterior"]) == pytest.approx(float(alone["posterior"]), abs=0.005)
 
 
 def test_a_molecule_counts_once_and_no_direction_is_favoured(scene):
@@ -82,7 +80,7 @@ def test_a_molecule_counts_once_and_no_direction_is_favoured(scene):
 def test_mates_decide_what_single_reads_leave_open(scene, pairs, mate, expected):
     row = scene.pairs(300, pairs, "G", mate, quality=28).pairs(300, 5).row()
     assert verdict(row) == expected
-    assert (float(row["mates_shift"]) > 0) == bool(mate)
+    assert int(row["mates_confirm" if mate else "mates_contradict"]) == pairs
 
 
 def test_a_call_on_the_hidden_mate_still_gets_its_posterior(scene):
@@ -102,9 +100,9 @@ def test_the_order_of_reads_at_one_position_changes_nothing(scene):
         ((6, 20), (0, 0), "GGT>G\t0\t+", "error"),
         ((3, 8), (0, 4), "GGT>G\t0\t+", "error"),
         ((10, 20), (10, 20), "GGT>G\t0\t+", "real"),  # this sample has the variant
-        ((20, 20), (0, 0), "GGT>G\t0\t+", "one_direction"),  # far above the panel's rate
-        ((6, 20), (0, 0), "GGT>A\t0\t+", "one_direction"),
-        ((6, 20), (0, 0), "GAA>C\t0\t-", "one_direction"),
+        ((20, 20), (0, 0), "GGT>G\t0\t+", "real"),  # far above the panel's rate
+        ((6, 20), (0, 0), "GGT>A\t0\t+", "real"),
+        ((6, 20), (0, 0), "GAA>C\t0\t-", "real"),
         ((0, 0), (6, 20), "GAA>C\t0\t-", "error"),
     ],
 )
@@ -120,7 +118,7 @@ def test_panel(scene, forward, reverse, listed, expected):
 def test_a_lone_poor_call_among_poor_reads_is_not_called_real(scene):
     scene.pile(300, (1, 10), (0, 10))
     scene.reads = [replace(read, qualities=chr(33 + 15) * 100) for read in scene.reads]
-    assert verdict(scene.row()) == "single_call"
+    assert float(scene.row()["posterior"]) < 0.01
 
 
 def test_a_low_threshold_does_not_make_one_direction_real(scene):

@@ -125,8 +125,8 @@ def test_report_summary_and_multiqc(output_of, cleaned, test_data, tmp_path):
     output_of("--sites", test_data / "calls.vcf", *sides)
     filtered = sum(row[6] == "SystematicError" for row in rows(cleaned))
     page = (tmp_path / "report").read_text()
-    assert f"<h1>{filtered} of {len(rows(cleaned))} sites are systematic errors" in page
-    assert "reads GGT as GGG" in page and page.count("<img") == 3
+    assert f"<h1>{filtered} of {len(rows(cleaned))} sites are errors" in page
+    assert "reads GGT as GGG" in page and page.count("<img") == 2
     assert "removed only with --drop-filtered" in page
     assert json.loads((tmp_path / "summary").read_text())["sites_filtered"] == filtered
     assert (
@@ -142,7 +142,7 @@ def test_training_the_papers_model_draws_its_figures(output_of, tmp_path):
     splits = json.loads((tmp_path / "summary").read_text())["half_splits"]
     assert [row["depth"] for row in splits] == [7, 14, 21, 28, 35]
     assert splits[-1]["all_features"] > max(0.95, splits[-1]["direction_alone"])
-    assert (tmp_path / "report").read_text().count("<img") == 5
+    assert (tmp_path / "report").read_text().count("<img") == 3
 
 
 def test_names_stay_text(tmp_path):

@@ -104,7 +104,9 @@ class Judge:
         """Fill in the verdicts of rows that have their counts."""
         variant, noise, certain, doubtful, _ = posterior
         weights, is_blamed = certain + doubtful, is_error(posterior, self.threshold)
-        rows["posterior"], rows["false_chance"] = variant, noise + weights.sum(axis=0)
+        # The last bits of a matrix product depend on the alleles that share the batch.
+        rows["posterior"] = variant.astype(np.float32)
+        rows["false_chance"] = (noise + weights.sum(axis=0)).astype(np.float32)
         rows["noise"], rows["weights"] = noise, weights.T
         # No allele is both real and above the chosen false discovery rate.
         is_real = rows["false_chance"] <= min(

@@ -25,7 +25,8 @@ _NARROW = ((SPREADS.min() == SPREADS) & (TAILS.min() == TAILS)).ravel()
 _FIRST_SHAPES = [_NARROW] * 6 + [TAILS.ravel() == TAILS.max()] * 5
 _LATER_SHAPES = [TAILS.ravel() == TAILS.max()] * 3 + [TAILS.ravel() > 0] * 8
 _PRIOR_ALLELES = 1.5  # a usual share weighs as so many alleles that have it
-_CHANCE_ALLELES = 3  # far more than so many speak for themselves
+# Far more alleles than these speak for themselves. A cause needs more, since it filters.
+_CHANCE_VARIANTS, _CHANCE_ERRORS = 1.4, 3
 _LEAST_ALLELES = 1000  # but the usual shares always weigh as a run of so many alleles in all
 
 
@@ -112,7 +113,7 @@ def _fit_priors(
         moves = _gains_and_losses(variant * (likelihood * found - due))
         by_group = (in_groups @ moves).reshape(2, -1)
         priors["variants"] = _moved(
-            priors.get("variants"), by_group * can_tell, variants.USUAL.ravel()
+            priors.get("variants"), by_group * can_tell, variants.USUAL.ravel(), _CHANCE_VARIANTS
         )
         if round_ % 2:
             by_kind = _in_classes(explanations.variant_kind, len(variants.KINDS), moves.sum(axis=2))
@@ -155,9 +156,14 @@ def _in_classes(cells: np.ndarray, size: int, moves: Floats) -> Floats:
     return np.array([np.bincount(cells, row, size) for row in moves], float)
 
 
-def _moved(factors: Floats | None, moves: Floats, usual: Floats | None = None) -> Floats:
+def _moved(
+    factors: Floats | None,
+    moves: Floats,
+    usual: Floats | None = None,
+    by_chance: float = _CHANCE_ERRORS,
+) -> Floats:
     gains, losses = moves
     weight = _PRIOR_ALLELES
     if usual is not None:
-        weight = _PRIOR_ALLELES / (1 + (gains / _CHANCE_ALLELES) ** 3) + _LEAST_ALLELES * usual
+        weight = _PRIOR_ALLELES * np.exp(-((gains / by_chance) ** 2)) + _LEAST_ALLELES * usual
     return np.asarray((gains + weight) / (losses / (1 if factors is None else factors) + weight))

@@ -29,14 +29,14 @@ def limits(explanations: Explanations, priors: Tables) -> Floats:
     """NaN where no fraction would do."""
     scene = explanations.scene
     piles, molecules = scene.piles, scene.showing + scene.lacking
-    # A molecule that is read once, and well, can also be misread.
+    # A molecule that is read once, and well, can also be misread; but that rate varies less by site.
     quality = piles["quality"].max(axis=0)
     is_good = (quality >= GOOD_QUALITY) & scene.is_sampled
     misread = (
         STATED[quality] / 3 * ((piles["calls"] != 0).sum(axis=0) == 1) * piles.each(~piles.is_indel)
     )
     depth = piles.total(is_good).clip(max=molecules)
-    rate = piles.mean(sum(scene.parts.values()) + misread, is_good)
+    rate = piles.mean(sum(scene.parts.values()) + misread / 2, is_good)
     logs = np.log(np.array([depth, rate, explanations.polymorphism]).clip(1e-9))
     cells = np.rint(_STEPS * logs).astype(np.int64) + 512
     packed = (cells[0] << 10 | cells[1]) << 10 | cells[2]

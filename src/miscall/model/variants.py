@@ -68,7 +68,8 @@ def log_likelihoods(scene: Scene) -> Floats:
 
 def _groups(scene: Scene) -> Iterator[tuple[np.ndarray, Floats]]:
     """Ways to split the molecules in two, each with the chance that it means anything at a site."""
-    left, right = scene.piles["ends"]
-    yield left < right, scene.stacked
+    # Two amplicons: one begins near the site, and is read forward there, and the other ends.
+    (left, right), (forward, reverse) = scene.piles["ends"], scene.piles["calls"] != 0
+    yield np.where(forward == reverse, left < right, forward), scene.stacked
     # A transcript and its antisense, of which an editing enzyme changes only one.
     yield scene.piles["strand"] == 0, np.full(len(scene.piles), float(scene.traits.is_stranded))

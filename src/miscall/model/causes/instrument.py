@@ -12,6 +12,7 @@ from miscall.model.traits import POORNESS
 from miscall.pileup.terms import CONFIDENT_QUALITY, GOOD_QUALITY, Floats
 
 _LISTED, _LISTED_AMOUNT = 3, 0.4  # the odds that a panel's site errs in this sample too
+_GOOD = POORNESS[33]  # better calls that show an allele in both directions are not misread
 _TRACE = 0.01  # of one direction's errors, in the other
 
 
@@ -40,7 +41,7 @@ class Instrument(Cause):
         found = np.array([piles.total(its) for its in poor])
         due = scene.traits.poor_calls * np.array([piles.total(its) for its in is_read])
         odds = _odds_by_qualities(found.sum(axis=0), due.sum(axis=0))
-        yield way("poor calls", poor / 2, {0.2: 1e-3, 0.7: 1e-4}, odds=odds)
+        yield way("poor calls", (poor - _GOOD).clip(0) / 2, {0.2: 1e-3, 0.7: 1e-4}, odds=odds)
         for direction, before in enumerate(piles.neighbours(-1)):
             change = (piles.changes, 15 - piles.changes)[direction]
             kinds = np.where(piles.is_indel, 0, 4 * change + before), 64

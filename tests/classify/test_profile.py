@@ -1,14 +1,15 @@
 """The run's profile, and the false discovery rate that rests on it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import nbinom
 
 import miscall
 from miscall.classify.judging.false_discoveries import FalseDiscoveries
-from miscall.classify.profile.noise import HETEROZYGOUS, Noise
+from miscall.classify.model import load_model
+from miscall.errors import DataError
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.classify.scenes import vcf_text
 
@@ -35,12 +36,50 @@ def test_a_sample_with_many_variants_is_no_noisier(tmp_path):
     assert limits[1] <= limits[0] < limits[2]
 
 
-def test_the_bayes_factor_is_one_of_negative_binomials():
-    """Noise at its expected rate has shape 4, and a heterozygote shape 30."""
-    shown, depth, expected = np.arange(12.0), np.full(12, 20.0), np.full(12, 0.05)
-    factor = Noise(np.eye(14)[1]).log_bayes_factor(shown, depth, expected, HETEROZYGOUS)
-    by_scipy = nbinom.logpmf(shown, 4, 4 / 4.05) - nbinom.logpmf(shown, 30, 30 / 40.05)
-    assert factor == pytest.approx(by_scipy, abs=1e-3)
+def test_errors_of_pcr_are_no_damage(tmp_path):
+    assert profile(tmp_path, pcr_errors=0.001)["damage_rates"] == {}
+
+
+@pytest.fixture(scope="module")
+def saved(test_data, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.json"
+    inputs = (test_data / name for name in ("reads.bam", "ref.fa", "calls.vcf"))
+    return path, miscall.syscall_classify(*inputs, save_model=path).alleles
+
+
+def test_a_saved_profile_gives_the_verdicts_of_its_run(saved, test_data):
+    path, alleles = saved
+    inputs = (test_data / name for name in ("reads.bam", "ref.fa", "calls.vcf"))
+    again = miscall.syscall_classify(*inputs, model=path).alleles
+    assert [repr(allele) for allele in again] == [repr(allele) for allele in alleles]
+
+
+def test_a_saved_profile_lends_a_thin_sample_its_damage(tmp_path):
+    settings = ReadSettings(genome_length=5000, depth=400, oxidation=0.01)
+    whole, model = simulate_reads(settings, tmp_path / "whole"), tmp_path / "model.json"
+    miscall.syscall_classify(whole.bam, whole.reference, [], train=True, save_model=model)
+    thin = simulate_reads(replace(settings, depth=1, oxidation=0), tmp_path / "thin")
+    summary = miscall.syscall_classify(thin.bam, thin.reference, [], model=model).findings.summary
+    assert [list(its["damage_rates"]) for its in summary["profiles"].values()] == [["G>T"]]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda model, _: model.update(format_version=3), "newer miscall"),
+        (lambda model, _: model.update(format="other"), "is not a"),
+        (lambda model, _: model.update(features="other"), "damaged"),
+        (lambda _, profile: profile.pop("priors"), "'priors' is missing"),
+        (lambda _, profile: profile["priors"].update(variants=[1, 2]), "damaged"),
+        (lambda _, profile: profile["tables"]["plain"].update(indel=["nan"] * 4), "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(saved, tmp_path, damage, message):
+    content = json.loads(saved[0].read_text())
+    damage(content, *content["profiles"].values())
+    (tmp_path / "model").write_text(json.dumps(content))
+    with pytest.raises(DataError, match=message):
+        load_model(tmp_path / "model")
 
 
 def test_the_rate_is_the_mean_chance_of_the_list_so_far():
@@ -57,7 +96,7 @@ def test_noise_gets_its_own_filter_only_on_request(scene):
     assert [status for status, _ in plain] == [".", ".", "SystematicError"]
     assert [status for status, _ in strict] == [".", "WithinNoise", "SystematicError"]
     info = dict(item.partition("=")[::2] for item in plain[1][1].split(";"))
-    assert info["SYSCALL_REASON"] == "within_noise" and float(info["SYSCALL"]) > 0.5
+    assert info["SYSCALL_REASON"] == "within_noise" and float(info["SYSCALL"]) < 0.8
     assert "SYSCALL_CAUSE=instrument" in plain[2][1]
 
 

@@ -1,0 +1,106 @@
+"""An allele's verdict rests on the reads alone, and moves smoothly with them."""
+
+import subprocess
+
+import numpy as np
+import pytest
+from scipy.special import logit
+
+import miscall
+from benchmarks.planting import Reads
+from miscall.simulate import ReadSettings, simulate_reads
+from tests.classify.scenes import GOOD, POOR
+
+MESSY = ReadSettings(
+    genome_length=12_000,
+    contigs=3,
+    depth=60,
+    error_sites=30,
+    variant_density=0.003,
+    minor_density=0.005,
+    indel_density=0.001,
+    repeat_density=0.003,
+    slippage=0.01,
+    oxidation=0.005,
+)
+
+
+def exact(alleles):
+    """All but `fdr`, which is a figure of the list."""
+    return [repr(allele._replace(fdr=0)) for allele in alleles]
+
+
+@pytest.fixture(scope="module")
+def messy(tmp_path_factory):
+    run = simulate_reads(MESSY, tmp_path_factory.mktemp("messy"))
+    whole = miscall.syscall_classify(run.bam, run.reference, min_alt_reads=2, min_alt_fraction=0.02)
+    sites = [allele[:4] for allele in whole.alleles]
+    assert {allele.verdict for allele in whole.alleles} == {"real", "error", "undecided"}
+    assert any(len(ref) != len(alt) for *_, ref, alt in sites)
+    return run, sites, exact(whole.alleles)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_allele_gets_the_same_bytes_in_any_list_and_on_any_threads(messy, seed):
+    run, sites, whole = messy
+    drawn = np.random.default_rng(seed).permutation(len(sites))[: (1, 7, 100, len(sites))[seed]]
+    listed = [sites[number] for number in drawn]
+    part = miscall.syscall_classify(run.bam, run.reference, listed, threads=1 + seed % 3)
+    assert exact(part.alleles) == [whole[number] for number in drawn]
+
+
+def test_a_pipe_gives_what_an_indexed_file_does(messy):
+    run = messy[0]
+    command = ["syscall-classify", "-q", "-r", run.reference, "--with-features", "--format", "tsv"]
+    piped = subprocess.check_output(command, input=run.bam.read_bytes())
+    assert piped == subprocess.check_output([*command, run.bam])
+
+
+@pytest.mark.parametrize(
+    ("forward", "reverse", "quality"), [(5, 0, GOOD), (2, 2, GOOD), (4, 0, POOR)]
+)
+@pytest.mark.parametrize("depth", [20, 199, 520])
+def test_one_more_reference_read_makes_no_jump(scene, forward, reverse, quality, depth):
+    """It may cost a homozygote's odds or a one-sided error's a factor of a few, and no more."""
+    scene.pile(300, (forward, depth // 2), (reverse, depth - depth // 2), quality=quality)
+    posteriors = [float(scene.row()["posterior"])]
+    for more in ((1, 0), (0, 1)):
+        posteriors.append(float(scene.pile(300, (0, more[0]), (0, more[1])).row()["posterior"]))
+    assert np.abs(np.diff(logit(np.clip(posteriors, 1e-6, 0.999)))).max() < np.log(2.5)
+
+
+def test_the_order_of_the_causes_changes_nothing(messy, monkeypatch):
+    from miscall.model import cause, explanations
+
+    run, sites, _ = messy
+    before = miscall.syscall_classify(run.bam, run.reference, sites).alleles
+    monkeypatch.setattr(explanations, "causes", lambda: cause.causes()[::-1])
+    after = miscall.syscall_classify(run.bam, run.reference, sites).alleles
+    assert [(a.verdict, a.cause) for a in after] == [(a.verdict, a.cause) for a in before]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "run",
+    [
+        "aligned/sars2-miseq/SRR13687078.bam",
+        "aligned/mito-ga2/reads.bam",
+        "artefacts/hg002-noisy/reads.bam",
+        "aligned/na12878-50x/NA12878.bam",
+    ],
+)
+def test_a_variant_is_real_at_its_limit_and_mostly_not_at_a_third_of_it(shared, tmp_path, run):
+    """The profile is that of the run as it was, which is what the limit was stated for."""
+    bam, rng, model = shared / run, np.random.default_rng(0), tmp_path / "model.json"
+    reference, shares = bam.with_name("ref.fa"), []
+    for part in (1, 1 / 3):
+        reads = Reads(bam, reference, copies="hg002" in run)
+        alleles = reads.snvs(reads.choose_sites(200, rng, min_depth=30, spacing=120), rng)
+        before = miscall.syscall_classify(bam, reference, alleles, save_model=model).alleles
+        limits = np.array([allele.limit for allele in before])
+        alleles = [allele for allele, limit in zip(alleles, limits, strict=True) if limit > 0]
+        reads.plant(alleles, part * limits[limits > 0], rng)
+        planted = reads.write(tmp_path / "reads.bam")
+        after = miscall.syscall_classify(planted, reference, alleles, model=model).alleles
+        shares.append(np.mean([allele.verdict == "real" for allele in after]))
+    assert shares[0] >= 0.85 and shares[1] < 0.5, shares
