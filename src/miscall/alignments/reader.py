@@ -14,8 +14,8 @@ from typing import IO
 import numpy as np
 
 from miscall.alignments import index as indexes
+from miscall.alignments._first_reads import FirstReads
 from miscall.alignments.chunks import read_chunks
-from miscall.alignments.first_reads import FirstRead, primary_reads
 from miscall.alignments.header import Header, read_header
 from miscall.alignments.htslib import Samtools, samtools
 from miscall.alignments.old_releases import migration
@@ -69,9 +69,9 @@ class AlignmentReader(ExitStack):
         self._unread = [self._records(stream)]
 
     @cached_property
-    def first_reads(self) -> list[FirstRead]:
+    def first_reads(self) -> FirstReads:
         """Some thousands."""
-        return list(primary_reads(self.first_chunks(_FIRST_CHUNKS)))
+        return FirstReads(bytearray().join(self.first_chunks(_FIRST_CHUNKS)))
 
     def first_chunks(self, count: int) -> list[bytearray]:
         """The same for a file and a pipe. Ask before a pipe's chunks are taken."""

@@ -3,16 +3,13 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from miscall.alignments import AlignmentReader
 from miscall.errors import DataError
 from miscall.formats import bases
 from miscall.formats.quality_scales import OLD_SCALE_WARNING, is_old_scale
 from miscall.formats.reference import Reference
-from miscall.pileup.terms import NO_QUALITY
 
-_READS_COMPARED = 120  # enough for a share, and done in a few milliseconds
 _LEAST_CYTOSINES = 6  # with fewer, damage or a few variants could pass for conversion
 # Outside CpG, plants methylate up to a third of their Cs. APOBEC changes under half of HIV's Gs.
 _CONVERTED_BASES = 0.65
@@ -43,13 +40,7 @@ def read_warnings(used: int, skipped: Mapping[str, int], has_old_scale: bool) ->
 
 
 def looks_like_phred64(reader: AlignmentReader) -> bool:
-    return is_old_scale(first_qualities(reader))
-
-
-def first_qualities(reader: AlignmentReader) -> NDArray[np.int64]:
-    """How many base calls of the first reads have each quality."""
-    qualities = np.frombuffer(b"".join(read.qualities for read in reader.first_reads), np.uint8)
-    return np.bincount(qualities, minlength=NO_QUALITY)[:NO_QUALITY]
+    return is_old_scale(reader.first_reads.qualities)
 
 
 def refuse_converted_reads(reader: AlignmentReader, reference: Reference) -> None:
@@ -58,13 +49,12 @@ def refuse_converted_reads(reader: AlignmentReader, reference: Reference) -> Non
     Each read is judged alone, as having lost its Cs or its Gs, so the library's strands don't
     matter. CpG is left out, since it may be methylated.
     """
-    placed = [read for read in reader.first_reads if read.contig >= 0]
     judged = converted = 0
-    for read in placed[:: len(placed) // _READS_COMPARED + 1]:
-        if (contig := reader.header.contigs[read.contig]) not in reference:
+    for number, runs in reader.first_reads.aligned:
+        if (contig := reader.header.contigs[number]) not in reference:
             continue
         pairs = np.zeros(25, np.int64)
-        for start, called in read.aligned_runs():
+        for start, called in runs:
             around = reference.codes(contig, start - 1, start + len(called) + 1)
             is_cpg = (around[:-1] == _C) & (around[1:] == _G)
             cells = 5 * around[1:-1] + called

@@ -54,7 +54,7 @@ class Pileup:
 
     def __post_init__(self) -> None:
         # In any case this looks at the first reads, while a pipe still has them.
-        if self.reader.first_reads and self.refuses_converted:
+        if self.reader.first_reads.aligned and self.refuses_converted:
             refuse_converted_reads(self.reader, self.reference)
 
     def new_window(self) -> ReferenceWindow:

@@ -23,7 +23,6 @@ from miscall.pileup import history
 from miscall.pileup._groups import ReadGroups
 from miscall.pileup.history import State
 from miscall.pileup.known_errors import locate_errors
-from miscall.pileup.read_checks import first_qualities
 from miscall.recalibrate import layout
 from miscall.recalibrate._rewrite import Rewriter
 from miscall.recalibrate.assessment import ERROR_RATES
@@ -94,7 +93,7 @@ class Recalibrator:
         """
         history.require_way_back(reader.header, reader.name)
         if self.quality_scale == "phred33":
-            self._check_scale(first_qualities(reader), reader.name)
+            self._check_scale(reader.first_reads.qualities, reader.name)
         sites, lookup = sites or ErrorSites(), self.model.lookup()
         windows = (
             ReferenceWindow(reference, reader.header, reader.name) if reference else None

@@ -6,7 +6,6 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from isal import isal_zlib
@@ -34,13 +33,15 @@ class SpilledBlocks:
 
     def add(self, block: Block) -> None:
         if len(block.sites):
-            self._waiting.append(isal_zlib.compress(marshal.dumps(self._encode(block)), 1))
+            self._waiting.append(self._encode(block))
             if sum(map(len, self._waiting)) > _IN_MEMORY:
                 self._write()
 
     def __iter__(self) -> Iterator[Block]:
-        for piece in self._pieces():
-            yield self._decode(marshal.loads(isal_zlib.decompress(piece)))
+        if self._path:
+            with open(self._path, "rb") as file:
+                yield from map(self._decode, map(file.read, self._written))
+        yield from map(self._decode, self._waiting)
 
     def _write(self) -> None:
         if not self._path:
@@ -51,25 +52,21 @@ class SpilledBlocks:
             self._written += map(file.write, self._waiting)
         self._waiting = []
 
-    def _pieces(self) -> Iterator[bytes]:
-        if self._path:
-            with open(self._path, "rb") as file:
-                yield from map(file.read, self._written)
-        yield from self._waiting
+    def _encode(self, block: Block) -> bytes:
+        return marshal.dumps((block.sites.tobytes(), block.calls.tobytes()))
 
-    def _encode(self, block: Block) -> Any:
-        return block.sites.tobytes(), block.calls.tobytes()
-
-    def _decode(self, stored: Any) -> Block:
-        sites, calls = stored
+    def _decode(self, piece: bytes) -> Block:
+        sites, calls = marshal.loads(piece)
         return Block(np.frombuffer(bytearray(sites), self._rows), np.frombuffer(calls, CALL))
 
 
 class SpilledCounts(SpilledBlocks):
-    """For a row at every site, which takes a fraction of the room as columns."""
+    """For a row at every site, which takes a fraction of the room as compressed columns."""
 
-    def _encode(self, block: Block) -> Any:
-        return [(name, of.dtype.str, of.tobytes()) for name, of in as_columns(block).items()]
+    def _encode(self, block: Block) -> bytes:
+        columns = [(name, of.dtype.str, of.tobytes()) for name, of in as_columns(block).items()]
+        return isal_zlib.compress(marshal.dumps(columns), 1)
 
-    def _decode(self, stored: Any) -> Block:
-        return from_columns({name: np.frombuffer(data, kind) for name, kind, data in stored})
+    def _decode(self, piece: bytes) -> Block:
+        columns = marshal.loads(isal_zlib.decompress(piece))
+        return from_columns({name: np.frombuffer(data, kind) for name, kind, data in columns})
