@@ -1,10 +1,11 @@
 """Time and memory of qual-recalibrate, on simulated reads.
 
-Usage: python -m benchmarks.recalibration_speed FOLDER peers|scale|threads|amplicon.
+Usage: python -m benchmarks.recalibration_speed FOLDER peers|scale|threads|amplicon|samples.
 The reads are made in FOLDER.
 """
 
 import argparse
+import shlex
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -84,12 +85,29 @@ def on_one_amplicon(folder: Path, scratch: Path) -> None:
     print(f"1.6 million reads of one amplicon: {cost.cpu:.1f} CPU s, {cost.memory:.0f} MB")
 
 
+def with_many_samples(folder: Path, scratch: Path) -> None:
+    """Each sample covers the genome at 30×."""
+    print("| Samples | Learn, save and apply: CPU s | Peak MB |\n|---|---|---|")
+    for count, length in ((100, 80_000), (300, 8000), (1000, 2000)):
+        settings = replace(GENOME, genome_length=length, depth=30 * count, read_groups=count)
+        arguments = overstated(folder, f"{count} samples", replace(settings, error_sites=10))
+        _, reference, bam = map(quoted, shlex.split(arguments))
+        apart = quoted(scratch / "samples.bam")
+        # A read group without SM is a sample of its own.
+        measure(f"samtools reheader -c \"sed 's/\\tSM:[^\\t]*//'\" {bam} > {apart}", 1)
+        measure(f"samtools index {apart}", 1)
+        options = f"--compression-level 0 --save-model {quoted(scratch / 'model.json')}"
+        cost = measure(f"qual-recalibrate -r {reference} {apart} {options}", 1)
+        print(f"| {count:,} | {cost.cpu:.0f} | {cost.memory:.0f} |", flush=True)
+
+
 def main() -> None:
     parts = {
         "peers": beside_samtools,
         "scale": at_scale,
         "threads": with_threads,
         "amplicon": on_one_amplicon,
+        "samples": with_many_samples,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)

@@ -28,16 +28,17 @@ def explain_mismatches(
     """A verdict for each call, drawn by its chances. A usable one says that nothing changes."""
     rows = np.flatnonzero(sample.wrong & (sample.calls["mate_agrees"] == 0))
     rows = rows[np.argsort(sample.calls["group"][rows], kind="stable")]
-    calls, weights = sample.calls[rows], sample.weights[rows]
+    calls, weights = sample.calls.take(rows), sample.weights[rows]
+    alleles = alleles_of(calls)
     listed, damage = np.zeros(len(calls), ALLELE), np.zeros(len(calls))
     starts = calls["group"].searchsorted(np.arange(len(by_group) + 1))
     for its, own in zip(by_group, map(slice, starts, starts[1:]), strict=True):
         change = calls["change"][own] ^ 15 * calls["strand"][own]
         damage[own] = rates_by_change(its.faults.damage)[change]
         if len(its.alleles) and not is_control:
-            at = its.alleles["allele"].searchsorted(alleles_of(calls[own]))
+            at = its.alleles["allele"].searchsorted(alleles[own])
             listed[own] = its.alleles.take(at, mode="clip")
-    is_listed = listed["allele"] == alleles_of(calls)
+    is_listed = listed["allele"] == alleles
     is_faint = ~is_listed & (calls["depth"] >= 0)
     priors = np.array([variant_priors(its.priors)[:2] @ variants.BELLS for its in by_group])
     kinds = (~IS_TRANSITION[calls["change"]]).astype(np.int64)  # a base has two transversions

@@ -51,7 +51,7 @@ class Sample:
     def revised(self, verdicts: NDArray[np.integer]) -> "Sample":
         """Without the calls that get an unusable verdict after all. This sample is used up."""
         rows, totals = verdicts >= USABLE, self.totals.copy()
-        moved = tally(self.calls[rows], verdicts[rows]).sum(axis=1) << self.levels[:, None]
+        moved = tally(self.calls.compress(rows), verdicts[rows]).sum(axis=1) << self.levels[:, None]
         used = totals[:, :USABLE]
         used -= (used * (moved.sum(axis=1) / used.sum(axis=1).clip(1))[:, None]).astype(int)
         return replace(self, calls=_compacted(self.calls, ~rows), totals=totals + moved)
@@ -129,7 +129,7 @@ class Reservoir:
     def wrong_alleles(self) -> NDArray[np.int64]:
         """Those of the calls so far, in order."""
         calls = self._store[: self._size]
-        return np.unique(alleles_of(calls[calls["stratum"] >= 2]))
+        return np.sort(alleles_of(calls)[calls["stratum"] >= 2])
 
     def sample(self, group_numbers: NDArray[np.intp]) -> Sample:
         """It takes over the store, so call this once. The read groups get new numbers."""
