@@ -93,7 +93,7 @@ def test_recurring_alleles_match_a_plain_count(tmp_path):
             if (base := read.query_sequence[offset]) != genome[position]:
                 calls[4 * position + "ACGT".index(base)] += 1
     listed = set(collect(tmp_path, [0, 0, 0, 0])[2].tolist())
-    assert {a for a, n in calls.items() if n >= 3} <= listed <= {a for a in calls if calls[a] >= 2}
+    assert {a for a, n in calls.items() if n >= 5} <= listed <= {a for a in calls if calls[a] >= 2}
     assert 40 < len(listed) < sum(n >= 2 for n in calls.values())
 
 

@@ -40,3 +40,13 @@ def test_other_samples_are_no_witnesses(tmp_path, sample, is_checked):
     bam = write_bam(tmp_path / "reads.bam", {"chr1": genome}, reads, extra_header=header)
     model = qual_recalibrate(bam, write_fasta(tmp_path / "ref.fa", {"chr1": genome})).model
     assert (model.training.calls["undecided"] == 0) == is_checked
+
+
+def test_reads_of_no_read_group_teach_too_among_several_samples(tmp_path):
+    genome = "A" * 50
+    tags = ("RG:Z:a",), ("RG:Z:b",), ()
+    reads = [Read(f"r{number}", 0, genome, tags=tags[number % 3]) for number in range(60)]
+    header = "@RG\tID:a\tSM:x\n@RG\tID:b\tSM:y\n"
+    bam = write_bam(tmp_path / "reads.bam", {"chr1": genome}, reads, extra_header=header)
+    model = qual_recalibrate(bam, write_fasta(tmp_path / "ref.fa", {"chr1": genome})).model
+    assert (list(model.read_groups), model.training.reads) == (["", "a", "b"], 60)

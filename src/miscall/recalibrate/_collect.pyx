@@ -24,10 +24,13 @@ cdef enum:
     NOT_CONTROL = WITNESS_ONLY + 1
     MAX_READ_GROUPS = 1000  # each has a model of its own
     BATCH_BYTES = 1 << 20
-    # Callers hardly report an allele with fewer calls, or with a smaller share of the molecules.
-    RECURRING = 3
+    # Callers hardly report an allele with less than two good molecules or five calls. In a deep
+    # pile they need more: one for so many molecules.
+    FEWEST_GOOD = 2
+    FEWEST_CALLS = 5
+    MOLECULES_PER_GOOD = 1000
     MOLECULES_PER_CALL = 100
-    MOLECULES_PER_GOOD_CALL = 1000
+    SHALLOW = 16  # molecules; from here on, it also takes a third call
 
 cdef int GOOD_QUALITY = terms.GOOD_QUALITY
 
@@ -151,17 +154,16 @@ cdef class Collector(Walker):
         return 0
 
     cdef inline int complete(self, const Site* site, Witnesses* shown) except -1 nogil:
-        cdef int side, base, calls, molecules = 0
+        cdef int side, base, calls, good, molecules = 0
         for side in range(2):
             molecules += site.calls[side][0] + site.calls[side][1] - site.hidden[side][0] - site.hidden[side][1]
         shown.key = site.key
         shown.molecules[REFERENCE] = molecules - shown.molecules[WEAK_MISMATCH]
         for base in range(4):
             shown.molecules[REFERENCE] -= shown.molecules[base]
-            calls = shown.calls[base]
-            if calls >= min(RECURRING, 2 + molecules // 16) and (
-                calls >= 2 + molecules // MOLECULES_PER_CALL
-                or shown.molecules[base] >= 2 + molecules // MOLECULES_PER_GOOD_CALL
+            calls, good = shown.calls[base], shown.molecules[base]
+            if calls >= FEWEST_CALLS + molecules // MOLECULES_PER_CALL or (
+                good >= FEWEST_GOOD + molecules // MOLECULES_PER_GOOD and (calls > 2 or molecules < SHALLOW)
             ):
                 (<int64_t*>extend(&self.recurring, 8))[0] = 4 * site.key + base
         return 0

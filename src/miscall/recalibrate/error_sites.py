@@ -90,10 +90,9 @@ def judge_alleles(
     parts = {s: [(np.empty(0, ALLELE), np.empty(0, SITE), np.zeros(2, int))] for s in recurring}
 
     def take(sample: str, piles: Piles) -> None:
-        alleles, *rest = _judge(profiles[sample], _in_phred(piles, scale), has_primers)
-        at = wanted.searchsorted(alleles["allele"])
-        is_wanted = wanted.searchsorted(alleles["allele"], "right") > at
-        parts[sample].append((alleles[is_wanted], rest[0], rest[1]))
+        alleles, sites, refuted = _judge(profiles[sample], _in_phred(piles, scale), has_primers)
+        first, end = (wanted.searchsorted(alleles["allele"] + step) for step in (0, 1))
+        parts[sample].append((alleles[first < end], sites, refuted))
 
     listed = {sample: recurring.get(sample, np.empty(0, int)) for sample in profiles}
     queries = {
