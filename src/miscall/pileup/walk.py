@@ -162,5 +162,6 @@ def _shared_out(
 ) -> list[NDArray[np.int32]]:
     """The records of each owner from 0 on, in their order."""
     order = np.argsort(owners, kind="stable")
-    starts, ordered = np.searchsorted(owners[order], np.arange(count + 1)).tolist(), records[order]
+    starts = np.searchsorted(owners[order], np.arange(count + 1)).tolist()
+    ordered = records.take(order, axis=0)
     return [ordered[start:end] for start, end in pairwise(starts)]

@@ -43,6 +43,9 @@ cdef struct Sums:  # see counts.Denominators
     int64_t contexts[125][4]
     int64_t balance[2]
 
+cdef Sums sums_layout
+SUMS = np.asarray(<Sums[:1]>&sums_layout).dtype
+
 
 @cython.final
 cdef class SiteCounter(Walker):
@@ -86,7 +89,7 @@ cdef class SiteCounter(Walker):
 
     @property
     def totals(self):
-        sums = np.asarray(<Sums[:1]>&self.sums)[0]
+        sums = np.frombuffer((<char*>&self.sums)[:sizeof(Sums)], SUMS)[0]
         ends = sums["ends"][..., :4]  # by library, read and direction, on the reference's strand
         contexts = sums["contexts"].reshape(5, 5, 5, 2, 2)  # by direction and original strand
         top, bottom = contexts[..., 0], contexts[..., ::-1, 1]

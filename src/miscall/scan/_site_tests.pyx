@@ -83,8 +83,13 @@ cdef struct Totals:  # see totals.SiteTotals
     int64_t proportions[PROPORTION_BINS]
 
 
-cdef dict tables_of(record):
-    return {name: record[name][0].copy() for name in record.dtype.names}
+cdef Totals totals_layout
+TOTALS = np.asarray(<Totals[:1]>&totals_layout).dtype
+
+
+cdef dict tables_of(const void* sums, layout):
+    record = np.frombuffer((<const char*>sums)[:layout.itemsize], layout)
+    return {name: record[name][0].copy() for name in layout.names}
 
 
 cdef const uint8_t* address(rows) except? NULL:
@@ -177,7 +182,7 @@ cdef class SiteTests:
 
     @property
     def totals(self):
-        tables = tables_of(np.asarray(<Totals[:1]>&self.sums))
+        tables = tables_of(&self.sums, TOTALS)
         # Too few sites may be tested to give a rate, so the auto mode takes it from all.
         if self.mode == AUTO:
             tables["calls"], tables["trials"] = np.array(self.tally.sums.context_calls).T

@@ -79,7 +79,9 @@ class Block:
         )
 
     def select(self, keep: NDArray[np.bool_]) -> "Block":
-        return Block(self.sites[keep], self.calls[np.repeat(keep, self.sites["listed"])])
+        """On records, `compress` is several times as fast as a mask."""
+        listed = np.repeat(keep, self.sites["listed"])
+        return Block(self.sites.compress(keep), self.calls.compress(listed))
 
     def __add__(self, other: "Block") -> "Block":
         return Block(_join(self.sites, other.sites), _join(self.calls, other.calls))

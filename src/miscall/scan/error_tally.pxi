@@ -35,6 +35,9 @@ cdef struct Tally:
     int64_t hairpins[LIBRARIES][2]
     int64_t indels[LONGEST_TABLED_UNIT + 1][LONGEST_TABLED_REPEAT + 1][7]
 
+cdef Tally tally_layout
+TALLY = np.asarray(<Tally[:1]>&tally_layout).dtype
+
 cdef struct Frames:  # a site's three-base contexts, as read forward and in reverse
     uint8_t ending[2]
     uint8_t centred[2]
@@ -98,7 +101,7 @@ cdef class ErrorTally:
 
     @property
     def totals(self):
-        tables = tables_of(np.asarray(<Tally[:1]>&self.sums))
+        tables = tables_of(&self.sums, TALLY)
         tables["indels"][0, 0, READS : MATES + 1] = tables["deep"]
         return ErrorTotals(**tables, tiles=Counter(tile_totals(&self.tiles)))
 
