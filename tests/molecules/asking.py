@@ -31,7 +31,7 @@ def opened(folder, contigs, reads, threads=1, index=True, **rules):
         yield Pileup(reader, reference, ReadFilter(**rules), threads=threads)
 
 
-def ask(reads, changes, most=10_000):
+def ask(reads, changes, most=10_000, **options):
     """For each change, its allele and its molecules; or None if no read says anything."""
     pool = Pool()
     rows = query_rows(
@@ -41,7 +41,7 @@ def ask(reads, changes, most=10_000):
         [len(its.added) for its in changes],
     )
     (queries, places), parts = Queries.sorted_from(rows, pool), []
-    gather(reads, {"": queries}, lambda _, piles: parts.append(piles), most)
+    gather(reads, {"": queries}, lambda _, piles: parts.append(piles), most, **options)
     piles = Piles.joined(parts)
     molecules = np.split(piles.molecules, np.cumsum(piles.alleles["rows"]))
     found = {its["query"]: (its, rows) for its, rows in zip(piles.alleles, molecules, strict=False)}

@@ -161,6 +161,30 @@ def test_a_deep_pile_is_drawn_from_and_counted_whole(pile):
     assert [rows["weight"][its].sum() for its in (shows, ~shows)] == pytest.approx([600, 3600])
 
 
+def test_a_very_deep_pile_is_estimated_but_no_molecule_with_the_allele_is_lost(tmp_path):
+    rng, reads = random.Random(1), []
+    without = GENOME[:SITE] + GENOME[SITE + 3 :]
+    for number in range(8000):
+        start = rng.randint(255, 275)
+        bases = [ALT if rng.random() < 0.01 else None for _ in range(2)]
+        first, second = pair(f"r{number}", start, start + rng.randint(60, 80), bases)
+        if rng.random() < 0.02:
+            left, right = SITE - start, start + 60 - SITE
+            cigar = rng.choice([f"{left}M3D{right}M", f"{left}M{right}S", None])
+            first = replace(first, sequence=without[start : start + 60], cigar=cigar)
+        reads += [first, second]
+    changes = [SNV, Change(SITE, 3, "")]
+    with opened(tmp_path, {"chr1": GENOME}, reads) as pileup:
+        both = ask(pileup, changes, 5), ask(pileup, changes, 5, may_estimate=True)
+    for (counted, all_rows), (estimated, rows) in zip(*both, strict=True):
+        assert counted["calls"].sum() > 100
+        for name in ("calls", "confirmed", "contradicted"):
+            assert np.array_equal(counted[name], estimated[name])
+        assert estimated["depth"].sum() != counted["depth"].sum()
+        assert estimated["depth"].sum() == pytest.approx(counted["depth"].sum(), rel=0.1)
+        assert rows["weight"].sum() == pytest.approx(all_rows["weight"].sum(), rel=0.1)
+
+
 def test_differences_that_travel_with_the_allele_are_linked(pile):
     reads = [read(f"r{n}", 270 + n, base=ALT).calling(320, other(320)) for n in range(3)]
     _, rows = pile([*reads, *(read(f"s{n}", 270 + n) for n in range(3, 8))])

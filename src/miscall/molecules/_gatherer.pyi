@@ -21,4 +21,5 @@ class Gatherer(Walker):
         most: int,
         consume: Callable[[Records, Records], object],
         batch: int,
+        may_estimate: bool,
     ) -> None: ...

@@ -11,6 +11,7 @@ from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, relea
 from miscall.alignments._window cimport ReferenceWindow
 from miscall.alignments.record cimport *
 from miscall.molecules.breaks cimport LONGEST_LAID_END, Break, fits_break, forget_if_straight, note_breaks
+from miscall.molecules.near cimport Near, may_show, note_differences
 from miscall.molecules.placed cimport *
 from miscall.molecules.readings cimport *
 from miscall.molecules.rows cimport *
@@ -23,15 +24,17 @@ from miscall.molecules import terms
 from miscall.pileup import history
 from miscall.pileup.terms import GOOD_QUALITY as _GOOD_QUALITY
 
+cdef extern from *:
+    void __builtin_prefetch(const void*) nogil
+
 cdef enum:
+    LOOK_AHEAD = 8  # reads, for prefetching
     STRETCH = 1 << 12
+    DEEP = 8192  # reads over a site, from which on those that lack an allele may be estimated
+    DRAWN = 1024  # from at least so many
     CROWDED_BYTES = 1 << 19  # of held reads
 
 cdef int GOOD_QUALITY = _GOOD_QUALITY, LONGEST_ALLELE = terms.LONGEST_ALLELE
-
-cdef struct Near:  # a held read within OVERHANG of the site, small enough to pass over quickly
-    int32_t index, start, end
-    bint is_straight  # it has one operation, so no gap and no clip
 
 cdef Query query_layout
 cdef Allele allele_layout
@@ -53,14 +56,16 @@ cdef class Gatherer(Walker):
     cdef const Query[::1] queries
     cdef const uint8_t[::1] pool
     cdef int most, batch
-    cdef bint discarded
+    cdef bint discarded, may_estimate
+    cdef int thinning  # at this site, one in 2 ** thinning of the molecules that lack an allele counts
     cdef Py_ssize_t coming, own_stop, arriving, admitted
-    cdef Buffer placed, differences, near, readings, joined, table, alleles, molecules
+    cdef Buffer placed, differences, near, chosen, readings, joined, table, alleles, molecules
     cdef readonly int64_t[<int>USED + 1] spanning  # the reads over a query, by SkipReason
 
-    def __init__(self, part, queries, pool, most, consume, batch):
+    def __init__(self, part, queries, pool, most, consume, batch, may_estimate):
         super().__init__(part)
         self.queries, self.pool, self.most, self.consume, self.batch = queries, pool, most, consume, batch
+        self.may_estimate = may_estimate
         self.coming, self.own_stop = queries["key"].searchsorted([part.start, part.end])
         self.arriving = self.coming
         self.held.memory_limit = 1 << 62  # each read is looked at many times, in any order
@@ -73,6 +78,7 @@ cdef class Gatherer(Walker):
         release(&self.placed)
         release(&self.differences)
         release(&self.near)
+        release(&self.chosen)
         release(&self.readings)
         release(&self.joined)
         release(&self.table)
@@ -129,33 +135,43 @@ cdef class Gatherer(Walker):
 
     cdef int advance(self, int64_t limit) except -1 nogil:
         """Answer the queries before `limit`, which no later read reaches."""
-        cdef Py_ssize_t waiting = 0, index, kept
+        cdef Py_ssize_t waiting = 0, index
         cdef int64_t position
-        cdef Near* near
-        cdef Held* held
         self.held.pair()
         self.placed.size = self.differences.size = self.near.size = 0
         cdef Placed* placed = <Placed*>extend(&self.placed, self.held.count * sizeof(Placed))
+        for index in range(self.held.count):
+            placed[index].is_ready = False
         while self.coming < self.own_stop and self.queries[self.coming].key < self.origin + limit and self.contig >= 0:
             position = self.queries[self.coming].key - self.origin
-            while waiting < self.held.count and self.held.rows[waiting].start <= position + OVERHANG:
-                placed[waiting].is_ready = False
-                held = &self.held.rows[waiting]
-                (<Near*>extend(&self.near, sizeof(Near)))[0] = Near(
-                    waiting, held.start, held.end, load_uint16(self.record_of(held) + 16) == 1
-                )
-                waiting += 1
-            near, kept = <Near*>self.near.data, 0
-            for index in range(self.count_near()):
-                near[kept] = near[index]
-                kept += near[index].end >= position - OVERHANG
-            self.near.size = kept * sizeof(Near)
-            if kept and position >= 0:
+            if not waiting or self.queries[self.coming - 1].key != self.queries[self.coming].key:
+                waiting = self.move_to(position, waiting)
+            if self.near.size and position >= 0:
                 self.window.cover(self.contig, position - 2 * LONGEST_ALLELE, position + 2 * LONGEST_ALLELE)
                 self.gather(position)
             self.coming += 1
         self.held.retire(limit if limit == INT32_MAX else limit - OVERHANG - 1)
         return 0
+
+    cdef Py_ssize_t move_to(self, int64_t position, Py_ssize_t waiting) except -1 nogil:
+        """List the reads within OVERHANG. Takes and returns the first held one that is still beyond."""
+        cdef Py_ssize_t index, kept = 0, depth = 0
+        cdef Near* near
+        cdef const Held* held
+        while waiting < self.held.count and self.held.rows[waiting].start <= position + OVERHANG:
+            near, held = <Near*>extend_with_zeros(&self.near, sizeof(Near)), &self.held.rows[waiting]
+            near.index, near.start, near.end = waiting, held.start, held.end
+            near.is_used, near.is_straight = held.group == USED, load_uint16(self.record_of(held) + 16) == 1
+            waiting += 1
+        near = <Near*>self.near.data
+        for index in range(self.count_near()):
+            depth += near[index].is_used & (near[index].start <= position) & (position < near[index].end)
+            near[kept] = near[index]
+            kept += near[index].end >= position - OVERHANG
+        self.near.size, self.thinning = kept * sizeof(Near), 0
+        while self.may_estimate and depth >= DEEP and depth >> self.thinning >= 2 * DRAWN and self.thinning < 8:
+            self.thinning += 1
+        return waiting
 
     cdef inline Py_ssize_t count_near(self) noexcept nogil:
         return self.near.size // sizeof(Near)
@@ -224,19 +240,18 @@ cdef class Gatherer(Walker):
 
     cdef int read_all(self, const Change* change, Allele* allele) except -1 nogil:
         """List the readings of the reads that say something."""
-        cdef Py_ssize_t at
-        cdef const Near* near
+        cdef Py_ssize_t at, count = self.choose_reads(change)
+        cdef const int32_t* chosen = <int32_t*>self.chosen.data
         cdef Held* held
         cdef Placed* placed
         cdef Placed* mate
         cdef Reading reading
         cdef Told* told
         self.readings.size = 0
-        for at in range(self.count_near()):
-            near = <Near*>self.near.data + at
-            if near.is_straight and (near.start > change.end or near.end < change.start):
-                continue
-            placed, held = self.ready(near.index), &self.held.rows[near.index]
+        for at in range(count):
+            if count >= DRAWN and at + 2 * LOOK_AHEAD < count:
+                self.prefetch(chosen[at + 2 * LOOK_AHEAD], chosen[at + LOOK_AHEAD], change.position)
+            placed, held = self.ready(chosen[at]), &self.held.rows[chosen[at]]
             if placed.start - (placed.first - placed.low) > change.end or (
                 placed.end + (placed.high - 1 - placed.last) < change.start
             ):
@@ -265,6 +280,46 @@ cdef class Gatherer(Walker):
                 told.marks |= PAST_MATE
             if self.has_primers and (is_primed(placed, change) or (mate and mate.start <= change.start < mate.end and is_primed(mate, change))):
                 told.marks |= PRIMED
+        return 0
+
+    cdef Py_ssize_t choose_reads(self, const Change* change) except -1 nogil:
+        """List those that are worth reading, and return their number."""
+        cdef Py_ssize_t at, count = 0, thinning = self.thinning
+        cdef Near* near = <Near*>self.near.data
+        cdef bint is_wanted
+        self.chosen.size = 0
+        cdef int32_t* chosen = <int32_t*>extend(&self.chosen, 4 * self.count_near())
+        for at in range(self.count_near()):
+            is_wanted = (not near.is_straight) | ((near.start <= change.end) & (near.end >= change.start))
+            if thinning and is_wanted:
+                if not near.is_noted:
+                    self.note(near, change.position)
+                is_wanted = (near.lot >> (8 - thinning) == 0) | may_show(near, change)
+            chosen[count] = near.index
+            count += is_wanted
+            near += 1
+        return count
+
+    cdef inline void prefetch(self, Py_ssize_t later, Py_ssize_t sooner, int64_t position) noexcept nogil:
+        """A deep pile fits no cache. First come a read's places, and then what they point to."""
+        cdef const Placed* placed = <Placed*>self.placed.data + sooner
+        cdef size_t line
+        __builtin_prefetch(&self.held.rows[later])
+        for line in range(sizeof(Placed) // 64 + 2):
+            __builtin_prefetch(<uint8_t*>self.placed.data + later * sizeof(Placed) + 64 * line)
+        if placed.is_ready:
+            __builtin_prefetch(placed.read.cigar)
+            __builtin_prefetch(placed.read.sequence + (position - placed.start) // 2)
+            __builtin_prefetch(placed.read.qualities + (position - placed.start))
+            __builtin_prefetch(<Difference*>self.differences.data + placed.differences)
+
+    cdef int note(self, Near* near, int64_t position) except -1 nogil:
+        cdef Placed* placed = self.ready(near.index)
+        cdef Py_ssize_t mate = self.held.rows[near.index].mate
+        note_differences(near, placed, self.differences_of(placed, position))
+        if mate >= 0 and placed.end - placed.start <= NEIGHBOURHOOD:
+            placed = self.ready(mate)
+            note_differences(near, placed, self.differences_of(placed, position))
         return 0
 
     cdef inline Placed* mate_near(self, Py_ssize_t index, int64_t position) noexcept nogil:

@@ -2,10 +2,8 @@
 
 cdef extern from *:
     int __builtin_popcountll(uint64_t) nogil
-    void __builtin_prefetch(const void*) nogil
 
 cdef enum:
-    LOOK_AHEAD = 12  # readings
     UNSTATED_QUALITY = 30  # for reads that have none
     MOST_SHOWING = 48  # rows of each kind of molecule that shows the allele
     KINDS = 24
@@ -27,6 +25,7 @@ cdef struct Joined:
     uint64_t copies
     uint32_t lot  # a random number
     float share  # of a molecule, if it is one of several copies
+    int32_t counts_as  # so many molecules: 1, unless the pile is thinned
     uint16_t marks
     uint8_t kind, shows
 
@@ -34,7 +33,7 @@ cdef struct Joined:
 cdef int join_molecules(Gatherer self, const Change* change, Allele* allele) except -1 nogil:
     cdef Py_ssize_t count = join_readings(self), index, showing = 0, inner = 0
     cdef Joined* joined = <Joined*>self.joined.data
-    count_molecules(joined, count, allele)
+    count_molecules(joined, count, self.thinning, allele)
     for index in range(count):
         if joined[index].shows:
             showing += 1
@@ -94,7 +93,7 @@ cdef inline const Told* call_of(const Joined* molecule, int direction) noexcept 
     return molecule.best[direction][molecule.votes[direction] > 0]
 
 
-cdef void count_molecules(Joined* joined, Py_ssize_t count, Allele* allele) noexcept nogil:
+cdef void count_molecules(Joined* joined, Py_ssize_t count, int thinning, Allele* allele) noexcept nogil:
     cdef Joined* molecule
     cdef const Told* calls[2]
     cdef int direction, references = 0
@@ -111,10 +110,11 @@ cdef void count_molecules(Joined* joined, Py_ssize_t count, Allele* allele) noex
         molecule.lot, molecule.copies = molecule.chief.molecule >> 32, molecule.chief.copies
         molecule.kind = 8 * (2 if calls[0] and calls[1] else direction) + 4 * molecule.chief.strand
         molecule.kind += 2 * (molecule.chief.quality >= GOOD_QUALITY) + molecule.shows
-        if molecule.marks & PRIMED:
+        molecule.counts_as = 1 if molecule.shows else (<uint64_t>molecule.lot >> (32 - thinning) == 0) << thinning
+        if molecule.marks & PRIMED or not molecule.counts_as:
             continue
-        allele.depth[direction] += 1
-        allele.tagged += molecule.chief.has_tag
+        allele.depth[direction] += molecule.counts_as
+        allele.tagged += molecule.counts_as * molecule.chief.has_tag
         if molecule.shows:
             allele.calls[direction] += 1
             allele.quality += molecule.chief.quality
@@ -138,8 +138,8 @@ cdef float share_among_copies(Gatherer self, Joined* joined, Py_ssize_t count, P
             slot_for(&self.table, joined[index].copies).counts[1] += 1
     for index in range(count):
         family = known_slot(&self.table, joined[index].copies)
-        if family:
-            family.counts[0] += not joined[index].shows
+        if family and not joined[index].shows:
+            family.counts[0] += joined[index].counts_as
     for index in range(count):
         if not joined[index].shows:
             continue
@@ -185,14 +185,16 @@ cdef Molecule* choose_rows(
     """In a deep pile, a draw of each kind of molecule stands for all of that kind. Only those stay in `joined`."""
     cdef int32_t[KINDS] present, drawn
     cdef Py_ssize_t index, kept = 0
+    cdef uint64_t most
     cdef Joined* molecule
     memset(present, 0, sizeof(present))
     memset(drawn, 0, sizeof(drawn))
     for index in range(count):
-        present[joined[index].kind] += 1
+        present[joined[index].kind] += joined[index].counts_as
     for index in range(count):
         molecule = &joined[index]
-        if <uint64_t>molecule.lot * present[molecule.kind] < <uint64_t>(MOST_SHOWING if molecule.shows else self.most) << 32:
+        most = MOST_SHOWING if molecule.shows else self.most
+        if molecule.counts_as and <uint64_t>molecule.lot * present[molecule.kind] < most << 32:
             drawn[molecule.kind] += 1
             joined[kept] = molecule[0]
             kept += 1

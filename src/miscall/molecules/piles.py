@@ -101,12 +101,18 @@ class Piles:
 
 
 def gather(
-    reads: Pileup, queries: Mapping[str, Queries], take: Callable[[str, Piles], object], most: int
+    reads: Pileup,
+    queries: Mapping[str, Queries],
+    take: Callable[[str, Piles], object],
+    most: int,
+    *,
+    may_estimate: bool = False,
 ) -> Counter[str]:
     """Threads hand `take` a sample and piles for its queries, in no set order.
 
-    Of each kind of molecule that lacks an allele, about `most` get a row. Returns the number of
-    reads over a query that were used, or skipped for each reason.
+    Of each kind of molecule that lacks an allele, about `most` get a row. If it `may_estimate`,
+    those of a very deep pile are counted in a draw of it. Returns the number of reads over a query
+    that were used, or skipped for each reason.
     """
 
     def new_gatherer(part: Part) -> Gatherer:
@@ -117,7 +123,7 @@ def gather(
             if len(alleles):
                 take(part.sample, Piles(alleles, molecules, its.rows["key"][alleles["query"]]))
 
-        return Gatherer(part, its.rows, its.pool, most, consume, batch)
+        return Gatherer(part, its.rows, its.pool, most, consume, batch, may_estimate)
 
     # A larger batch spreads NumPy's cost for each call, but every sample fills one.
     batch = int(np.clip(_ALL_BATCHES // len(queries), *_BATCHES))
@@ -132,7 +138,7 @@ def gather(
 def gather_whole(
     reads: Pileup, queries: Mapping[str, Queries], most: int
 ) -> Iterator[tuple[str, Piles]]:
-    """All the piles of one sample after another. Those of the others wait in a temporary file."""
+    """For a survey: all the piles of each sample in turn. The others wait in a temporary file."""
     offsets, lock = defaultdict(list), threading.Lock()
     with tempfile.TemporaryFile() as waiting:
 
@@ -146,6 +152,6 @@ def gather_whole(
             waiting.seek(offset)
             return Piles(np.load(waiting), np.load(waiting), np.load(waiting))
 
-        gather(reads, queries, put, most)
+        gather(reads, queries, put, most, may_estimate=True)
         for sample in queries:
             yield sample, Piles.joined(list(map(get, offsets[sample])))

@@ -46,7 +46,8 @@ cdef inline int code_at(ReferenceWindow window, int64_t position) noexcept nogil
 cdef inline void prepare(Placed* placed, ReferenceWindow window, uint64_t name_hash) noexcept nogil:
     cdef Read* read = &placed.read
     aligned_ends(read, &placed.first, &placed.last)
-    placed.low, placed.high, placed.count, placed.marks = placed.first, placed.last + 1, -1, 0
+    placed.low, placed.high, placed.marks = placed.first, placed.last + 1, 0
+    placed.differences, placed.count = 0, -1
     # An aligner clips at a difference. A program that trims primers clips whatever is there.
     if placed.first and base_at(read, placed.first - 1) != code_at(window, placed.start - 1):
         placed.low = 0
