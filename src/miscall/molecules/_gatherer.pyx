@@ -11,7 +11,7 @@ from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, relea
 from miscall.alignments._window cimport ReferenceWindow
 from miscall.alignments.record cimport *
 from miscall.molecules.breaks cimport LONGEST_LAID_END, Break, fits_break, forget_if_straight, note_breaks
-from miscall.molecules.near cimport Near, may_show, note_differences
+from miscall.molecules.near cimport Near, blocks, note_differences
 from miscall.molecules.placed cimport *
 from miscall.molecules.readings cimport *
 from miscall.molecules.rows cimport *
@@ -249,9 +249,7 @@ cdef class Gatherer(Walker):
         cdef Told* told
         self.readings.size = 0
         for at in range(count):
-            if count >= DRAWN and at + 2 * LOOK_AHEAD < count:
-                self.prefetch(chosen[at + 2 * LOOK_AHEAD], chosen[at + LOOK_AHEAD], change.position)
-            placed, held = self.ready(chosen[at]), &self.held.rows[chosen[at]]
+            placed, held = self.chosen_read(at, count, change.position), &self.held.rows[chosen[at]]
             if placed.start - (placed.first - placed.low) > change.end or (
                 placed.end + (placed.high - 1 - placed.last) < change.start
             ):
@@ -283,10 +281,12 @@ cdef class Gatherer(Walker):
         return 0
 
     cdef Py_ssize_t choose_reads(self, const Change* change) except -1 nogil:
-        """List those that are worth reading, and return their number."""
+        """List those that cover it; in a thinned pile, if they are drawn or may show it. Returns their number."""
         cdef Py_ssize_t at, count = 0, thinning = self.thinning
         cdef Near* near = <Near*>self.near.data
         cdef bint is_wanted
+        cdef uint64_t around = blocks(change.start - CLUSTER // 2, change.end + CLUSTER // 2)
+        cdef uint64_t here = <uint64_t>(change.added == change.removed) << (change.position & 63)
         self.chosen.size = 0
         cdef int32_t* chosen = <int32_t*>extend(&self.chosen, 4 * self.count_near())
         for at in range(self.count_near()):
@@ -294,24 +294,29 @@ cdef class Gatherer(Walker):
             if thinning and is_wanted:
                 if not near.is_noted:
                     self.note(near, change.position)
-                is_wanted = (near.lot >> (8 - thinning) == 0) | may_show(near, change)
+                is_wanted = (near.lot >> (8 - thinning) == 0) | ((near.odd & around) | (near.mismatches & here) != 0)
             chosen[count] = near.index
             count += is_wanted
             near += 1
         return count
 
-    cdef inline void prefetch(self, Py_ssize_t later, Py_ssize_t sooner, int64_t position) noexcept nogil:
-        """A deep pile fits no cache. First come a read's places, and then what they point to."""
-        cdef const Placed* placed = <Placed*>self.placed.data + sooner
+    cdef inline Placed* chosen_read(self, Py_ssize_t at, Py_ssize_t count, int64_t position) noexcept nogil:
+        """A deep pile fits no cache, so this sends for later reads, and then for what they point to."""
+        cdef const int32_t* chosen = <int32_t*>self.chosen.data + at
+        cdef const Placed* coming
         cdef size_t line
-        __builtin_prefetch(&self.held.rows[later])
-        for line in range(sizeof(Placed) // 64 + 2):
-            __builtin_prefetch(<uint8_t*>self.placed.data + later * sizeof(Placed) + 64 * line)
-        if placed.is_ready:
-            __builtin_prefetch(placed.read.cigar)
-            __builtin_prefetch(placed.read.sequence + (position - placed.start) // 2)
-            __builtin_prefetch(placed.read.qualities + (position - placed.start))
-            __builtin_prefetch(<Difference*>self.differences.data + placed.differences)
+        if count >= DRAWN and at + 2 * LOOK_AHEAD < count:
+            __builtin_prefetch(&self.held.rows[chosen[2 * LOOK_AHEAD]])
+            coming = <Placed*>self.placed.data + chosen[2 * LOOK_AHEAD]
+            for line in range(sizeof(Placed) // 64 + 2):
+                __builtin_prefetch(<uint8_t*>coming + 64 * line)
+            coming = <Placed*>self.placed.data + chosen[LOOK_AHEAD]
+            if coming.is_ready:
+                __builtin_prefetch(coming.read.cigar)
+                __builtin_prefetch(coming.read.sequence + (position - coming.start) // 2)
+                __builtin_prefetch(coming.read.qualities + (position - coming.start))
+                __builtin_prefetch(<Difference*>self.differences.data + coming.differences)
+        return self.ready(chosen[0])
 
     cdef int note(self, Near* near, int64_t position) except -1 nogil:
         cdef Placed* placed = self.ready(near.index)

@@ -299,15 +299,20 @@ cdef void mark_breaks(
 ) noexcept nogil:
     """The marks of read ends that belong beyond a gap or a clip."""
     cdef Break[4] breaks
-    cdef Py_ssize_t index
+    cdef Py_ssize_t index, broken = 0
     cdef const Near* near
     cdef const Told* chief
     cdef int kind
+    cdef uint64_t around = blocks(site - LONGEST_LAID_END - 1, site + LONGEST_LAID_END + 1)
     memset(breaks, 0, sizeof(breaks))
     for index in range(self.count_near()):
         near = <Near*>self.near.data + index
-        if not near.is_straight and near.start - LONGEST_LAID_END - 1 <= site <= near.end + LONGEST_LAID_END:
-            note_breaks(self.ready(near.index), site, base, breaks)
+        (<int32_t*>self.chosen.data)[broken] = near.index
+        broken += (not near.is_straight) & ((not near.is_noted) | (near.odd & around != 0)) & (
+            (near.start - LONGEST_LAID_END - 1 <= site) & (site - LONGEST_LAID_END <= near.end)
+        )
+    for index in range(broken):
+        note_breaks(self.chosen_read(index, broken, site), site, base, breaks)
     for kind in range(4):
         forget_if_straight(&breaks[kind], self.window, 1 if kind < 2 else -1)
     for index in range(count):
