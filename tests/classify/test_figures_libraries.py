@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.libraries import contamination, somatic, with_panel, with_replicate
 from benchmarks.situations import named
+from benchmarks.situations.libraries import wells
 
 pytestmark = pytest.mark.slow
 
@@ -36,6 +37,10 @@ def test_contamination_is_estimated_within_a_factor_of_two(built, percent):
 
 def test_a_clean_sample_is_not_contaminated(built):
     assert contamination(built("contaminated-0.na12878")) < 0.02
+
+
+def test_a_virus_with_many_minor_alleles_is_not_contaminated(built):
+    assert contamination(wells(built("plate.hiv"))[0]) is None
 
 
 @pytest.mark.parametrize("name", named("umi-*"))

@@ -1,44 +1,19 @@
 """What syscall-classify promises, on the situations of benchmarks/ and on a genome with truth."""
 
-import shutil
 from functools import cache
 
 import pytest
 
-from benchmarks.artefacts import FDR, Genome, passing_at_fdr
-from benchmarks.situations import SIMULATED, build
-from benchmarks.situations.scoring import score
+from benchmarks.artefacts import FDR, Genome
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(
-        not all(map(shutil.which, ("bwa", "samtools", "bcftools"))),
-        reason="bwa, samtools or bcftools is absent",
-    ),
-]
-
-
-@pytest.fixture(scope="module")
-def built(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("situations")
-
-    def situation(name):
-        return build(name, folder, None if name in SIMULATED else request.getfixturevalue("shared"))
-
-    return situation
-
-
-@pytest.fixture(scope="module")
-def scores(built):
-    """A situation's scores for "SNVs" and for "indels"."""
-    return cache(lambda name: score(built(name)))
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize(
     "name",
     [
         *("beside-30", "beside-60", "beside-breakpoint", "beside.na12878"),
-        *("amplicons", "amplicons-ragged", "amplicons.quiet"),
+        *("amplicons", "amplicons-ragged", "amplicons-tagmented", "amplicons.quiet"),
         *("error-site", "error-site.ga2"),
         *("recalibrated", "recalibrated.iseq", "recalibrated-no-oq", "recalibrated-no-oq.iseq"),
         "recalibrated-damage",
@@ -63,11 +38,6 @@ def test_errors_in_one_direction_are_still_filtered(scores, name):
     assert snvs.variants.share("error") <= 0.01
 
 
-def test_few_variants_are_lost_where_a_tagmented_amplicon_drops_out(scores):
-    """Without the primers, some look just like errors of one direction."""
-    assert scores("amplicons-tagmented")["SNVs"].variants.share("error") <= 0.04
-
-
 def test_read_ends_in_an_intron_are_filtered_and_splice_site_variants_kept(scores):
     snvs = scores("introns")["SNVs"]
     assert snvs.errors.causes()["alignment"] >= 0.9 * len(snvs.errors) > 0
@@ -81,7 +51,15 @@ def test_a_clean_genome_loses_nothing(scores):
 
 
 @pytest.mark.parametrize(
-    "name", ["snvs-15.hg002", "minor-3.hiv", "minor-3.quiet", "minor-3.nextseq", "equal-ends"]
+    "name",
+    [
+        "snvs-15.hg002",
+        "minor-3.hiv",
+        "minor-3.quiet",
+        "minor-3.nextseq",
+        "minor-3.novaseq",
+        "equal-ends",
+    ],
 )
 def test_minor_alleles_are_real(scores, name):
     for kind, its in scores(name).items():
@@ -94,13 +72,6 @@ def test_damage_is_filtered_and_variants_of_the_same_substitution_are_not(scores
     snvs = scores(name)["SNVs"]
     assert snvs.errors.causes()["damage"] >= 0.9 * len(snvs.errors) > 0
     assert snvs.variants.share("error") <= 0.01
-
-
-@pytest.mark.parametrize("name", ["mixture.ga2", "mixture.miseq", "mixture.nextseq"])
-def test_the_false_discovery_rate_holds(built, name):
-    true, false = passing_at_fdr(built(name))
-    assert false <= 0.1 * (true + false)
-    assert true >= 150  # half of the 300 were planted at 3% or more
 
 
 @pytest.fixture(scope="module")

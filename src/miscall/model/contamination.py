@@ -16,9 +16,9 @@ _GENOTYPES = np.array([0.45, 0.4, 0.15])
 _MISREAD = 0.002  # of the molecules show the reference at any homozygous site
 _ODD_SITES = 0.03  # have any fraction, as where reads are misplaced
 HETEROZYGOUS = (0.3, 0.7)
-_NEARBY = (
-    20_000  # bases; a tumour that has lost one copy of a stretch has no heterozygous site there
-)
+# A tumour that has lost one copy of a stretch has no heterozygous site within so many bases.
+_NEARBY = 20_000
+_MOST_HOMOZYGOUS = 4  # for each heterozygous site; a virus far from its reference has many more
 LEAST_SITES, LEAST_DEPTH = 8, 10
 
 
@@ -32,6 +32,8 @@ def contamination(piles: Piles, is_variant: np.ndarray) -> float | None:
     before, after = (np.searchsorted(heterozygous, piles.keys + way * _NEARBY) for way in (-1, 1))
     is_homozygous = is_used & (fraction > high) & (after - before >= 2)
     if min(len(heterozygous), is_homozygous.sum()) < LEAST_SITES:
+        return None
+    if is_homozygous.sum() > _MOST_HOMOZYGOUS * len(heterozygous):
         return None
     fitted = site_likelihoods(showing[is_homozygous], (depth - showing)[is_homozygous])
     return float(SHARES[np.log(_GENOTYPES @ fitted).sum(axis=1).argmax()])

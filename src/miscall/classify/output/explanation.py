@@ -48,7 +48,8 @@ class Explained(NamedTuple):
 
     @property
     def change(self) -> str:
-        return f"{_short(self.ref)}>{_short(self.alt)}"
+        is_long = len(self.ref + self.alt) > _SHORT_ALLELE  # then the line may break
+        return (" > " if is_long else ">").join((_short(self.ref), _short(self.alt)))
 
     @property
     def outcome(self) -> str:
@@ -88,6 +89,8 @@ class Explained(NamedTuple):
             return f"{shown}; in the normal, {showing:,} of {molecules:,} do."
         if self.verdict in (Verdict.REAL, Verdict.WITHIN_NOISE) and row["expected"]:
             return f"{shown}; this library's noise here is about {percent(row['expected'])}."
+        if self.verdict is Verdict.SINGLE_CALL:
+            return f"{shown}{', but they seem to be copies of one' * (forward + reverse > 1)}."
         reason = REASONS.get(self.verdict)
         return f"{shown}. It is an allele {reason}." if reason else f"{shown}."
 
