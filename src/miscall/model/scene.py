@@ -75,12 +75,6 @@ class Scene:
     def shown_mean(self, values: NDArray[Any]) -> Floats:
         return np.asarray(self.shown_total(values) / self.showing.clip(1e-9))
 
-    def shown_share(self, values: NDArray[Any]) -> Floats:
-        """As `shown_mean`, but with the molecules under primers."""
-        return np.asarray(
-            self.shown_total(values) / self.shown_total(np.ones(len(values))).clip(1e-9)
-        )
-
     @cached_property
     def showing(self) -> Floats:
         return self.shown_total(self.is_sampled[self.shown])

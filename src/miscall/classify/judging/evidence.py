@@ -56,10 +56,14 @@ def describe(explanations: Explanations, profile: Profile) -> Records:
     calls, lacking = calls + primed[0], lacking + primed[1] - primed[0]
     calls, lacking = np.rint(calls), np.rint(lacking)
     rows["counted"] = np.column_stack((calls, calls + lacking))
+    # What a row stands for, among the molecules that show its allele or among the others.
+    lacks = ~piles.shows
+    calls /= scene.shown_total(np.ones(len(scene.shown))).clip(1e-9)
+    lacking /= piles.total(lacks).clip(1e-9)
     for number, cause in enumerate(CAUSES):
         is_reached, rows["figures"][:, number], rows["groupings"][:, number] = cause.split(scene)
-        showing = np.rint(calls * scene.shown_share(is_reached[scene.shown]))
-        others = np.rint(lacking * piles.mean(is_reached, ~piles.shows))
+        showing = np.rint(calls * scene.shown_total(is_reached[scene.shown]))
+        others = np.rint(lacking * piles.total(is_reached * lacks))
         rows["reached"][:, number] = np.column_stack((showing, showing + others))
     return rows
 

@@ -31,4 +31,4 @@ class FalseDiscoveries:
 
 def _bins(chances: Floats) -> Integers:
     with np.errstate(divide="ignore"):
-        return np.searchsorted(_LOG_ODDS, np.log(chances) - np.log1p(-chances.clip(max=1)))
+        return np.searchsorted(_LOG_ODDS, np.log(chances) - np.log1p(-np.minimum(chances, 1)))
