@@ -49,15 +49,11 @@ class Instrument(Cause):
             odds = _odds_by_qualities(found[direction], due[direction])
             usual = {0.2: 1e-3, 0.7: 2e-4}
             yield way("poor calls one way", poor * side, usual, odds=odds, kinds=kinds)
-            yield way(
-                "most calls one way",
-                middling * side,
-                {0.1: 1e-4, 0.6: 2e-5},
-                kinds=kinds,
-                doubt=doubt,
-            )
-            usual = {0.08: 2e-6, 0.5: 1e-5}
-            yield way("any calls one way", any_call * side, usual, kinds=kinds, doubt=doubt)
+            # One amplicon's variant may look the same, but it would not spoil the qualities.
+            usual, like = {0.1: 1e-4, 0.6: 2e-5}, doubt / odds.clip(1)
+            yield way("most calls", middling * side, usual, odds=odds, kinds=kinds, doubt=like)
+            usual, odds = {0.08: 2e-6, 0.6: 1e-5}, odds.clip(1)
+            yield way("any calls", any_call * side, usual, odds=odds, kinds=kinds, doubt=like)
             if scene.panel:
                 rate = scene.panel.error_rates(piles.keys, piles.alleles["base"], direction)
                 rate[piles.is_indel] = 0
