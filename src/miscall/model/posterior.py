@@ -18,6 +18,7 @@ _SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of 
 # A variant's fraction in one library, given the sample's. Few templates make them differ much.
 _BETWEEN_LIBRARIES = 0.97 * bell(SHARES, 0.3) + 0.03 * bell(SHARES, 1)
 _NEARLY_ALL = 0.7  # a variant that makes this much of an allele's molecules counts in full
+_CLEAR_SUPPORT = 50  # and so does any other, from this likelihood ratio on
 _REPEATED = 1000  # a cause that struck a site in one library is so much likelier to in the next
 
 
@@ -72,16 +73,20 @@ def weigh(explanations: Explanations, priors: Tables) -> Weights:
     for cause, odds in explanations.lookalikes.items():
         lookalikes[every_cause.index(cause)] = (by_fraction * odds).sum(axis=1)
     rivals = np.vstack((noise, *named)) / others
-    return Weights(prior, support, rivals, lookalikes, _precious(explanations, prior))
+    return Weights(prior, support, rivals, lookalikes, _precious(explanations, prior, support))
 
 
-def _precious(explanations: Explanations, prior: Floats) -> Floats:
+def _precious(explanations: Explanations, prior: Floats, support: Floats) -> Floats:
     """A sample's only minor variant matters as much as one among thousands. But one that is far
-    rarer than the allele's molecules, and hides beneath their cause, is not what was listed."""
+    rarer than the allele's molecules, and hides beneath their cause, is not what was listed, unless
+    the molecules that the cause spares speak for it."""
     scene = explanations.scene
     share = scene.showing / (scene.showing + scene.lacking).clip(1e-9)
     made = np.outer(SHARES, 1 / (_NEARLY_ALL * share.clip(1e-9))).T.clip(max=1)
-    return np.asarray((prior + variants.LEAST[explanations.variant_kind, None]) * made**4)
+    spoken_for = np.exp(2 * (support - np.log(_CLEAR_SUPPORT)).clip(max=0))
+    return np.asarray(
+        (prior + variants.LEAST[explanations.variant_kind, None]) * np.maximum(made**4, spoken_for)
+    )
 
 
 class Posterior(NamedTuple):
