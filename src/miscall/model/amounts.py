@@ -9,7 +9,7 @@ STEP = 0.7
 LOG_ODDS = STEP * np.arange(-11, 8)  # from 0.05% to 99.3%, with a half among them
 SHARES = 1 / (1 + np.exp(-LOG_ODDS))
 # A site's plain noise is the run's rate times one of these.
-MULTIPLES = np.exp(STEP * np.arange(-6, 10))
+MULTIPLES = np.exp(STEP * np.arange(-6, 13))
 
 
 def bell(share: ArrayLike, width: ArrayLike) -> Floats:

@@ -26,7 +26,7 @@ _NOISE_TAILS = TAILS / MULTIPLES * (MULTIPLES > 3)
 NOISE_CLASSES = 3  # substitutions, plain indels, and indels in repeats
 _TAIL_SHARES = np.array([1, 0.75, 0])  # PCR makes few indels, but for its slips in repeats
 USUAL_SPREADS = np.full(NOISE_CLASSES * len(SPREADS), 1 / len(SPREADS))
-_MOST_NOISE = (0.04, 0.15)  # of a site's molecules; the second where its usual rate is high
+_MOST_NOISE = (0.025, 0.15)  # of a site's molecules; the second where its usual rate is high
 _WAYS_UNDER_A_VARIANT = 2  # the likeliest; others add nothing to the sum
 
 
