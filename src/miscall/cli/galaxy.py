@@ -32,7 +32,8 @@ _PHRASES = {
 
 def rewording(wrapper: str) -> Callable[[str], str]:
     """A function that puts a message into the words of this wrapper's form."""
-    files = *sorted(Path(wrapper).parent.glob("*.xml")), Path(wrapper)  # its own labels win
+    own = Path(wrapper).with_name("macros.xml"), Path(wrapper)
+    files = *sorted(Path(wrapper).parent.glob("*.xml")), *own  # advice can be about another tool
     labels = dict(pair for file in files for pair in _labels(file)) | {"--reference": "Reference"}
     known = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
     option = re.compile(rf"(?<![^ (])({known})(?![\w-]|\.\w)(?: (\d[\d.]*\b))?")
