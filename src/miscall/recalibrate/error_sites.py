@@ -126,7 +126,8 @@ def _judge(profile: Profile, piles: Piles, has_primers: bool) -> tuple[Records, 
     alleles["fraction"] = showing / piles.total(trust).clip(1e-9)
 
     # No caller finds a variant whose good calls were lowered, so that takes a second witness.
-    is_contradicted = piles.alleles["contradicted"] > piles.alleles["confirmed"] + 1
+    mates_against = piles.alleles["contradicted"] - piles.alleles["confirmed"]
+    is_contradicted = mates_against > 1
     cause = np.where(is_contradicted, miscalling[0], chances.certain.argmax(axis=0))
     by_instrument, by_damage = refuted = is_error(chances) & (cause == np.c_[miscalling])
     is_damaged = bool(profile.faults.damage)
@@ -135,7 +136,7 @@ def _judge(profile: Profile, piles: Piles, has_primers: bool) -> tuple[Records, 
     choices = {
         Action.REFUTE: (by_instrument & is_contradicted) | (by_damage & is_damaged),
         Action.REFUTE_POOR: by_instrument | by_damage,
-        Action.KEEP_OR_RAISE: is_faint & is_real,
+        Action.KEEP_OR_RAISE: is_faint & is_real & (mates_against <= 0),
         Action.KEEP: is_faint & could_be,
         Action.SPARE: could_be & is_damaged,
     }

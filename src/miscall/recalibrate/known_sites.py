@@ -36,7 +36,7 @@ class KnownSites:
                 f"{reads_name} has; use sites for the same reference"
             )
 
-    def revise(self, sites: NDArray[np.int64], verdicts: NDArray[np.uint8]) -> None:
+    def revise(self, sites: NDArray[np.int64], verdicts: NDArray[np.integer]) -> None:
         """On the contigs that the list covers, an unlisted site needs no further proof."""
         contigs, positions = np.divmod(sites, 1 << CONTIG_SHIFT)
         first_bytes = self._first_bytes[contigs]
