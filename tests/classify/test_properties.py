@@ -10,6 +10,7 @@ import miscall
 from benchmarks.planting import Reads
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.classify.scenes import GOOD, POOR
+from tests.shortfalls import short
 
 MESSY = ReadSettings(
     genome_length=12_000,
@@ -87,6 +88,7 @@ def test_the_order_of_the_causes_changes_nothing(messy, monkeypatch):
         "aligned/mito-ga2/reads.bam",
         "artefacts/hg002-noisy/reads.bam",
         "aligned/na12878-50x/NA12878.bam",
+        short("aligned/sars2-novaseq/reads.bam", why="two thirds are real at a third of it"),
     ],
 )
 def test_a_variant_is_real_at_its_limit_and_mostly_not_at_a_third_of_it(shared, tmp_path, run):

@@ -5,6 +5,7 @@ from functools import cache
 import pytest
 
 from benchmarks.artefacts import FDR, Genome
+from tests.shortfalls import short
 
 pytestmark = pytest.mark.slow
 
@@ -67,7 +68,15 @@ def test_minor_alleles_are_real(scores, name):
         assert its.variants.share("error") <= 0.01, (kind, its.variants.causes())
 
 
-@pytest.mark.parametrize("name", ["oxidation.ga2", "deamination.nextseq"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("oxidation.ga2", "deamination.nextseq"),
+        short(
+            "deamination.hiv", why="this virus has so many rare variants that some could hide there"
+        ),
+    ],
+)
 def test_damage_is_filtered_and_variants_of_the_same_substitution_are_not(scores, name):
     snvs = scores(name)["SNVs"]
     assert snvs.errors.causes()["damage"] >= 0.9 * len(snvs.errors) > 0

@@ -18,7 +18,7 @@ _MISREAD_SLIPS = 0.1  # of the library's rate: the instrument slips too
 
 
 def misreads(piles: Piles) -> Rate:
-    """For each forward and then each reverse reading: the chance that it shows the allele wrongly."""
+    """The chance that each forward, and then each reverse, reading shows the allele wrongly."""
     quality, is_indel = piles["quality"].ravel(), np.tile(piles.each(piles.is_indel), 2)
     gaps = np.tile(piles.each(_INDEL + _MISREAD_SLIPS * slip_rate(piles.alleles)), 2)
     changes = (_with_indels(piles, change) for change in (piles.changes, 15 - piles.changes))

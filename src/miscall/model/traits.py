@@ -13,6 +13,7 @@ POORNESS = np.minimum(10 ** (-np.arange(256) / 10) / 0.05, 1).astype(np.float32)
 _DEPTHS = np.linspace(0.025, 0.975, 20)
 _TELLING_DEPTH = 30  # a deeper site weighs no more, so that one locus can't speak for the run
 _STRETCH_SHIFT = 8
+_FEW_CALLS = 100
 _ALLELE_MOLECULES, _ALLELE_SHARES = 3, (0.005, 0.9)
 
 
@@ -24,6 +25,7 @@ class Traits:
     top_mapq: int = 60  # on its aligner's scale
     divergence: float = 0.0  # minor alleles for each base, at a typical place
     poor_calls: float = 0.05  # the mean of POORNESS
+    distinct: float = 1.0  # the share of the molecules that are no unmarked copy of another
 
     @classmethod
     def measure(cls, survey: Survey) -> Self:
@@ -43,6 +45,9 @@ class Traits:
         alleles = np.bincount(stretch, survey.weights * is_minor, len(stretches))
         is_read = piles["calls"] != 0
         poorness, readings = POORNESS[piles["quality"]] * is_read, is_read.sum(axis=0).clip(1)
+        # Copies show only where they agree on an allele that other molecules lack.
+        calls = piles.alleles["calls"].sum(axis=1)
+        is_even = np.abs(calls / molecules.clip(1) - 0.45) < 0.15
         return cls(
             library.is_stranded(balance),
             int((survey.weights * molecules)[~piles.is_indel].sum() / 3),
@@ -50,6 +55,7 @@ class Traits:
             int(_ranked(piles["mapq"], np.array([0.9]))[0]),
             float(_ranked(alleles[stretch[is_site]], np.array([0.5]))[0]) / (1 << _STRETCH_SHIFT),
             float(np.mean(piles.mean(poorness.sum(axis=0) / readings, readings > 0)[is_site])),
+            float((showing[is_even].sum() + _FEW_CALLS) / (calls[is_even].sum() + _FEW_CALLS)),
         )
 
     @property

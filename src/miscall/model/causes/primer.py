@@ -23,8 +23,8 @@ class Primer(Cause):
             yield Way("listed", is_primed, {0.4: 1e-3, 0.95: 1e-3}, gain=gain)
         else:
             # This is also how a variant looks that only one of two amplicons has.
-            reach = scene.piles.nearer_end < _LONGEST
-            yield Way("unlisted", reach, {0.6: 3e-5, 0.99: 6e-5}, scene.stacked, filters=False)
+            for reach in scene.piles["ends"] < _LONGEST:
+                yield Way("unlisted", reach, {0.99: 6e-5}, scene.stacked, filters=False)
 
     def split(self, scene: Scene) -> Split:
         if scene.has_primers:
