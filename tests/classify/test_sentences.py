@@ -41,7 +41,7 @@ def test_the_message_counts_causes_reasons_and_noise(result):
     reasons = Counter(allele.reason for allele in result.alleles if allele.verdict == "undecided")
     assert sorted(numbers(line_with(result, "Undecided, among"))[1:]) == sorted(reasons.values())
     noise = sum(allele.filter == "WithinNoise" for allele in result.alleles)
-    assert numbers(line_with(result, "A further"))[0] == noise
+    assert numbers(line_with(result, "a further"))[-1] == noise
 
 
 def test_each_alleles_sentence_has_its_own_counts(result):
@@ -50,7 +50,7 @@ def test_each_alleles_sentence_has_its_own_counts(result):
         showing = allele.alt_forward + allele.alt_reverse
         depth, stated = allele.depth_forward + allele.depth_reverse, numbers(row[6])
         assert row[0] == f"{allele.chrom}:{allele.pos}" and depth in stated
-        assert showing in stated or row[6].startswith(("Both", "The one"))
+        assert showing in stated or re.search("including (both|the one)", row[6])
         if allele.verdict == "error":
             assert allele.evidence[f"{allele.cause}_depth"] in stated
 

@@ -134,7 +134,8 @@ def syscall_classify(
         name = samples[0].name if len(samples) == 1 else sample_from_path(paths[0])
         counts, has_old_scale = classifier.read_counts, any(map(looks_like_phred64, readers))
         warnings = read_warnings(counts["used"], counts, has_old_scale)
-        findings = describe(name, classifier, statistics, training).with_warnings(warnings)
+        findings = describe(name, classifier, statistics, training, drops=drop_filtered)
+        findings = findings.with_warnings(warnings)
     return Classification(alleles, learned, findings)
 
 

@@ -60,14 +60,14 @@ class Evidence(NamedTuple):
 
     @property
     def where(self) -> str:
-        """As in "all 9 molecules with T are among the 104 of 202 that ..."."""
-        which = f"{self.reached_showing:,} of the {self.showing:,} molecules with {self.alt} are"
+        """As in "104 of the 202 molecules are ones that ..., including all 9 with T"."""
+        which = f"including {self.reached_showing:,} of the {self.showing:,}"
         if self.reached_showing == self.showing:
-            every = "Both" if self.showing == 2 else f"All {self.showing:,}"
-            which = f"{every} molecules with {self.alt} are"
-        if self.showing == 1:
-            which = f"The one molecule with {self.alt} is{' not' * (not self.reached_showing)}"
-        return f"{which} among the {self.reached:,} of {self.depth:,} {self.group}"
+            which = "including " + {1: "the one", 2: "both"}.get(
+                self.showing, f"all {self.showing:,}"
+            )
+        group = f"{self.reached:,} of the {self.depth:,} molecules are ones {self.group}"
+        return f"{group}, {which} with {self.alt}"
 
 
 class Cause:
@@ -105,7 +105,7 @@ class Cause:
         return None
 
     def across_replicates(self, alone: Floats) -> Floats | None:
-        """Its log odds, from a variant's in each library by itself (library × allele × fraction)."""
+        """Its log odds, from a variant's in each library alone (library × allele × fraction)."""
         return None
 
 

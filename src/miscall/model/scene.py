@@ -121,5 +121,5 @@ class Scene:
         together = _PLACES * (counts**2).sum(axis=1) / counts.sum(axis=1).clip(1e-9) ** 2
         by_chance = 2 * _PLACES * piles.total(piles["weight"]) / counts.sum(axis=1).clip(1e-9) ** 2
         return np.asarray(
-            1 / (1 + np.exp(((_SHOTGUN_LUMPS + by_chance - together) / 0.1).clip(max=50)))
+            1 / (1 + np.exp(((_SHOTGUN_LUMPS + by_chance - together) / 0.06).clip(max=50)))
         )

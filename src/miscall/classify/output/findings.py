@@ -29,7 +29,12 @@ _MUCH = 0.05  # of a list; a good caller's germline list has fewer false variant
 
 
 def describe(
-    sample: str, classifier: Classifier, statistics: RunStatistics, training: Training | None
+    sample: str,
+    classifier: Classifier,
+    statistics: RunStatistics,
+    training: Training | None,
+    *,
+    drops: bool,
 ) -> Findings:
     def plots() -> Iterator[Plot]:
         from miscall.classify.output.plots import draw_plots
@@ -43,7 +48,7 @@ def describe(
 
     learned = classifier.profiles if statistics.sites.total() else {}
     details = [
-        *_advice(classifier, statistics),
+        *_advice(classifier, statistics, drops=drops),
         *_alleles_in_words(statistics),
         *_model_in_words(classifier),
         *profiles.sentences(learned),
@@ -54,7 +59,8 @@ def describe(
     if statistics.verdicts.total() == statistics.sites.total() == 1:
         (allele,) = statistics.explained()
         headline = f"{allele.place} {allele.change}, {allele.outcome}. {allele.sentence()}"
-        details = [*_model_in_words(classifier), *profiles.sentences(learned)]
+        details = [*_limit_in_words(allele), *_model_in_words(classifier)]
+        details += profiles.sentences(learned)
     metrics = _metrics(statistics)
     by_sample = {name: profiles.metrics(profile) for name, profile in classifier.profiles.items()}
     if len(by_sample) == 1:
@@ -83,35 +89,42 @@ def _headline(classifier: Classifier, statistics: RunStatistics) -> str:
     return f"{sites['filtered']:,} of {total} {verb}; {', '.join(parts)}."
 
 
-def _advice(classifier: Classifier, statistics: RunStatistics) -> Iterator[str]:
+def _advice(classifier: Classifier, statistics: RunStatistics, *, drops: bool) -> Iterator[str]:
     sites, fdr = statistics.sites, classifier.judge.fdr
     judged, noisy = sites.total() - sites["not_judged"], statistics.verdicts[Verdict.WITHIN_NOISE]
     noisy += statistics.possible_causes.total()
     if sites["filtered"] + sites["in_normal"] > _MUCH * judged:
-        yield "The list needs cleaning before you use it."
+        yield "The list needed cleaning." if drops else "The list needs cleaning before you use it."
     elif sites["filtered"] + noisy > _MUCH * judged:
         yield "Use the list with care: part of it can't be told from the run's noise."
     elif sites["undecided"] > sites["real"]:
         yield "These reads can't decide most of the list, so confirm what matters to you elsewhere."
     elif sites["real"]:
         yield "The list is in good shape, so you can go on: errors and noise explain little of it."
-    if marks := [FILTER] * bool(sites["filtered"]) + [NORMAL_FILTER] * bool(sites["in_normal"]):
+    marks = [FILTER] * bool(sites["filtered"]) + [NORMAL_FILTER] * bool(sites["in_normal"])
+    if marks and drops:
+        yield f"The sites that earned {' or '.join(marks)} were left out."
+    elif marks:
         yield f"Sites are marked {' or '.join(marks)}, and removed only with --drop-filtered."
     if fdr is not None:
-        yield (
-            f"A further {counted(statistics.sites_within_noise, 'site')} would not stand at a "
-            f"false discovery rate of {fdr:g}. They are marked {NOISE_FILTER}."
-        )
+        if weak := statistics.sites_within_noise:
+            fate = "left out" if drops else f"marked {NOISE_FILTER}"
+            yield f"At a false discovery rate of {fdr:g}, a further {weak:,} are {fate}."
     elif noisy > _MUCH * judged:
         yield "To mark the alleles that can't be told from noise as well, add --fdr 0.05."
+
+
+def _limit_in_words(allele: Explained) -> Iterator[str]:
+    if allele.verdict not in (Verdict.REAL, Verdict.NO_ALT_CALLS) and allele.row["limit"] > 0:
+        yield f"A variant would have been seen here at {percent(allele.row['limit'])} or more."
 
 
 def _alleles_in_words(statistics: RunStatistics) -> Iterator[str]:
     """A site may list several alleles, so these counts can differ from the headline's."""
     alleles = counted(statistics.verdicts.total(), "allele")
-    if errors := statistics.causes.total():
+    if statistics.causes:
         causes = "; ".join(f"{n:,} {CAUSES[at].words}" for at, n in statistics.causes.most_common())
-        yield f"Errors, among the {alleles} at these sites: {errors:,} ({causes})."
+        yield f"Errors, among the {alleles} at these sites: {causes}."
     for motif, count in statistics.motifs.most_common(1):
         if count >= max(statistics.motifs.total() / 5, _FEWEST_FOR_A_PATTERN):
             yield (
@@ -120,7 +133,8 @@ def _alleles_in_words(statistics: RunStatistics) -> Iterator[str]:
             )
     for change, count in statistics.damage.most_common(1):
         if count >= max(statistics.damage.total() / 2, _FEWEST_FOR_A_PATTERN):
-            yield f"Of the {statistics.damage.total():,} damaged alleles, {count:,} are {change}."
+            total = statistics.damage.total()
+            yield f"Of the {total:,} damaged alleles, {count:,} are {change} on their own strand."
     reasons = [f"{n:,} {text}" for its, text in REASONS.items() if (n := statistics.verdicts[its])]
     reasons += [
         f"{n:,} perhaps {CAUSES[at].words}" for at, n in statistics.possible_causes.most_common()

@@ -35,7 +35,8 @@ def draw_plots(
     for allele in alleles if len(alleles) <= _MOST_DRAWN else ():
         if allele.row["depth"].any():
             title = f"{allele.place} {allele.change}, {allele.outcome}"
-            yield Plot(title, allele.sentence(), allele_figure(allele))
+            caption = allele.sentence() * (len(alleles) > 1)  # a lone one's is the headline
+            yield Plot(title, caption, allele_figure(allele))
     if any(any(curve) for profile in profiles.values() for curve in profile.limits.values()):
         yield Plot(
             "What this run could have seen",

@@ -10,7 +10,7 @@ from miscall.molecules.terms import Mark
 
 _FOLDED_END = 40  # bases
 # How much likelier a fold is than a variant's molecule to have the mark, and to lack it.
-_MARKED, _UNMARKED = 30, 0.05
+_MARKED, _UNMARKED = 30, 0.1
 
 
 class Hairpin(Cause):

@@ -28,7 +28,8 @@ class Instrument(Cause):
 
     def ways(self, scene: Scene) -> Iterator[Way]:
         piles = scene.piles
-        is_read = (piles["calls"] != 0) & scene.is_sampled
+        is_small = piles.each(np.abs(piles.alleles["length"]) <= 1)  # it skips no more than a base
+        is_read = (piles["calls"] != 0) & scene.is_sampled & is_small
         poor = POORNESS.take(piles["quality"]) * is_read
         middling, any_call = np.sqrt(poor), is_read.astype(np.float32)
         doubt = scene.has_templates

@@ -12,7 +12,7 @@ _ODDS = np.interp(SHARES, [0.2, 0.4, 0.9], [1, 0.1, 0.01])
 
 class OneLibrary(Cause):
     name = "one_library"
-    words = "that one library shows and a replicate lacks"
+    words = "from one library alone"
 
     def across_replicates(self, alone: Floats) -> Floats:
         return np.asarray(np.logaddexp.reduce(alone + np.log(_ODDS), axis=(0, 2)))
