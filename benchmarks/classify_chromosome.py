@@ -1,7 +1,7 @@
 """A whole human chromosome at 30x, from a caller's VCF to the marked one.
 
 Usage: python -m benchmarks.classify_chromosome FOLDER. The reads are simulated on GRCh37's 20 and
-called in FOLDER, once, which takes a quarter of an hour and 2 GB.
+called in FOLDER, once, which takes ten minutes and 700 MB of disk.
 """
 
 import argparse

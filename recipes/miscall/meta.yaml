@@ -47,6 +47,7 @@ requirements:
     - python-zlib-ng >=0.5
     - scikit-learn >=1.5
     - scipy >=1.13
+    - threadpoolctl >=3.5
     - tqdm >=4.66
 
 # run_test.sh puts each tool to work on simulated data.

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from miscall import syscall
 from miscall.alignments import AlignmentReader, ReadFilter, open_alignments
 from miscall.classify.classifier import Classifier
@@ -77,7 +79,8 @@ def syscall_classify(
     judge = Judge(used, threshold, None, fdr, replicates, learns_everywhere=train)
     _check_options(judge, paths, normal)
     request = Request(output, format, with_features, drop_filtered, write_index, arguments)
-    with ExitStack() as stack:
+    # The model's many small matrix products would keep BLAS's threads spinning on every core.
+    with threadpool_limits(1, "blas"), ExitStack() as stack:
         named = *paths, normal, reference, sites, model, panel, primers
         files = stack.enter_context(staged(outputs, *named))
         genome = stack.enter_context(open_reference(reference))
