@@ -38,10 +38,12 @@ def describe(
 ) -> Findings:
     def plots() -> Iterator[Plot]:
         from miscall.classify.output.plots import draw_plots
-        from miscall.syscall import plots as paper
 
         yield from draw_plots(_bars(statistics), statistics.explained(), learned)
-        yield from paper.draw_plots(training.evaluation) if training else ()
+        if training:
+            from miscall.syscall import plots as paper  # which loads SciPy
+
+            yield from paper.draw_plots(training.evaluation)
 
     def long_tables() -> Iterator[Table]:
         yield _allele_table(statistics, has_samples=len(classifier.samples) > 1)

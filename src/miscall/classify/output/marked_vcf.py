@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TextIO
 
@@ -135,13 +135,12 @@ def _adopt_verdict(judged: JudgedSite, record: vcf.VcfRecord) -> None:
 
 
 def _info_items(judged: JudgedSite) -> list[str]:
-    by_key = zip(*map(_info_values, judged.decisions), strict=True)
-    keys = "SYSCALL", "SYSCALL_CAUSE", "SYSCALL_FDR", "SYSCALL_FRACTION", "SYSCALL_LIMIT"
-    items = [
-        f"{key}={','.join(values)}"
-        for key, values in zip(keys, by_key, strict=False)
-        if values.count(MISSING) < len(values)
-    ]
+    values: Iterable[str]
+    values, *others = [*map(_info_values, judged.decisions)] or [()]
+    if others:
+        values = map(",".join, zip(values, *others, strict=True))
+    keys = "SYSCALL=", "SYSCALL_CAUSE=", "SYSCALL_FDR=", "SYSCALL_FRACTION=", "SYSCALL_LIMIT="
+    items = [key + value for key, value in zip(keys, values, strict=False) if value.strip(".,")]
     if judged.outcome == "undecided":
         undecided = [d for d in judged.decisions if d and d.verdict > Verdict.IN_NORMAL]
         reasons = dict.fromkeys(words(its.verdict, its.cause)[1] for its in undecided)
@@ -152,10 +151,13 @@ def _info_items(judged: JudgedSite) -> list[str]:
 def _info_values(its: Decision | None) -> tuple[str, ...]:
     if its is None:
         return (MISSING,) * 5
-    posterior, *rest = (
-        number(x, MISSING) for x in (its.posterior, its.fdr, its.fraction, its.limit)
+    return (
+        number(its.posterior, MISSING),
+        cause_of(its),
+        number(its.fdr, MISSING),
+        number(its.fraction, MISSING),
+        number(its.limit, MISSING),
     )
-    return posterior, cause_of(its), *rest
 
 
 def _posteriors_by_sample(decisions: Sequence[Decision | None]) -> dict[int, str]:

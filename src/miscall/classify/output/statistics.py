@@ -1,6 +1,7 @@
 """Count what a run decided, in memory that doesn't grow with the number of sites."""
 
 from collections import Counter
+from functools import cache
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from miscall.pileup.terms import GOOD_QUALITY
 MOST_EXPLAINED = 50_000
 _DAMAGE = CAUSE_NAMES.index("damage")
 _LETTERS = BASES + "N"
+
+
+@cache
+def _motif(wrong: int, *context: int) -> str:
+    return f"{''.join(_LETTERS[base] for base in context)}>{BASES[wrong]}"
 
 
 class RunStatistics:
@@ -68,11 +74,13 @@ class RunStatistics:
         self.causes[cause] += 1
         if row["length"] or cause not in (INSTRUMENT, _DAMAGE):
             return
-        wrong = 3 - int(row["allele"]) if row["is_reverse"] else int(row["allele"])
-        context = row["context"].tolist()
+        wrong, context = (
+            int(row["allele"]) ^ (3 if row["is_reverse"] else 0),
+            row["context"].tolist(),
+        )
         if cause == INSTRUMENT:
-            self.motifs[f"{''.join(_LETTERS[base] for base in context)}>{BASES[wrong]}"] += 1
-            self.low_quality_errors += bool(row["quality"] < GOOD_QUALITY)
+            self.motifs[_motif(wrong, *context)] += 1
+            self.low_quality_errors += float(row["quality"]) < GOOD_QUALITY
         else:
             true = context[-1] & 3
             flip = 3 * ((3 - true, 3 - wrong) in STRAND_DAMAGE.values())
