@@ -18,7 +18,7 @@ _SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of 
 # A variant's fraction in one library, given the sample's. Few templates make them differ much.
 _BETWEEN_LIBRARIES = 0.97 * bell(SHARES, 0.3) + 0.03 * bell(SHARES, 1)
 _NEARLY_ALL = 0.7  # a variant that makes this much of an allele's molecules counts in full
-_CLEAR_SUPPORT = 50  # and so does any other, from this likelihood ratio on
+_CLEAR_SUPPORT = 100  # and so does any other, from this likelihood ratio on
 _REPEATED = 1000  # a cause that struck a site in one library is so much likelier to in the next
 
 

@@ -1,5 +1,6 @@
 """The evidence on an allele, by the names of its columns."""
 
+import math
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 
@@ -68,5 +69,6 @@ class Features(Mapping[str, object]):
             values += row[["noise", "expected"]].tolist()
             columns = (row[name].tolist() for name in ("weights", "reached", "figures"))
             for cause, weight, reached, figure in zip(CAUSES, *columns, strict=True):
-                values += [weight, *reached, *[figure] * bool(cause.figure_name)]
+                known = None if math.isnan(figure) else figure
+                values += [weight, *reached, *[known] * bool(cause.figure_name)]
         return dict(zip(feature_names(is_paper=self._is_paper), values, strict=True))
