@@ -98,7 +98,7 @@ def judge_alleles(
     queries = {
         s: Queries(query_rows(its >> 2, its & 3), Pool().array()) for s, its in listed.items()
     }
-    gather(reads, queries, take, _ROWS_PER_KIND)
+    gather(reads, queries, take, _ROWS_PER_KIND, may_estimate=True)
     judged = {}
     for sample, its in parts.items():
         alleles, sites, refuted = zip(*its, strict=True)
