@@ -135,6 +135,14 @@ def test_a_umi_family_is_one_molecule(pile, tag):
     assert sorted(rows["calls"][:, 0]) == [-1, -1, 2]
 
 
+@pytest.mark.parametrize("umis", [["ACGTACGT"], [a + b for a in "ACGT" for b in "AC"]])
+def test_umis_that_cannot_tell_molecules_apart_are_not_used(pile, umis):
+    tags = [(f"RX:Z:{umis[n % len(umis)]}",) for n in range(400)]
+    reads = [read(f"r{n}", 270, base=ALT if n < 40 else None, tags=tags[n]) for n in range(400)]
+    allele, _ = pile(reads)
+    assert (allele["depth"].sum(), allele["calls"].sum(), allele["tagged"]) == (400, 40, 0)
+
+
 def test_a_misread_umi_is_no_new_molecule(pile):
     umis = ["AAAAAA"] * 3 + ["AAACAA", "GGGGGG"]
     reads = [read(f"r{n}", 270, base=ALT, tags=(f"RX:Z:{umi}",)) for n, umi in enumerate(umis)]

@@ -10,6 +10,10 @@ cdef enum:
     COPIES_PER_MOLECULE = 4  # larger families with equal ends are rather an amplicon's molecules
     FOLDED_END = 40  # molecules fold back no further
     UMI_SLACK = 5  # bases by which the ends of one molecule's copies may differ
+    LARGEST_FAMILIES = 200  # readings, on average
+    DISSENT = 3  # good readings on each side make a family mixed; one copy's two mates don't
+    MIXED_FAMILIES = 5  # fewer may be early errors of PCR
+    OUTVOTED = 300  # and so may one reading in this many
 
 cdef struct Told:  # it repeats what joining needs of the read, since a deep pile's reads fit no cache
     Reading reading
@@ -20,6 +24,7 @@ cdef struct Told:  # it repeats what joining needs of the read, since a deep pil
 
 cdef struct Joined:
     int32_t votes[2]  # by direction: the qualities for the allele, less those against it
+    int32_t good[2]  # readings against it and for it
     const Told* best[2][2]  # by direction, against and for
     const Told* chief  # the reading that speaks for it
     uint64_t copies
@@ -32,6 +37,9 @@ cdef struct Joined:
 
 cdef int join_molecules(Gatherer self, const Change* change, Allele* allele) except -1 nogil:
     cdef Py_ssize_t count = join_readings(self), index, showing = 0, inner = 0
+    if do_umis_collide(self, count):
+        forget_umis(self)
+        count = join_readings(self)
     cdef Joined* joined = <Joined*>self.joined.data
     count_molecules(joined, count, self.thinning, allele)
     for index in range(count):
@@ -69,12 +77,34 @@ cdef Py_ssize_t join_readings(Gatherer self) except -1 nogil:
             count = slot.index = count + 1
         molecule, shows = &joined[slot.index - 1], told.reading.shows == THE_ALLELE
         molecule.votes[told.direction] += (2 * shows - 1) * told.quality
+        molecule.good[shows] += told.quality >= GOOD_QUALITY
         best = &molecule.best[told.direction][shows]
         if not best[0] or told.quality > best[0].quality:
             best[0] = told
         molecule.marks |= told.marks
         told += 1
     return count
+
+
+cdef bint do_umis_collide(Gatherer self, Py_ssize_t count) noexcept nogil:
+    """Too short a UMI, or a sample's index in its place, joins molecules that then disagree."""
+    cdef Py_ssize_t readings = self.readings.size // sizeof(Told), index, mixed = 0, outvoted = 0
+    cdef const Told* told = <Told*>self.readings.data
+    cdef const Joined* joined = <Joined*>self.joined.data
+    if not readings or not told.placed.tag:
+        return False
+    for index in range(count):
+        if min(joined[index].good[0], joined[index].good[1]) >= DISSENT:
+            mixed += 1
+            outvoted += min(joined[index].good[0], joined[index].good[1])
+    return readings > LARGEST_FAMILIES * count or (mixed >= MIXED_FAMILIES and outvoted * OUTVOTED > readings)
+
+
+cdef void forget_umis(Gatherer self) noexcept nogil:
+    cdef Told* told = <Told*>self.readings.data
+    cdef Py_ssize_t index
+    for index in range(self.readings.size // sizeof(Told)):
+        told[index].molecule, told[index].has_tag = told[index].placed.name, False
 
 
 cdef inline Slot* first_slot(const Buffer* table, uint64_t key) noexcept nogil:
@@ -146,8 +176,9 @@ cdef float share_among_copies(Gatherer self, Joined* joined, Py_ssize_t count, P
         family = slot_for(&self.table, joined[index].copies)
         if not joined[index].chief.has_tag and family.counts[1] >= 2 * family.counts[0]:
             joined[index].share = 1 / min(family.counts[1], COPIES_PER_MOLECULE)
-        molecules += joined[index].share
     share_among_misread_tags(joined, count, showing)
+    for index in range(count):
+        molecules += joined[index].share * joined[index].shows
     return molecules / showing
 
 
@@ -161,7 +192,7 @@ cdef void share_among_misread_tags(Joined* joined, Py_ssize_t count, Py_ssize_t 
         if not joined[index].shows:
             continue
         ours = joined[index].chief.placed
-        for other in range(count if ours.tag else 0):
+        for other in range(count if ours.tag and joined[index].chief.has_tag else 0):
             if other == index or not joined[other].shows:
                 continue
             theirs = joined[other].chief.placed

@@ -33,6 +33,7 @@ cdef struct Placed:
     int64_t[2] ends  # positions of its molecule's first and last base
     int64_t[2] insert  # between its listed primers
     uint64_t molecule  # equal for all its readings
+    uint64_t name  # equal for mates
     uint64_t copies  # equal for the molecules of one original strand that have the same ends
     uint64_t tag  # its UMI, three bits a letter
     int marks
@@ -98,6 +99,7 @@ cdef inline void _name_molecule(Placed* placed, uint64_t name_hash) noexcept nog
     cdef uint8_t* family = find_tag(read, b"MI")
     cdef int64_t start = placed.start, length = load_int32(read.record + 32)
     cdef Py_ssize_t index
+    placed.name = mix(name_hash + (0 if read.flag & PAIRED else placed.start + 1))
     placed.tag = 0 if family else _packed_umi(read)
     placed.has_tag = family != NULL or placed.tag != 0
     if family:
@@ -111,7 +113,7 @@ cdef inline void _name_molecule(Placed* placed, uint64_t name_hash) noexcept nog
             start = first_cycle_position(placed)
         placed.molecule = mix(mix(placed.tag) ^ start << 24 ^ max(length, -length))
     else:
-        placed.molecule = mix(name_hash + (0 if read.flag & PAIRED else placed.start + 1))
+        placed.molecule = placed.name
 
 
 cdef inline uint64_t _packed_umi(const Read* read) noexcept nogil:
