@@ -106,3 +106,15 @@ def test_a_variant_is_real_at_its_limit_and_mostly_not_at_a_third_of_it(shared, 
         after = miscall.syscall_classify(planted, reference, alleles, model=model).alleles
         shares.append(np.mean([allele.verdict == "real" for allele in after]))
     assert shares[0] >= 0.85 and shares[1] < 0.5, shares
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_a_minor_variant_stays_real_in_a_very_deep_amplicon(tmp_path, seed):
+    """Among so many molecules, any slight imbalance is significant."""
+    variants = {"variant_density": 0, "minor_density": 0.01, "minor_fraction": 0.06}
+    amplicon = {"genome_length": 400, "amplicon_length": 300, "read_length": 150}
+    settings = ReadSettings(depth=10_000, pcr_errors=3e-4, seed=seed, **amplicon, **variants)
+    run = simulate_reads(settings, tmp_path)
+    alleles = miscall.syscall_classify(run.bam, run.reference, run.variants_vcf).alleles
+    assert {allele.verdict for allele in alleles if allele.fraction > 0.02} == {"real"}

@@ -27,6 +27,7 @@ NOISE_CLASSES = 3  # substitutions, plain indels, and indels in repeats
 _TAIL_SHARES = np.array([1, 0.75, 0])  # PCR makes few indels, but for its slips in repeats
 USUAL_SPREADS = np.full(NOISE_CLASSES * len(SPREADS), 1 / len(SPREADS))
 _MOST_NOISE = (0.025, 0.15)  # of a site's molecules; the second where its usual rate is high
+_SLIGHT_LEAN, _FEW_MOLECULES = 0.2, 10
 _WAYS_UNDER_A_VARIANT = 2  # the likeliest; others add nothing to the sum
 
 
@@ -101,8 +102,13 @@ class Explanations:
 
     def _noise_logs(self) -> Floats:
         scene = self.scene
-        slopes = (1 - 1 / scene.shown_base).clip(0)
         spared = scene.lacking, self.expected / scene.lacking.clip(1e-9)
+        # Among hundreds of molecules, a slight lean to the noisier kinds would decide by chance.
+        lean = scene.shown_mean(np.log(scene.shown_background)) - np.log(spared[1].clip(1e-30))
+        lean = lean.clip(0, _SLIGHT_LEAN) * (
+            1 - _FEW_MOLECULES / scene.showing.clip(_FEW_MOLECULES)
+        )
+        slopes = (1 - 1 / scene.shown_base).clip(0) * np.exp(-lean)[scene.shown_allele]
         logs = scene.integrate(slopes, spared, MULTIPLES - 1, np.ones(len(scene.piles), bool))
         # No multiple may take a molecule's chance past 1, nor a site's to a heterozygote's.
         highest = spared[1].copy()

@@ -34,7 +34,8 @@ def limits(explanations: Explanations, priors: Tables) -> Floats:
     )
     depth = piles.alleles["depth"].sum(axis=1) * piles.mean(is_good, scene.is_sampled)
     depth *= min(scene.traits.distinct, 1)
-    rate, misread = (piles.mean(its, is_good) for its in (sum(scene.parts.values()), misread))
+    rate = piles.mean(np.asarray(sum(scene.parts.values())), is_good)
+    misread = piles.mean(misread, is_good)
     logs = np.log(np.array([depth, rate, misread, explanations.polymorphism]).clip(1e-9))
     logs[2] = logs[2].round()
     cells = np.rint(_STEPS * logs).astype(np.int64) + 512

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from miscall.model.cause import Cause, Split, Way
 from miscall.model.scene import Scene
 
 _LONGEST = 35  # bases
+_INDELS = 0.01  # a primer with a gap to its template hardly primes
 
 
 class Primer(Cause):
@@ -23,8 +26,9 @@ class Primer(Cause):
             yield Way("listed", is_primed, {0.4: 1e-3, 0.95: 1e-3}, gain=gain)
         else:
             # This is also how a variant looks that only one of two amplicons has.
+            odds = scene.stacked * np.where(scene.piles.is_indel, _INDELS, 1)
             for reach in scene.piles["ends"] < _LONGEST:
-                yield Way("unlisted", reach, {0.99: 6e-5}, scene.stacked, filters=False)
+                yield Way("unlisted", reach, {0.99: 6e-5}, odds, filters=False)
 
     def split(self, scene: Scene) -> Split:
         if scene.has_primers:
