@@ -3,7 +3,7 @@
 import pytest
 
 import miscall
-from miscall.errors import UsageError
+from miscall.errors import DataError, UsageError
 from tests.classify.scenes import Scene, vcf_text
 
 SITE = [("chr1", 300, "T", "G")]
@@ -77,3 +77,29 @@ def test_each_sample_of_a_vcf_gets_its_own_posterior(library, tmp_path):
     judge(files, calls, output=output)
     keys, a, b = (cell.split(":") for cell in output.read_text().split()[-3:])
     assert keys == ["GT", "SYSCALL"] and float(a[1]) < 0.1 and float(b[1]) > 0.9
+
+
+@pytest.fixture
+def somatic(library, tmp_path):
+    """A VCF that names its normal, and the files of the tumour and of the normal."""
+    text = vcf_text(["300 T G,C 0/1 0/0"], ["t", "n"]).replace(
+        "#CHROM", "##normal_sample=n\n#CHROM"
+    )
+    (tmp_path / "calls.vcf").write_text(text)
+    return tmp_path / "calls.vcf", library("t", 20, 40), library("n", 20, 40)
+
+
+def test_the_roles_that_a_vcf_names_are_kept(somatic):
+    calls, tumour, normal = somatic
+    with pytest.raises(DataError, match="no replicate of the tumour"):
+        judge([tumour, normal], calls, replicates=True)
+    with pytest.raises(DataError, match="names 'n' as the normal"):
+        judge(normal, calls, normal=tumour)
+    with pytest.raises(DataError, match="no reads of 'n'"):
+        judge([tumour, normal], calls, sample="n")
+
+
+def test_a_record_of_several_alleles_says_which_are_in_the_normal(somatic, tmp_path):
+    calls, tumour, normal = somatic
+    judge(tumour, calls, normal=normal, output=tmp_path / "out.vcf")
+    assert "SYSCALL_NORMAL=1,0" in (tmp_path / "out.vcf").read_text()

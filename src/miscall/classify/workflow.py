@@ -153,6 +153,8 @@ def _choose_model(path: StrPath | None, features: str | None) -> Model | syscall
 def _check_options(judge: Judge, paths: Sequence[StrPath], normal: StrPath | None) -> None:
     if not paths:
         raise UsageError("give at least one file of reads")
+    if not (0 <= judge.threshold <= 1 and 0 <= (judge.fdr or 0) <= 1):
+        raise UsageError("--threshold and --fdr must lie between 0 and 1")
     asked = {"--fdr": judge.fdr is not None, "--normal": normal, "--replicates": judge.replicates}
     asked["--train on several files"] = judge.learns_everywhere and len(paths) > 1
     if judge.is_paper and (option := next(filter(asked.get, asked), None)):

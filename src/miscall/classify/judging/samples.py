@@ -31,7 +31,15 @@ def match_samples(
     normals = sites.normal_columns if sites else set()
     tumours = [column for column in range(len(listed)) if column not in normals]
     sequenced = [sample for its in inputs for sample in its.samples]
+    if replicates and (both := [listed[at] for at in normals if listed[at] in sequenced]):
+        raise DataError(
+            f"the VCF names {_some(both)} as the normal, which is no replicate of the tumour; "
+            "give those reads with --normal"
+        )
     if chosen is not None:
+        for its in inputs if chosen in sequenced and not replicates else ():
+            if its.samples and chosen not in its.samples:
+                raise DataError(f"{its.name} has no reads of {chosen!r}; leave that file out")
         return _named(inputs, _match_chosen(listed, tumours, inputs, chosen))
     # A somatic caller may name its columns by their roles. Its variants are the tumour's.
     is_lone = len(tumours) <= 1 and bool(normals or len(inputs) > 1 or len(sequenced) <= 1)
@@ -107,6 +115,11 @@ def match_normal(sites: Sites | None, normal: Input, others: Sequence[Library]) 
                 "--sample, or give a file of the normal alone"
             )
     name = samples[0] if samples else normal.name
+    if swapped := [its.name for its in others if its.column in normals]:
+        raise DataError(
+            f"the VCF names {_some(swapped)} as the normal; give the tumour's reads as the input, "
+            "and those with --normal"
+        )
     column = listed.index(name) if name in listed else normals[0] if normals else -1
     is_shared = any(name == library.name for library in others)
     sample = name * (len(normal.samples) > 1)

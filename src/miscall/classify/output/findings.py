@@ -148,7 +148,15 @@ def _alleles_in_words(statistics: RunStatistics) -> Iterator[str]:
 def _model_in_words(classifier: Classifier) -> Iterator[str]:
     if classifier.tagged_molecules:
         yield "UMIs were used: the reads of one family count as one molecule."
+    columns = {library.column for library in classifier.samples}
+    if classifier.sites.normal_columns and len(columns) < len(classifier.samples):
+        yield (
+            "The VCF doesn't say which sample of the reads is the tumour, so each allele got its "
+            "best verdict among them. Name the tumour with --sample."
+        )
     model = classifier.judge.model
+    if isinstance(model, Model) and model.profiles:
+        yield "The depth, damage and limits of the run are those that --model saved."
     if isinstance(model, Model) and model.regression and not model.profiles:
         yield (
             "--model is of format version 1. Only its choice of the default method is still used: "

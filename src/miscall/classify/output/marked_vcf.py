@@ -41,6 +41,7 @@ _INFO = {
     "SYSCALL_FDR": ("A", "Float", "The false discovery rate at which the variant would stand"),
     "SYSCALL_FRACTION": ("A", "Float", "The share of the molecules that hold the allele"),
     "SYSCALL_LIMIT": ("A", "Float", "The least fraction that would be real nine times in ten"),
+    "SYSCALL_NORMAL": ("A", "Integer", "1 if the normal sample shows the allele too"),
     "SYSCALL_FEATURES": ("A", "String", "The evidence on each ALT. Format: {features}"),
 }
 _FORMAT = (
@@ -141,6 +142,8 @@ def _info_items(judged: JudgedSite) -> list[str]:
         values = map(",".join, zip(values, *others, strict=True))
     keys = "SYSCALL=", "SYSCALL_CAUSE=", "SYSCALL_FDR=", "SYSCALL_FRACTION=", "SYSCALL_LIMIT="
     items = [key + value for key, value in zip(keys, values, strict=False) if value.strip(".,")]
+    if others and any(in_normal := [bool(its and its.is_in_normal) for its in judged.decisions]):
+        items.append("SYSCALL_NORMAL=" + ",".join(str(int(its)) for its in in_normal))
     if judged.outcome == "undecided":
         undecided = [d for d in judged.decisions if d and d.verdict > Verdict.IN_NORMAL]
         reasons = dict.fromkeys(words(its.verdict, its.cause)[1] for its in undecided)
