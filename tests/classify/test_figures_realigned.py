@@ -1,7 +1,9 @@
 """Alleles are seen however the aligner wrote them, and foreign reads make no real ones."""
 
+import numpy as np
 import pytest
 
+import miscall
 from benchmarks.artefacts import Genome
 from benchmarks.planting import write_vcf
 from benchmarks.situations import named
@@ -15,11 +17,31 @@ both_aligners = pytest.mark.parametrize("aligner", ["", "-minimap2"], ids=["bwa"
 
 
 @both_aligners
-@pytest.mark.parametrize("name", ["delins", "blocks", "tandem", "contig-ends", "beside-60"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("delins", "blocks", "paired-gaps", "look-alikes", "tandem", "tandem-long"),
+        *("contig-ends", "contig-ends-minor", "beside-60"),
+    ],
+)
 def test_alleles_that_the_aligner_wrote_another_way_are_real(scores, name, aligner):
     for kind, its in scores(name + aligner).items():
         assert its.variants.share("real") + its.variants.share_for("one_direction") >= 0.9, kind
         assert its.variants.share("error") <= 0.01, (kind, its.variants.causes())
+
+
+@both_aligners
+def test_an_indel_does_not_vouch_for_a_similar_one(scores, aligner):
+    assert scores("look-alikes" + aligner)["indels"].errors.share("real") <= 0.1
+
+
+def test_a_duplication_longer_than_the_reads_has_its_fraction(built):
+    run = built("tandem-long")
+    alleles = miscall.syscall_classify(run.reads, run.reference, run.calls).alleles
+    fractions = np.array([allele.fraction for allele in alleles])
+    is_planted = np.array([its.is_variant for its in run.truth()])
+    assert fractions[is_planted].mean() == pytest.approx(0.35, abs=0.03)
+    assert not fractions[~is_planted].any()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, relea
 from miscall.alignments._window cimport ReferenceWindow
 from miscall.alignments.record cimport *
 from miscall.molecules.breaks cimport LONGEST_LAID_END, Break, fits_break, forget_if_straight, note_breaks
+from miscall.molecules.indel_readings cimport fit_at, is_duplication, read_indel
 from miscall.molecules.near cimport Near, blocks, note_differences
 from miscall.molecules.placed cimport *
 from miscall.molecules.readings cimport *
@@ -201,7 +202,7 @@ cdef class Gatherer(Walker):
 
     cdef int gather(self, int64_t position) except -1 nogil:
         cdef const Query* query = &self.queries[self.coming]
-        cdef Change change = Change(position, query.removed, query.added, &self.pool[query.bases], position, position + 1)
+        cdef Change change = Change(position, query.removed, query.added, &self.pool[query.bases], position, position + 1, False)
         cdef Allele* allele = <Allele*>extend_with_zeros(&self.alleles, sizeof(Allele))
         cdef int index
         allele.query, allele.length = self.coming, query.added - query.removed
@@ -214,6 +215,8 @@ cdef class Gatherer(Walker):
         for index in range(5):
             allele.context[index] = code_at(self.window, change.start + index - 2)
         self.read_all(&change, allele)
+        if allele.length:
+            weigh_indel_readings(self, &change)
         if self.readings.size:
             join_molecules(self, &change, allele)
         else:
@@ -338,3 +341,4 @@ cdef inline bint is_primed(const Placed* placed, const Change* change) noexcept 
 
 
 include "joining.pxi"
+include "rivals.pxi"

@@ -9,7 +9,7 @@ from miscall.molecules.readings cimport offset_at
 
 cdef enum:
     LONGEST_LAID_END = 40  # an aligner lays no longer end of a read across a gap
-    SHORTEST_BREAKING_CLIP = 8
+    SHORTEST_BREAK = 8  # fewer bases beyond a gap or in a clip may as well hold substitutions
 
 cdef struct Break:  # a read that leaves the reference on its way to the site, and would show the base there
     const Placed* read
@@ -31,7 +31,7 @@ cdef inline void note_breaks(const Placed* placed, int64_t site, int base, Break
         if INSERTION <= kind <= INTRON and span + taken:
             _note(placed, site, base, position - 1, offset - 1, 1, &found[0])
             _note(placed, site, base, position + span, offset + taken, -1, &found[2])
-        elif kind == SOFT_CLIP and taken >= SHORTEST_BREAKING_CLIP:
+        elif kind == SOFT_CLIP and taken >= SHORTEST_BREAK:
             if offset and placed.high == read.length:
                 _note(placed, site, base, position - 1, offset - 1, 1, &found[1])
             elif not offset and placed.low == 0:
@@ -56,7 +56,7 @@ cdef inline void forget_if_straight(Break* found, ReferenceWindow window, int st
     cdef int index, differing = 0
     for index in range(1, found.rest + 1 if found.reads else 0):
         differing += base_at(&found.read.read, found.offset + step * index) != code_at(window, found.position + step * index)
-    found.reads *= 3 * differing > found.rest
+    found.reads *= 3 * differing > found.rest >= SHORTEST_BREAK
 
 
 cdef inline bint fits_break(const Placed* placed, int64_t site, int32_t at_site, const Break* found) noexcept nogil:
