@@ -84,7 +84,8 @@ def test_a_planted_fault_is_named_and_nothing_else(tmp_path, fault, expected):
     settings = ReadSettings(genome_length=50_000, tiles=8, lanes=2, fastq=True, **fault)
     summary = miscall.errorpair_scan(simulate_reads(settings, tmp_path).fastqs).findings.summary
     assert [(problem["kind"], problem["where"]) for problem in summary["problems"]] == expected
-    assert summary["not_checked"].keys() == {"oxidation", "deamination", "hairpin", "slippage"}
+    need_a_reference = {"oxidation", "deamination", "hairpin", "slippage", "foreign_reads"}
+    assert summary["not_checked"].keys() == need_a_reference
 
 
 def test_too_few_overlaps_give_no_figure(run, tmp_path):
