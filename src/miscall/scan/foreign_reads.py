@@ -31,7 +31,7 @@ def foreign_stretches(scan: Scan, molecule_calls: int) -> list[Stretch]:
 
     keys, by_cycle = rows["key"], scan.background.reads.calls_by_cycle[0].sum(axis=0)
     length = by_cycle.sum() / by_cycle.max()
-    odds = mismapping.odds_by_sequence(rows["linked"], _divergence(rows, molecule_calls) * length)
+    odds = mismapping.odds_by_sequence(rows["linked"], _divergence(rows, molecule_calls), length)
     odds *= np.interp(rows["showing"] / rows["depth"], SHARES, mismapping.BY_FRACTION)
     # A read's evidence is shared among its alleles.
     logs = np.log(odds / mismapping.USUAL_ODDS) / (rows["linked"] + 1)

@@ -10,8 +10,8 @@ from miscall.pileup.terms import Floats
 
 USUAL_ODDS = 0.1  # against a variant, before the reads are seen
 BY_FRACTION = np.interp(SHARES, [0.33, 0.5, 0.8], [1, 0.25, 0.001])  # foreign reads are seldom most
-_FOREIGN_ALLELES = 5  # that a foreign read has beside the one in question, on average
-_OWN_ALLELES = 0.25  # the same for the sample's own haplotypes, at least
+_FOREIGN_ALLELES = 5 / 150  # for each base of a foreign read, beside the one in question
+_OWN_ALLELES = 0.25 / 150  # the same for the sample's own haplotypes, at least
 _DIVERGENT = 0.01  # of the sample's own haplotypes are as far from the reference as foreign reads
 _RIVAL_FOLD = 15  # where the aligner knows of another copy
 _MOST_BY_SEQUENCE = 6  # a divergent haplotype looks just the same, so this alone never filters
@@ -28,7 +28,7 @@ class Mismapping(Cause):
         piles, shown = scene.piles, scene.shown
         linked = scene.shown_mean(piles["linked"][shown])
         length = scene.shown_mean(piles["read_length"][shown])
-        odds = odds_by_sequence(linked, scene.traits.divergence * length)
+        odds = odds_by_sequence(linked, scene.traits.divergence, length)
         odds *= _RIVAL_FOLD ** scene.shown_mean(piles.has(Mark.RIVAL)[shown])
         unsure = (2 * (1 - piles["mapq"] / max(scene.traits.top_mapq, 1))).clip(0, 1)
         unsure = (unsure + piles.has(Mark.STRAY_MATE)) / 2
@@ -50,11 +50,12 @@ class Mismapping(Cause):
         return f"{evidence.where}; {linked}."
 
 
-def odds_by_sequence(linked: Floats, usual: Floats | float) -> Floats:
-    """From the other alleles that an allele's reads have, and that the sample's usually have."""
-    own = np.maximum(usual, _OWN_ALLELES)
-    foreign = _geometric(linked, _FOREIGN_ALLELES) * linked / (linked + 1) + 0.01 * np.exp(-linked)
-    odds = foreign / ((1 - _DIVERGENT) * _geometric(linked, own) + _DIVERGENT * foreign)
+def odds_by_sequence(linked: Floats, divergence: Floats | float, length: Floats | float) -> Floats:
+    """From the other alleles that an allele's reads have, and the sample's own for each base."""
+    own, length = np.maximum(divergence, _OWN_ALLELES), np.maximum(length, 1)
+    foreign = _geometric(linked, _FOREIGN_ALLELES * length) * linked / (linked + 1)
+    foreign += 0.01 * np.exp(-linked)
+    odds = foreign / ((1 - _DIVERGENT) * _geometric(linked, own * length) + _DIVERGENT * foreign)
     # A second strain differs as much everywhere, and a foreign copy only here.
     return np.asarray(USUAL_ODDS * odds * _OWN_ALLELES / own)
 
