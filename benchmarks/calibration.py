@@ -22,7 +22,8 @@ from miscall.report.figures import BLUE, GREEN, GREY, ORANGE, new_figure
 EDGES = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 KINDS = {
     "simulation": ("spectrum",),
-    "planted in real reads": ("ranked.*", "mixture.*"),
+    "planted in a genome": ("ranked.*",),
+    "planted in deep runs": ("mixture.*",),
     "one person's reads in another's": ("mother-*",),
 }
 # One amplicon has room for few variants, so these are drawn so many times.
@@ -78,15 +79,15 @@ class Passing(NamedTuple):
 
 
 def draw(by_kind: Mapping[str, list[Bin]], path: Path) -> None:
-    figure = new_figure(4.6, 4.8)
+    figure = new_figure(4.8, 4.6)
     axes = figure.subplots()
     axes.fill_between([0, 1], [-0.1, 0.9], [0.1, 1.1], color=GREY, alpha=0.2, linewidth=0)
-    for (kind, bins), colour in zip(by_kind.items(), (BLUE, ORANGE, GREEN), strict=False):
+    for (kind, bins), colour in zip(by_kind.items(), (BLUE, ORANGE, GREY, GREEN), strict=False):
         *_, alleles, stated, true = np.reshape(bins, (-1, len(Bin._fields))).T
         error = np.sqrt(stated * (1 - stated) / alleles)
         axes.errorbar(stated, true, error, color=colour, marker="o", markersize=4, label=kind)
     axes.set(xlabel="posterior", ylabel="share of true alleles", xlim=(0, 1), ylim=(0, 1))
-    figure.legend(loc="outside upper center")
+    figure.legend(loc="outside upper center", ncols=2)
     figure.savefig(path, dpi=110)
 
 

@@ -131,3 +131,11 @@ def test_slight_damage_does_not_explain_an_allele_that_one_amplicon_lacks(tmp_pa
     fasta = write_fasta(tmp_path / "ref.fa", {"chr1": genome})
     result = miscall.syscall_classify(bam, fasta, [("chr1", 150, "G", "T")])
     assert result.alleles[0].verdict != "error"
+
+
+def test_a_misread_last_cycle_is_not_blamed_on_the_aligner(shared):
+    """In these amplicons, the last base of a read is poor, and its mate reads otherwise."""
+    run = shared / "aligned/sars2-iseq"
+    alleles = miscall.syscall_classify(run / "reads.bam", run / "ref.fa").alleles
+    causes = Counter(allele.cause for allele in alleles if allele.verdict == "error")
+    assert causes["instrument"] > 4 * causes["alignment"] and causes.total() > 100

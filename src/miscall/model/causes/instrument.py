@@ -13,6 +13,7 @@ from miscall.pileup.terms import CONFIDENT_QUALITY, GOOD_QUALITY, Floats
 
 _LISTED, _LISTED_AMOUNT = 3, 0.4  # the odds that a panel's site errs in this sample too
 _GOOD = POORNESS[33]  # better calls that show an allele in both directions are not misread
+_LAST_CYCLES = 3  # of a read, which may be misread far more often than the rest
 _TRACE = 0.01  # of one direction's errors, in the other
 
 
@@ -55,6 +56,9 @@ class Instrument(Cause):
             yield way("most calls", middling * side, usual, odds=odds, kinds=kinds, doubt=like)
             usual, odds = {0.08: 2e-6, 0.6: 1e-5}, odds.clip(1)
             yield way("any calls", any_call * side, usual, odds=odds, kinds=kinds, doubt=like)
+            is_last = piles["flanks"][1 - direction] < _LAST_CYCLES
+            odds = odds * (scene.shown_total((poor[direction] * is_last)[scene.shown]) > 0.5)
+            yield way("last cycles", poor * side * is_last, {0.7: 1e-4}, odds=odds)
             if scene.panel:
                 rate = scene.panel.error_rates(piles.keys, piles.alleles["base"], direction)
                 rate[piles.is_indel] = 0
