@@ -146,6 +146,13 @@ def test_an_allele_is_found_however_it_is_written(tmp_path, text):
         "c 69 70 c.35delG",
         "c 69 70 GGT>-1 0 +",
         "c 70 c_70_A_C",
+        "c 70 delA",
+        "c 70 insTT",
+        "c 70 delinsGC",
+        "chrom pos change\nc 70 A-C",
+        "c 70 A:C",
+        "c 70 A|C",
+        "c\t70\tA to C",
     ],
 )
 def test_what_looks_like_an_allele_is_never_ignored(tmp_path, text):

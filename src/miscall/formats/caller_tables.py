@@ -39,7 +39,10 @@ _ALLELES = re.compile(rf"({_ALLELE})([,/] ?({_ALLELE}))*")
 _CHANGE = re.compile(r"([ACGTN]+|-) ?(?:-?>|→|/) ?((?:[ACGTN]+|-)(?:[,/][ACGTN]+)*)")
 _AT_POSITION = re.compile(r"([ACGT])(\d+)([ACGT])")  # as in C241T
 _WORD = re.compile(r"[ACGTN]{2,}|[N*-]")  # alone in a row, it is a name or a mark
-_DESCRIPTION = re.compile(r"[ACGT] ?> ?[-+ACGT]|\d[-_: ]?[ACGT]+[-_:/][ACGT]+$|\d(DEL|INS|DUP)")
+_DESCRIPTION = re.compile(
+    r"[ACGT] ?> ?[-+ACGT]|(\d[-_: ]?|^)[ACGT]+([-_:/|]| TO )[ACGT]+$"
+    r"|\d(DEL|INS|DUP)|^(DEL|INS|DUP|DELINS)[ :_]?[ACGT]+$"
+)
 _TWO_BASES = {"M": "A/C", "R": "A/G", "W": "A/T", "S": "C/G", "Y": "C/T", "K": "G/T"}
 _PASSED = ("true", "t", "1", "yes", "pass", MISSING, "")
 _IVAR_PASS_COLUMN = 13
