@@ -1,6 +1,7 @@
 """The run's profile, and the false discovery rate that rests on it."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -52,6 +53,23 @@ def test_a_saved_profile_gives_the_verdicts_of_its_run(saved, test_data):
     inputs = (test_data / name for name in ("reads.bam", "ref.fa", "calls.vcf"))
     again = miscall.syscall_classify(*inputs, model=path).alleles
     assert [repr(allele) for allele in again] == [repr(allele) for allele in alleles]
+
+
+@pytest.mark.parametrize("has_normal", [False, True])
+@pytest.mark.parametrize("replicates", [False, True])
+def test_each_library_gets_its_saved_profile(test_data, tmp_path, replicates, has_normal):
+    folder, model = test_data / "tumour", tmp_path / "model.json"
+
+    def run(*reads, **options):
+        options |= {"replicates": replicates, "normal": has_normal and folder / "normal.bam"}
+        result = miscall.syscall_classify(reads, folder / "ref.fa", folder / "calls.vcf", **options)
+        return [repr(allele._replace(sample="")) for allele in result.alleles]
+
+    reads = folder / "reads.bam", folder / "replicate.bam"
+    shards = [shutil.copy(its, tmp_path / f"{n}.bam") for n, its in zip("za", reads, strict=True)]
+    assert run(*reads, save_model=model) == run(*reads, model=model) == run(*shards, model=model)
+    with pytest.raises(DataError, match=r"only of \['patient \(reads\)', 'patient \(replicate"):
+        miscall.syscall_classify(reads[0], folder / "ref.fa", [], model=model)
 
 
 def test_a_saved_profile_lends_a_thin_sample_its_damage(tmp_path):

@@ -100,7 +100,8 @@ class Classifier(ExitStack):
 
     def _weigh(self, reads: Reads, model: Model) -> None:
         if model.profiles:
-            profiles = {its.sample: model.profile_for(its.name) for its in reads.libraries}
+            names = [its.name for its in self.libraries]
+            profiles = {its.sample: model.profile_for(its.name, names) for its in reads.libraries}
         else:
             profiles = learn_profiles(reads, everywhere=self.judge.learns_everywhere)
         self.profiles |= {its.name: profiles[its.sample] for its in reads.libraries}

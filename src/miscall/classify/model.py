@@ -1,6 +1,7 @@
 """The models that --model takes: saved profiles, or the regressions of SysCall as published."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,19 +22,30 @@ class Model:
     # A model of format version 1, as it was stored. No verdict rests on it any more.
     regression: Mapping[str, Any] | None = None
 
-    def profile_for(self, name: str) -> Profile:
-        """A lone profile serves any sample."""
-        if len(self.profiles) > 1 and name not in self.profiles:
+    def profile_for(self, name: str, every: Sequence[str]) -> Profile:
+        """A lone profile serves any sample. One sample's renamed files are matched in order."""
+        if name in self.profiles or len(self.profiles) == 1:
+            return self.profiles.get(name) or next(iter(self.profiles.values()))
+        saved, given = (
+            [its for its in names if its not in others and _sample(its) == _sample(name)]
+            for names, others in ((self.profiles, every), (every, self.profiles))
+        )
+        if len(saved) != len(given):
             raise DataError(
-                f"--model has the profiles of several samples, but none of {name!r}; "
-                "save a model of one sample with --sample"
+                f"--model has no profile of {name!r}, only of {list(self.profiles)[:9]}; give "
+                "the samples and libraries that it was saved from, or save a model of one alone"
             )
-        return self.profiles.get(name) or next(iter(self.profiles.values()))
+        return self.profiles[saved[given.index(name)]]
 
     def dumps(self) -> str:
         profiles = {name: profile.stored() for name, profile in self.profiles.items()}
         content = {"features": "default", "profiles": profiles, "regression": self.regression}
         return MODEL_FORMAT.dumps(content)
+
+
+def _sample(library: str) -> str:
+    """Without its file's name, as in "patient (lane1)"."""
+    return re.sub(r" \((?!normal\)$).*\)$", "", library)
 
 
 def load_model(path: StrPath) -> Model | syscall.Model:
