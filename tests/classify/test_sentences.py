@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -59,3 +60,21 @@ def test_damage_is_counted_by_original_strand(scene):
     """Read 1 is forward in all these pairs, and reverse in none."""
     row = scene.pairs(299, 9, "T", "T").pairs(299, 95).row(position=299)
     assert (row["damage_alt"], row["damage_depth"]) == ("9", "104")
+
+
+@pytest.mark.parametrize("quality", '!"')
+def test_reads_without_any_trusted_base_are_no_evidence(scene, quality):
+    scene.variant(300)
+    scene.reads = [replace(its, qualities=quality * 100) for its in scene.reads]
+    *_, reference, reads = scene.arguments()
+    result = miscall.syscall_classify(reads, reference, site="chr1:300:T:G")
+    assert result.alleles[0].reason == "no_coverage"
+    assert "all 0 or 1" in result.findings.summary["warnings"][0]
+    row = scene.pile(300, (0, 9), (0, 9)).row()
+    assert (row["reason"], row["depth_forward"]) == ("no_alt_calls", "9")
+
+
+def test_a_site_without_an_allele_is_said_to_show_no_other_base(scene):
+    *_, reference, reads = scene.pile(300, (0, 9), (0, 9)).arguments()
+    headline = miscall.syscall_classify(reads, reference, site="chr1:300").findings.headline
+    assert headline.startswith("chr1:300 T, ") and "none shows another base" in headline

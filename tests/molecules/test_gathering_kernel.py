@@ -135,6 +135,26 @@ def test_a_umi_family_is_one_molecule(pile, tag):
     assert sorted(rows["calls"][:, 0]) == [-1, -1, 2]
 
 
+@pytest.mark.parametrize(
+    ("name", "molecules"),
+    [
+        ("M:1:FC:1:1101:7:{n}:{umi}+{umi}", 2),
+        ("M:1:FC:1:1101:7:{n}_{umi}", 2),  # UMI-tools
+        ("SRR1.{n}:{umi}", 2),  # fastp
+        ("SRR1.{n}:UMI_{umi}", 2),
+        ("SRR1.{n}:{umi}_CATG", 2),
+        ("{n}:{umi}:CATG", 1),
+        ("r{n}{umi}", 6),
+        ("r{n}_{umi:.3}", 6),
+        ("r{n}_{umi}2", 6),
+        ("r{n}#{umi}", 6),  # an index
+    ],
+)
+def test_a_umi_may_end_the_name(pile, name, molecules):
+    names = [name.format(n=n, umi=umi) for n, umi in enumerate(["ACGT", "TGCA"] * 3)]
+    assert pile([read(its, 270) for its in names])[0]["depth"].sum() == molecules
+
+
 @pytest.mark.parametrize("umis", [["ACGTACGT"], [a + b for a in "ACGT" for b in "AC"]])
 def test_umis_that_cannot_tell_molecules_apart_are_not_used(pile, umis):
     tags = [(f"RX:Z:{umis[n % len(umis)]}",) for n in range(400)]

@@ -31,6 +31,11 @@ from miscall.pileup.primers import PrimerScheme
 from miscall.pileup.read_checks import looks_like_phred64, read_warnings
 from miscall.report.findings import Findings, sample_from_path
 
+_GUESSED = (
+    "Warning: reads whose base qualities are all 0 or 1 are no evidence. If those qualities are "
+    "placeholders, set the reads' QUAL to *."
+)
+
 
 @dataclass(frozen=True)
 class Classification:
@@ -137,9 +142,15 @@ def syscall_classify(
         name = samples[0].name if len(samples) == 1 else sample_from_path(paths[0])
         counts, has_old_scale = classifier.read_counts, any(map(looks_like_phred64, readers))
         warnings = read_warnings(counts["used"], counts, has_old_scale)
+        warnings += [_GUESSED] * any(map(_has_only_guesses, readers))
         findings = describe(name, classifier, statistics, training, drops=drop_filtered)
         findings = findings.with_warnings(warnings)
     return Classification(alleles, learned, findings)
+
+
+def _has_only_guesses(reader: AlignmentReader) -> bool:
+    calls = reader.first_reads.qualities
+    return any(calls[:2]) and not any(calls[2:])
 
 
 def _choose_model(path: StrPath | None, features: str | None) -> Model | syscall.Model:

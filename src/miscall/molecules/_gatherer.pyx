@@ -185,8 +185,9 @@ cdef class Gatherer(Walker):
 
     cdef void place(self, Placed* placed, const Held* held) noexcept nogil:
         parse(self.record_of(held), &placed.read)
-        placed.start, placed.end, placed.is_used = held.start, held.end, held.group == USED
         restore_qualities(&placed.read)
+        placed.start, placed.end = held.start, held.end
+        placed.is_used = held.group == USED and not is_guessed(&placed.read)
         prepare(placed, self.window, held.molecule)
         placed.has_lost_qualities |= self.discarded and not find_tag(&placed.read, b"OQ")
         if self.has_primers:

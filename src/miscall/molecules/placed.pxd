@@ -15,6 +15,7 @@ cdef enum:
     NEIGHBOURHOOD = 600  # bases to either side of a site in which differences are listed
     GAP = 5  # in place of a difference's base
     LONG_CLIP = 5
+    SHORTEST_NAMED_UMI = 4  # fewer letters may be a label, as in read_A
     BIN = 14  # its offset in a record, which has no other use for it
     RESTORED = 0xFFFE  # these two are written there; no BAI has such bins
     QUALITIES_LOST = 0xFFFF
@@ -117,26 +118,26 @@ cdef inline void _name_molecule(Placed* placed, uint64_t name_hash) noexcept nog
 
 
 cdef inline uint64_t _packed_umi(const Read* read) noexcept nogil:
-    """From RX, or from the eighth field of an Illumina name. 0 if there is none, or only Ns."""
+    """From RX, or from the end of the name, after ":" or "_". 0 if there is none, or only Ns."""
     cdef const uint8_t* letter = find_tag(read, b"RX")
     cdef uint64_t packed = 0
-    cdef int fields = 1
-    cdef bint is_called = False
+    cdef int called = 0, least = 1, at = strlen(<const char*>read.name)
     if letter and letter[2] == b"Z":
         letter += 3
     else:
-        letter = read.name
-        while letter[0] and fields < 8:
-            fields += letter[0] == b":"
-            letter += 1
+        letter, least = read.name + at, SHORTEST_NAMED_UMI
+        while at and read.name[at] != b":" and read.name[at - 1] in b"ACGTN+-r_:":
+            at -= 1
+            if read.name[at] in b"_:":
+                letter = read.name + at + 1
     while letter[0]:
         if letter[0] in b"ACGTN":
             packed = (packed << 3 | packed >> 61) ^ (letter[0] >> 1 & 7)
-            is_called |= letter[0] != b"N"
-        elif letter[0] not in b"+-r":
+            called += letter[0] != b"N"
+        elif letter[0] not in b"+-r_":
             return 0
         letter += 1
-    return packed | 1ULL << 63 if is_called else 0
+    return packed | 1ULL << 63 if called >= least else 0
 
 
 cdef inline bint has_rival(const Read* read) noexcept nogil:
@@ -212,6 +213,14 @@ cdef inline void restore_qualities(Read* read) noexcept nogil:
         read.qualities[index] = min(max(read.qualities[index] + lowered[3 + index] - 64, 0), 93)
     read.record[BIN] = (RESTORED if original or (past != DISCARDED and past != MISFIT) else QUALITIES_LOST) & 255
     read.record[BIN + 1] = 255
+
+
+cdef inline bint is_guessed(const Read* read) noexcept nogil:
+    """Qualities of 0 and 1 say that a base call is no better than chance."""
+    cdef int index = 0
+    while index < read.length and read.qualities[index] < 2:
+        index += 1
+    return index == read.length
 
 
 cdef inline uint8_t* _quality_tag(const Read* read, const char* name) noexcept nogil:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from miscall.classify.verdicts import CAUSES, ROW, Verdict, words
+from miscall.formats.vcf import MISSING
 from miscall.model.cause import Evidence
 from miscall.report.findings import counted, percent
 
@@ -48,6 +49,8 @@ class Explained(NamedTuple):
 
     @property
     def change(self) -> str:
+        if self.alt == MISSING:
+            return self.ref
         is_long = len(self.ref + self.alt) > _SHORT_ALLELE  # then the line may break
         return (" > " if is_long else ">").join((_short(self.ref), _short(self.alt)))
 
@@ -77,11 +80,11 @@ class Explained(NamedTuple):
         if not depth:
             return "No usable read covers it."
         if not forward + reverse:
-            limit = float(row["limit"])
-            seen = "They are too few to rule it out"
+            limit, what = float(row["limit"]), "another base" if self.alt == MISSING else "it"
+            seen = "They are too few to rule out a variant"
             if not math.isnan(limit):
-                seen = f"It would have been seen at {percent(limit)} or more"
-            return f"{counted(depth, 'molecule')} here, and none shows it. {seen}."
+                seen = f"A variant would have been seen at {percent(limit)} or more"
+            return f"{counted(depth, 'molecule')} here, and none shows {what}. {seen}."
         shown = f"{forward + reverse:,} of {counted(depth, 'molecule')} show it"
         shown += f", {forward:,} forward and {reverse:,} in reverse"
         if self.verdict is Verdict.IN_NORMAL:
