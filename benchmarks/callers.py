@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import DATA
+from benchmarks import DATA, run
+from benchmarks.alleles import atoms, read_calls
 from benchmarks.artefacts import Genome
 from benchmarks.planting import CODE, Allele, Reads, write_bam, write_vcf
 from benchmarks.situations import RUNS
@@ -32,6 +33,10 @@ RECIPES = {
         "freebayes -f ref.fa --pooled-continuous -F 0.03 -C 3 -m 20 -q 20 reads.bam"
         " > freebayes.vcf",
     ),
+    "freebayes, defaults": (
+        "genotypes.vcf",
+        "freebayes -f ref.fa reads.bam | bcftools view -i 'GT=\"alt\"' -o genotypes.vcf",
+    ),
     "ivar": (
         "ivar.tsv",
         "samtools mpileup -aa -A -d 0 -B -Q 0 -f ref.fa reads.bam"
@@ -42,6 +47,7 @@ RECIPES = {
 GENOMES = ("artefacts/hg002-noisy", "aligned/na12878-50x", "aligned/na12878-7x")
 DEEP_RUNS = ("ga2", "hiseqx", "hiv", "miseq", "nextseq", "novaseq", "iseq")
 _FRACTIONS = (0.03, 0.05, 0.1, 0.25, 0.5, 1.0)
+_QUAL = 20
 _PAIRS = 6  # that confirm or contradict an allele, before it gets a label
 
 
@@ -58,8 +64,8 @@ def call(caller: str, folder: Path) -> Path:
     return folder / name
 
 
-def _callers() -> list[str]:
-    return [caller for caller in RECIPES if caller != "lofreq" or shutil.which(caller)]
+def _callers(*, but: str) -> list[str]:
+    return [it for it in RECIPES if it != but and (it != "lofreq" or shutil.which(it))]
 
 
 def mate_pairs(reads: Reads) -> tuple[np.ndarray, np.ndarray]:
@@ -127,9 +133,18 @@ def _cell(outcome: Outcome) -> str:
     return f"{outcome.count('error')} of {len(outcome)}{causes}" if outcome else ""
 
 
+def by_quality(calls: Path, reference: Path) -> dict[Allele, Verdict]:
+    """The plain alternative: a cut on the caller's own QUAL."""
+    kept = calls.with_suffix(".kept.vcf")
+    run("bcftools", "view", "-i", f"QUAL>={_QUAL}", "-o", kept, calls)
+    passing = atoms(read_calls(kept), reference)
+    every = atoms(read_calls(calls), reference)
+    return {atom: Verdict("real" if atom in passing else "error", "QUAL") for atom in every}
+
+
 def report_genomes(folder: Path, data: Path) -> None:
     kinds = "true SNVs", "true indels", "false SNVs", "false indels"
-    print_head("Reads", "Caller", *(f"Filtered: {kind}" for kind in kinds))
+    print_head("Reads", "Caller", "Filter", *(f"Filtered: {kind}" for kind in kinds))
     for name in GENOMES:
         genome, here = Genome(data / name), folder / Path(name).name
         if not here.exists():
@@ -137,10 +152,15 @@ def report_genomes(folder: Path, data: Path) -> None:
             for source, link in ((genome.reads, "reads.bam"), (genome.reference, "ref.fa")):
                 for suffix in ("", ".bai" if link == "reads.bam" else ".fai"):
                     (here / f"{link}{suffix}").symlink_to(f"{source.resolve()}{suffix}")
-        for caller in (caller for caller in _callers() if caller != "ivar"):  # it is for viruses
-            verdicts = judge_as_written(genome.reads, genome.reference, call(caller, here))
-            outcomes = genome.outcomes(verdicts)
-            print_row(f"`{here.name}`", caller, *(_cell(outcomes[kind]) for kind in kinds))
+        for caller in _callers(but="ivar"):  # it is for viruses
+            calls = call(caller, here)
+            for method, verdicts in {
+                "syscall-classify": judge_as_written(genome.reads, genome.reference, calls),
+                f"QUAL < {_QUAL}": by_quality(calls, genome.reference),
+            }.items():
+                outcomes = genome.outcomes(verdicts)
+                cells = (_cell(outcomes[kind]) for kind in kinds)
+                print_row(f"`{here.name}`", caller, method, *cells)
 
 
 def _by_label(here: Path, calls: Path, labels: dict[Allele, str]) -> dict[str, list[Verdict]]:
@@ -164,7 +184,7 @@ def report_deep_runs(folder: Path, data: Path) -> None:
     for name in DEEP_RUNS:
         here = folder / name
         labels = prepare_deep_run(data / RUNS[name], here)
-        lists = {caller: call(caller, here) for caller in _callers()}
+        lists = {caller: call(caller, here) for caller in _callers(but="freebayes, defaults")}
         for caller, calls in (lists | {"all that mates label": here / "labelled.vcf"}).items():
             found = _by_label(here, calls, labels)
             print_row(f"`{name}`", caller, *(_cell(Outcome(found[kind])) for kind in kinds))

@@ -71,7 +71,8 @@ def test_minor_alleles_are_real(scores, name):
 @pytest.mark.parametrize(
     "name",
     [
-        *("oxidation.ga2", "deamination.nextseq"),
+        *("oxidation.ga2", "oxidation.hiv", "deamination.ga2", "deamination.nextseq"),
+        short("oxidation.nextseq", why="3 variants in 200 lie almost only on the damaged strand"),
         short(
             "deamination.hiv", why="this virus has so many rare variants that some could hide there"
         ),
