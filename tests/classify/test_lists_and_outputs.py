@@ -152,3 +152,9 @@ def test_the_header_records_the_run_without_the_folders_of_outputs(
     text = gzip.decompress((tmp_path / "a.vcf.gz").read_bytes()).decode()
     command = f"syscall-classify {' '.join(given)} -o a.vcf.gz '--summary=a\\nb'"
     assert f"##miscallVersion={miscall.__version__}\n##miscallCommand={command}\n" in text
+
+
+def test_a_variant_beside_a_misreading_is_no_pair_of_gaps(classify):
+    """All reads have 402 A>G, and a reverse one misreads 401 too."""
+    (allele,) = classify(site="chr1:401:GA:G")
+    assert (allele.alt_reverse, allele.verdict) == (0, "undecided")

@@ -130,7 +130,7 @@ cdef inline bint _spells_with_partner(
             first = first if first else last
             inserted += last.taken * (last.base == GAP)
             lead += (MATCH_FIT + WORST_MISMATCH) * (last.base != GAP and last.quality >= WORST_MISMATCH)
-    if lead < CLEAR_FIT:
+    if lead < 2 * CLEAR_FIT:  # two mismatches may be a variant and a misreading
         return False
     cdef int64_t left = first.offset - first.position, right = last.offset + last.taken - last.position - last.span - gain
     cdef int64_t start = min(first.position, change.position)
