@@ -51,7 +51,7 @@ def test_each_alleles_sentence_has_its_own_counts(result):
         showing = allele.alt_forward + allele.alt_reverse
         depth, stated = allele.depth_forward + allele.depth_reverse, numbers(row[6])
         assert row[0] == f"{allele.chrom}:{allele.pos}" and depth in stated
-        assert showing in stated or re.search("including (both|the one)", row[6])
+        assert showing in stated
         if allele.verdict == "error":
             assert allele.evidence[f"{allele.cause}_depth"] in stated
 

@@ -60,14 +60,12 @@ class Evidence(NamedTuple):
 
     @property
     def where(self) -> str:
-        """As in "104 of the 202 molecules are ones that ..., including all 9 with T"."""
-        which = f"including {self.reached_showing:,} of the {self.showing:,}"
-        if self.reached_showing == self.showing:
-            which = "including " + {1: "the one", 2: "both"}.get(
-                self.showing, f"all {self.showing:,}"
-            )
-        group = f"{self.reached:,} of the {self.depth:,} molecules are ones {self.group}"
-        return f"{group}, {which} with {self.alt}"
+        """As in "T is in 9 of 202 molecules: 9 of the 104 that ..., and 0 of the other 98"."""
+        every = f"{self.alt} is in {self.showing:,} of {self.depth:,} molecules"
+        reached = f"{self.reached_showing:,} of the {self.reached:,} {self.group}"
+        others = self.depth - self.reached
+        rest = f", and {self.showing - self.reached_showing:,} of the other {others:,}"
+        return f"{every}: {reached}{rest * bool(others)}"
 
 
 class Cause:

@@ -108,7 +108,7 @@ class Explained(NamedTuple):
         reached_showing, reached = row["reached"][self.cause].tolist()
         showing, depth = row["counted"].tolist()
         group = CAUSES[self.cause].groups[row["groupings"][self.cause]][0]
-        alt = self.alt if len(self.ref) == len(self.alt) == 1 else "it"
+        alt = self.alt if len(self.ref) == len(self.alt) == 1 else "It"
         figure = float(row["figures"][self.cause])
         return Evidence(alt, showing, depth, reached_showing, reached, figure, group)
 

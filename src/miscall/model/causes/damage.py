@@ -22,7 +22,7 @@ class Damage(Cause):
     name = "damage"
     words = "from damaged DNA or frayed ends"
     groups = (
-        ("of the original strand that damage would change", "of the other strand"),
+        ("on the original strand that damage would change", "on the other strand"),
         (f"that end within {_END_BANDS[-1]} bases", "that end further off"),
     )
     figure_name = "rate"
@@ -63,9 +63,7 @@ class Damage(Cause):
         return Split(is_reached, piles.mean(scene.parts[self.name], is_reached), grouping)
 
     def sentence(self, evidence: Evidence) -> str:
-        return (
-            f"{evidence.where}; this library has that change in {percent(evidence.figure)} of such."
-        )
+        return f"{evidence.where}; this library's rate in the first group is {percent(evidence.figure)}."
 
 
 def _on_original_strand(piles: Piles) -> np.ndarray:
