@@ -63,7 +63,8 @@ class Damage(Cause):
         return Split(is_reached, piles.mean(scene.parts[self.name], is_reached), grouping)
 
     def sentence(self, evidence: Evidence) -> str:
-        return f"{evidence.where}; this library's rate in the first group is {percent(evidence.figure)}."
+        rate = percent(evidence.figure)
+        return f"{evidence.where}; this library's rate in the first group is {rate}."
 
 
 def _on_original_strand(piles: Piles) -> np.ndarray:
