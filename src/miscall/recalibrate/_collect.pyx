@@ -2,6 +2,7 @@
 
 from cpython.buffer cimport PyBUF_READ
 from cpython.memoryview cimport PyMemoryView_FromMemory
+from libc.math cimport pow
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, release, take
@@ -25,7 +26,7 @@ cdef enum:
     MAX_READ_GROUPS = 1000  # each has a model of its own
     BATCH_BYTES = 1 << 20
     # Callers hardly report an allele with less than two good molecules or five calls. In a deep
-    # pile they need more: one for so many molecules.
+    # pile they need more: one for so many molecules, or for as many as the best quality promises.
     FEWEST_GOOD = 2
     FEWEST_CALLS = 5
     MOLECULES_PER_GOOD = 1000
@@ -106,6 +107,7 @@ cdef class Collector(Walker):
             shown.molecules[kind] += not event.hidden
             if event.base != BASE_N:
                 shown.calls[event.base] += 1
+                shown.best[event.base] = max(shown.best[event.base], quality)
         elif kind != REFERENCE:
             return 0
         cdef int stratum = (quality >= GOOD_QUALITY) + 2 * (kind != REFERENCE)
@@ -163,7 +165,8 @@ cdef class Collector(Walker):
             shown.molecules[REFERENCE] -= shown.molecules[base]
             calls, good = shown.calls[base], shown.molecules[base]
             if calls >= FEWEST_CALLS + molecules // MOLECULES_PER_CALL or (
-                good >= FEWEST_GOOD + molecules // MOLECULES_PER_GOOD and (calls > 2 or molecules < SHALLOW)
+                good >= FEWEST_GOOD and (calls > 2 or molecules < SHALLOW)
+                and molecules < (good - FEWEST_GOOD + 1) * max(MOLECULES_PER_GOOD, pow(10, shown.best[base] / 10.0))
             ):
                 (<int64_t*>extend(&self.recurring, 8))[0] = 4 * site.key + base
         return 0

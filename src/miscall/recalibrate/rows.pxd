@@ -28,3 +28,4 @@ cdef struct Witnesses:
     int64_t key
     int32_t molecules[REFERENCE + 1]  # by witness
     int32_t calls[4]  # of each other base, poor or good
+    uint8_t best[4]  # the highest quality among those
