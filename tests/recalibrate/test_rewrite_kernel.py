@@ -31,6 +31,8 @@ def test_kernel_matches_its_twin_on_odd_reads(tmp_path, seed, pairs, longest):
             group = read.get_tag("RG") if read.has_tag("RG") else ""
             new = twins.recalibrated(model, group, *twins.as_sequenced(read, seed % 2 and genome))
             new = new[::-1] if read.is_reverse else new
+            for offset in twins.at_gaps(read):
+                new[offset] = max(new[offset], read.query_qualities[offset])
             for offset, position in twins.aligned_pairs(read):
                 if (read.reference_name, position, read.is_reverse) in caps:
                     new[offset] = min(new[offset], 7)
@@ -57,6 +59,9 @@ def test_damage_matches_its_twin(tmp_path, with_reference):
             expected = ["N"] * len(old)
             for offset, position in twins.aligned_pairs(read) if with_reference else ():
                 expected[offset] = genome[read.reference_name][position : position + 1] or "N"
+            for offset in twins.at_gaps(read):
+                if expected[offset] == "N":
+                    expected[offset] = "-"  # no change starts from it
             if read.is_reverse:
                 expected = "".join(expected).translate(str.maketrans("ACGT", "TGCA"))[::-1]
             own = damage.get(read.has_tag("RG") and read.get_tag("RG"), {"C>T": 0.002})

@@ -59,6 +59,17 @@ def aligned_pairs(read):
         position += length * (operation in (0, 2, 3, 7, 8))
 
 
+def at_gaps(read):
+    """Offsets of the calls in an indel, or within one more than its length of it."""
+    offset, found = 0, set()
+    for operation, length in [] if read.is_unmapped else read.cigartuples:
+        end = offset + length * (operation in (0, 1, 4, 7, 8))
+        if operation in (1, 2):
+            found.update(range(offset - length - 1, end + length + 1))
+        offset = end
+    return found & set(range(read.query_length))
+
+
 def random_model(seed, cycles=40):
     rng = np.random.default_rng(seed)
 

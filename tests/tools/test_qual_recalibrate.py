@@ -8,6 +8,7 @@ import pysam
 import pytest
 
 from miscall_tools.qual_recalibrate import main
+from tests.recalibrate.twins import at_gaps
 
 TOOL = "qual-recalibrate"
 
@@ -110,7 +111,12 @@ def test_fastq_and_unaligned_bam_get_the_qualities_of_the_alignments(
         for mate, path in enumerate(new)
         for read in pysam.FastxFile(str(path))
     }
-    assert from_fastq == by_read(by_model) == by_read(tmp_path / "new.bam")
+    assert from_fastq == by_read(tmp_path / "new.bam")
+    for read in records(by_model):  # only an alignment shows where the indels are
+        new_ones = from_fastq[read.query_name, read.is_read2][:: -1 if read.is_reverse else 1]
+        for offset in at_gaps(read):
+            new_ones[offset] = max(new_ones[offset], ord(read.get_tag("OQ")[offset]) - 33)
+        assert read.query_qualities == new_ones
     assert gzip.decompress(new[0].read_bytes())[:1] == new[1].read_bytes()[:1] == b"@"
 
 

@@ -8,7 +8,8 @@ from libc.string cimport memchr, memcpy
 from miscall.alignments._buffer cimport Buffer, extend, release
 from miscall.alignments._window cimport ReferenceWindow
 from miscall.alignments.record cimport (
-    READ2, REVERSE, UNMAPPED, Read, Run, base_at, find_tag, first_run, genome_key, next_run, parse,
+    DELETION, INSERTION, READ2, REVERSE, UNMAPPED, Read, Run, base_at, consumes_read, find_tag,
+    first_run, genome_key, next_run, operation, operation_length, parse,
 )
 from miscall.formats.read_names cimport LANE_SHIFT, tile_key
 from miscall.pileup.old_qualities cimport (
@@ -34,7 +35,7 @@ cdef enum:
     UNALIGNED = 4  # as in model.py
 
 cdef enum:  # as error_sites.Action
-    SPARE, KEEP, KEEP_OR_RAISE, REFUTE_POOR, REFUTE, CAP_FORWARD, CAP_REVERSE
+    KEEP, KEEP_OR_RAISE, REFUTE_POOR, REFUTE, CAP_FORWARD, CAP_REVERSE
 
 cdef packed struct Site:  # as error_sites.SITE
     int64_t key
@@ -65,6 +66,7 @@ cdef class Rewriter:
     cdef int[TABLES + 1] starts
     cdef int[2] first_cycles
     cdef int lowest_score, most_rise
+    cdef bint spares_gaps
     cdef Py_ssize_t cycles
     cdef object source_name
     cdef readonly object changes  # calls by old and new quality
@@ -77,7 +79,7 @@ cdef class Rewriter:
         self.starts, self.lowest_score = lookup.starts, lookup.lowest_score
         self.cycles, self.bad_tiles, self.damaged = lookup.cycles, lookup.bad_tiles, lookup.damaged
         self.most_rise, self.first_cycles = lookup.most_rise, lookup.first_cycles
-        self.bins, self.sites, self.caps = bins, sites, caps
+        self.bins, self.sites, self.caps, self.spares_gaps = bins, sites, caps, lookup.spares_gaps
         self.tally = self.changes = np.zeros((QUALITIES, QUALITIES), np.int64)
 
     def __dealloc__(self):
@@ -171,6 +173,8 @@ cdef class Rewriter:
         self.predict(treatment.tables, tile_key(read.name, read.name_length - 1))
         if treatment.damage >= 0:
             self.expect(read if aligned and self.window is not None else NULL)
+        if self.spares_gaps and aligned:
+            self.spare_gaps(read, treatment.damage >= 0)
         if self.sites.shape[0] and aligned:
             if treatment.sample != ANY_SAMPLE:
                 self.treat_sites(read, treatment.sample, treatment.damage >= 0)
@@ -251,6 +255,22 @@ cdef class Rewriter:
             if calls.base[i] < NOT_A_BASE:
                 fresh[i] = table[(4 * expected[i] + calls.base[i]) * QUALITIES + fresh[i]]
 
+    cdef void spare_gaps(self, const Read* read, bint is_damaged) noexcept nogil:
+        """Callers weigh an indel by the calls in and around it, over as many bases as it is long."""
+        cdef const Calls* calls = &self.buffer.calls
+        cdef int64_t offset = 0, length, end, at, cycle
+        cdef int index, kind
+        for index in range(read.cigar_length):
+            kind, length = operation(read, index), operation_length(read, index)
+            end = offset + length * consumes_read(kind)
+            if kind == INSERTION or kind == DELETION:
+                for at in range(max(offset - length - 1, 0), min(end + length + 1, read.length)):
+                    cycle = read.length - 1 - at if read.flag & REVERSE else at
+                    self.fresh.data[cycle] = max(self.fresh.data[cycle], calls.quality[cycle])
+                    if is_damaged and self.expected.data[cycle] == UNALIGNED:
+                        self.expected.data[cycle] = calls.base[cycle]
+            offset = end
+
     cdef void treat_sites(self, const Read* read, int sample, bint is_damaged) noexcept nogil:
         cdef int reverse = read.flag & REVERSE != 0
         cdef uint8_t* fresh = self.fresh.data
@@ -270,9 +290,9 @@ cdef class Rewriter:
                 offset = run.offset + site.key - start
                 cycle = read.length - 1 - offset if reverse else offset
                 shows = base_at(read, offset) == site.base
-                if site.action <= KEEP_OR_RAISE and is_damaged and shows:
-                    self.expected.data[cycle] = self.buffer.calls.base[cycle]
-                if site.action == KEEP or site.action == KEEP_OR_RAISE:
+                if site.action <= KEEP_OR_RAISE:
+                    if is_damaged and shows:
+                        self.expected.data[cycle] = self.buffer.calls.base[cycle]
                     fresh[cycle] = max(fresh[cycle] * (site.action == KEEP_OR_RAISE), stated[cycle])
                 elif site.action == REFUTE_POOR and shows and stated[cycle] >= GOOD_QUALITY:
                     fresh[cycle] = min(fresh[cycle], stated[cycle])

@@ -1,6 +1,6 @@
 """Ask the model of the run about the alleles that recur, and say what to do at their sites.
 
-An allele that it blames on the instrument or on damage is refuted. Whatever could be a faint
+An allele that it blames on the instrument or on damage is refuted. Whatever could be a
 variant keeps its qualities, since lower ones, however honest, would hide it from a caller.
 """
 
@@ -25,19 +25,16 @@ from miscall.pileup import Pileup
 from miscall.pileup.terms import GOOD_QUALITY, Integers, Records
 
 ANY_SAMPLE = -1
-# At a variant, the calls of `base` are spared from being lowered as damage, and beyond that all
-# calls may keep their stated qualities. The poor or all calls of a refuted `base`, or all those of
-# a direction, get at most the quality of `rate`. A site's rows apply in this order.
-Action = IntEnum(
-    "Action", "SPARE KEEP KEEP_OR_RAISE REFUTE_POOR REFUTE CAP_FORWARD CAP_REVERSE", start=0
-)
+# At a variant, all calls keep their stated qualities, and those of `base` are not taken for damage.
+# The poor or all calls of a refuted `base`, or all those of a direction, get at most the quality of
+# `rate`. A site's rows apply in this order.
+Action = IntEnum("Action", "KEEP KEEP_OR_RAISE REFUTE_POOR REFUTE CAP_FORWARD CAP_REVERSE", start=0)
 SITE = np.dtype([("key", "i8"), ("rate", "f4"), ("sample", "i2"), ("action", "u1"), ("base", "u1")])
 # The chances that molecules hold an allele as a variant or for another cause, and how many do.
 ALLELE = np.dtype([("allele", "i8"), ("variant", "f4"), ("other_cause", "f4"), ("fraction", "f4")])
 
 _MISCALLING = ("instrument", "damage")  # with other causes, the base call itself is right
 _COULD_BE_VARIANT = 0.01
-_PLAIN_MOLECULES, _PLAIN_SHARE = 8, 0.2  # callers find such a variant at any quality
 _ROWS_PER_KIND = 16  # of the molecules that lack an allele
 
 
@@ -126,19 +123,18 @@ def _judge(profile: Profile, piles: Piles, has_primers: bool) -> tuple[Records, 
     alleles["fraction"] = showing / piles.total(trust).clip(1e-9)
 
     # No caller finds a variant whose good calls were lowered, so that takes a second witness.
-    mates_against = piles.alleles["contradicted"] - piles.alleles["confirmed"]
-    is_contradicted = mates_against > 1
+    # Mates that contradict poor calls say nothing against the good ones.
+    calls, confirmed = piles["calls"], piles.alleles["confirmed"]
+    against = (calls > 0) & (piles["quality"] >= GOOD_QUALITY) & (calls[::-1] < 0)
+    is_contradicted = piles.total(against[0] | against[1]) > confirmed + 1
     cause = np.where(is_contradicted, miscalling[0], chances.certain.argmax(axis=0))
     by_instrument, by_damage = refuted = is_error(chances) & (cause == np.c_[miscalling])
     is_damaged = bool(profile.faults.damage)
-    could_be = chances.variant + chances.doubtful.sum(axis=0) >= _COULD_BE_VARIANT
-    is_faint = (showing < _PLAIN_MOLECULES) | (alleles["fraction"] < _PLAIN_SHARE)
     choices = {
         Action.REFUTE: (by_instrument & is_contradicted) | (by_damage & is_damaged),
         Action.REFUTE_POOR: by_instrument | by_damage,
-        Action.KEEP_OR_RAISE: is_faint & is_real & (mates_against <= 0),
-        Action.KEEP: is_faint & could_be,
-        Action.SPARE: could_be & is_damaged,
+        Action.KEEP_OR_RAISE: is_real & (piles.alleles["contradicted"] <= confirmed),
+        Action.KEEP: chances.variant + chances.doubtful.sum(axis=0) >= _COULD_BE_VARIANT,
     }
     sites = np.zeros(len(piles), SITE)
     sites["key"], sites["base"], sites["rate"] = piles.keys, piles.alleles["base"], 1

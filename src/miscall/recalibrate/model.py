@@ -51,6 +51,7 @@ class Lookup:
     cycles: int
     most_rise: int
     first_cycles: tuple[int, ...]
+    spares_gaps: bool
     bad_tiles: NDArray[np.uint32]
     damaged: NDArray[np.uint8]  # a row of `_damaged_qualities` for each kind of library
     # By read group, or None for any other: its rows of scores and of damage; negative for none.
@@ -71,6 +72,7 @@ class Model:
     damage: dict[str, Damage] = field(default_factory=dict)  # by read group
     most_rise: int = layout.QUALITIES  # of any quality, in Phred
     first_cycles: tuple[int, ...] = (0, 0)  # of each mate, from 0; it keeps the earlier ones
+    spares_gaps: bool = True  # whether the calls at a read's indel are never lowered
 
     @property
     def shared_damage(self) -> Damage:
@@ -109,6 +111,7 @@ class Model:
             cycles=self.cycles,
             most_rise=self.most_rise,
             first_cycles=self.first_cycles,
+            spares_gaps=self.spares_gaps,
             bad_tiles=np.array(self.bad_tiles, np.uint32),
             damaged=np.array([_damaged_qualities(library) for library in libraries]),
             rows=dict(zip([None, *self.read_groups], rows, strict=True)),
@@ -140,6 +143,7 @@ def load_model(path: StrPath) -> Model:
             tuple(
                 _numbers(content["first_cycles"], 0, layout.CYCLES).astype(int).reshape(2).tolist()
             ),
+            bool(content["spares_gaps"]),
         )
         model.lookup()  # fails on what else could be wrong
         return model
@@ -153,7 +157,8 @@ def _migrate(content: dict[str, Any]) -> None:
         for tables in filter(None, [content["shared"], *content["read_groups"].values()]):
             tables["tile"] = []
     if content["format_version"] < 3:
-        content["first_cycles"], training["mates_corrected"] = (0, 0), False
+        content |= {"first_cycles": (0, 0), "spares_gaps": False}
+        training["mates_corrected"] = False
 
 
 def rates_by_change(damage: Damage) -> NDArray[np.float64]:
