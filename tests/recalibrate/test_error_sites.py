@@ -1,7 +1,9 @@
 """Which base calls are lowered at a site, and above all which are not."""
 
 import shutil
+import subprocess
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -9,10 +11,12 @@ import pysam
 import pytest
 
 from benchmarks import recalibration_calls as benchmark
+from benchmarks.alleles import atoms, read_calls
 from benchmarks.planting import Reads
 from miscall import qual_recalibrate
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.sam_files import Read, write_bam, write_fasta
+from tests.shortfalls import short
 
 GENOME = "".join(np.random.default_rng(1).choice(list("ACGT"), 300))
 SITE, OTHER = 150, [base for base in "ACGT" if base != GENOME[150]]
@@ -101,6 +105,13 @@ def test_good_calls_among_poor_errors_are_left(tmp_path):
     assert changes(tmp_path, reads) == {("a", "forward", WRONG, 12): 2}
 
 
+def test_mates_that_contradict_poor_calls_are_no_witness_against_good_ones(tmp_path):
+    reads = column([(40, WRONG, 12), (5, WRONG, 35)], [], mates=True)
+    alone = {f"a{n}" for n in range(40, 45)}
+    reads = [read for read in reads if not (read.flag & 16 and read.name in alone)]
+    assert changes(tmp_path, reads) == {("a", "forward", WRONG, 12): 2}
+
+
 def test_one_samples_error_is_not_lowered_in_another(tmp_path):
     reads = column([(20, WRONG, 35)], [], mates=True)
     reads += column([(9, WRONG, 35)], [(9, WRONG, 35)], group="b")
@@ -163,11 +174,83 @@ def test_shallow_variants_are_not_lowered_with_the_damage(tmp_path):
     assert after[damaged].sum() < 0.15 * before[damaged].sum()
 
 
+def test_a_plain_variant_keeps_its_good_calls_where_the_run_earns_none(tmp_path):
+    """Single reads can't show damage as such, so every T falls below the Q20 that iVar needs."""
+    amplicons = {"amplicon_length": 200, "amplicon_overlap": 0, "paired": False}
+    variants = {"variant_density": 0.02, "minor_density": 0}
+    settings = replace(DEEP, deamination=0.015, overstatement=6, **amplicons, **variants)
+    run = simulate_reads(settings, tmp_path)
+    qual_recalibrate(run.bam, run.reference, output=tmp_path / "new.bam", compression_level=0)
+    files = [Reads(bam, run.reference) for bam in (run.bam, tmp_path / "new.bam")]
+    before, after = (reads.counts(20).sum(axis=2) for reads in files)
+    true = run.variants.position, run.variants.alt
+    assert (after[true] >= before[true]).all() and after.sum() < 0.9 * before.sum()
+
+
+def test_rare_variants_of_deep_consensus_reads_keep_their_qualities(tmp_path):
+    consensus = {"first_quality": 60, "last_quality": 60, "pcr_errors": 3e-5, "paired": False}
+    rare = {"variant_density": 0, "minor_density": 0.04, "minor_fraction": 0.001}
+    settings = ReadSettings(genome_length=600, depth=12_000, **consensus, **rare)
+    run = simulate_reads(settings, tmp_path)
+    reads = Reads(run.bam, run.reference)
+    for read in reads.records:
+        read.query_qualities = [60] * read.query_length
+    old, new = reads.write(tmp_path / "old.bam"), tmp_path / "new.bam"
+    qual_recalibrate(old, run.reference, output=new, compression_level=0)
+    true = run.variants.position, run.variants.alt
+    before, after = (Reads(bam, run.reference).counts(60).sum(axis=2)[true] for bam in (old, new))
+    assert (after >= before)[before >= 8].all() and (before >= 8).sum() > 10
+
+
+@pytest.mark.skipif(not shutil.which("freebayes"), reason="needs freebayes")
+def test_freebayes_keeps_its_true_indels(tmp_path):
+    faults = {"overstatement": 4, "deamination": 0.015}
+    settings = ReadSettings(genome_length=40_000, depth=15, indel_density=0.003, **faults)
+    run, new = simulate_reads(settings, tmp_path), tmp_path / "new.bam"
+    qual_recalibrate(run.bam, run.reference, output=new)
+
+    def indels(vcf):
+        return {allele for allele in atoms(read_calls(vcf), run.reference) if allele.is_indel}
+
+    def found(bam):
+        command = "freebayes", "-f", run.reference, bam
+        lines = subprocess.check_output(command, text=True).splitlines(keepends=True)
+        sure = (line for line in lines if line[0] == "#" or float(line.split("\t")[5]) >= 20)
+        (tmp_path / "calls.vcf").write_text("".join(sure))
+        return indels(tmp_path / "calls.vcf") & indels(run.variants_vcf)
+
+    before = found(run.bam)
+    assert len(before) > 50 and before <= found(new)
+
+
+@pytest.fixture(scope="module")
+def real_counts(shared, tmp_path_factory):
+    @cache
+    def counts(name):
+        folder = tmp_path_factory.mktemp("planted")
+        return benchmark.deep_run(shared / "aligned" / name, folder, benchmark.poisson_tail)
+
+    return counts
+
+
+GA2, HISEQ_X, EBOLA, NEXTSEQ, NOVASEQ = (benchmark.DEEP[n] for n in (0, 1, 3, 9, 10))
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [benchmark.DEEP[n] for n in (0, 1, 3, 9)])
-def test_real_runs_with_planted_variants(shared, tmp_path, name):
-    counts = benchmark.deep_run(shared / "aligned" / name, tmp_path, benchmark.poisson_tail)
-    assert counts["planted"][2] >= 0.95 * counts["planted"][0] > 30
+@pytest.mark.parametrize("name", [GA2, HISEQ_X, EBOLA, NEXTSEQ, NOVASEQ])
+def test_real_runs_with_planted_variants(real_counts, name):
+    before, _, both_times = real_counts(name)["planted"]
+    assert both_times >= 0.95 * before > 30
+
+
+# Lowering its poor calls would remove it, and also true variants at such sites.
+_TWO_CAUSES = "chrM:302 is both misread and misaligned, which the model takes for a variant"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [GA2, short(HISEQ_X, why=_TWO_CAUSES), EBOLA, NEXTSEQ, NOVASEQ])
+def test_real_runs_lose_the_variants_that_mates_contradict(real_counts, name):
+    counts = real_counts(name)
     assert counts["contradicted"][1] <= 0.2 * counts["contradicted"][0]
 
 

@@ -91,6 +91,20 @@ def test_foreign_reads_are_not_learned_as_errors(tmp_path, foreign):
     assert shifts(model, run.bam, tmp_path)[0].mean() == pytest.approx(3, abs=0.5)
 
 
+@pytest.mark.parametrize("name", ["paralogue", "foreign-reads"])
+def test_aligned_foreign_reads_leave_honest_qualities_alone(shared, name):
+    folder = shared / "cases" / name
+    model = qual_recalibrate(folder / "reads.bam", folder / "ref.fa").model
+    assert model.read_groups == {"A": None}
+    assert abs(model.training.held_out.before.overstatement) < 0.5
+
+
+def test_errors_of_pcr_are_no_damage(tmp_path):
+    run = simulate_reads(ReadSettings(pcr_errors=0.001), tmp_path)
+    result = qual_recalibrate(run.bam, run.reference)
+    assert not result.model.damage and "damage" not in " ".join(result.findings.details)
+
+
 def test_a_quality_that_never_errs_is_not_lowered_with_the_others(tmp_path):
     """Consensus reads: those of one strand have Q45 and err, and those of both have Q90."""
     run = simulate_reads(replace(RUN, variant_density=0, genome_length=20_000), tmp_path)
@@ -112,7 +126,7 @@ def test_a_quality_that_never_errs_is_not_lowered_with_the_others(tmp_path):
 def test_real_consensus_reads_keep_their_qualities(shared, tmp_path):
     folder = shared / "cases" / "duplex-within-noise"
     result = qual_recalibrate(folder / "reads.bam", folder / "ref.fa", output=tmp_path / "new.bam")
-    assert np.flatnonzero(result.changes.calls[90]).min() >= 55
+    assert np.flatnonzero(result.changes.calls[90]).tolist() == [90]
 
 
 @pytest.mark.parametrize(
