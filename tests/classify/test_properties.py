@@ -7,7 +7,9 @@ import pytest
 from scipy.special import logit
 
 import miscall
+from benchmarks.alleles import read_calls
 from benchmarks.planting import Reads
+from benchmarks.situations.files import snvs_shown
 from miscall.simulate import ReadSettings, simulate_reads
 from tests.classify.scenes import GOOD, POOR
 from tests.shortfalls import short
@@ -118,3 +120,19 @@ def test_a_minor_variant_stays_real_in_a_very_deep_amplicon(tmp_path, seed):
     run = simulate_reads(settings, tmp_path)
     alleles = miscall.syscall_classify(run.bam, run.reference, run.variants_vcf).alleles
     assert {allele.verdict for allele in alleles if allele.fraction > 0.02} == {"real"}
+
+
+@pytest.mark.slow
+def test_the_misreads_of_a_bad_run_are_not_taken_for_rare_variants(tmp_path):
+    """No mates overlap, and one base call in forty is wrong."""
+    reads = {"amplicon_length": 400, "read_length": 150, "overstatement": 12}
+    variants = {"minor_density": 0.01, "minor_fraction": 0.03}
+    run = simulate_reads(
+        ReadSettings(genome_length=8000, depth=1000, **reads, **variants), tmp_path
+    )
+    shown = sorted(map(tuple, snvs_shown(Reads(run.bam, run.reference), 4, 0, 0.005)))
+    planted = set(read_calls(run.variants_vcf))
+    alleles = miscall.syscall_classify(run.bam, run.reference, shown).alleles
+    real = {(a.chrom, a.pos, a.ref, a.alt) for a in alleles if a.verdict == "real"}
+    assert len(real - planted) <= 0.05 * len(real)
+    assert len(real & planted) >= 0.9 * len(planted & set(shown)) > 40

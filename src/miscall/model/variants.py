@@ -62,8 +62,9 @@ def log_likelihoods(scene: Scene) -> Floats:
                 )
                 mixed.append(its[wanted] + np.log(share / len(_LESSER_SHARES)))
         logs[wanted] = np.logaddexp.reduce(mixed)
+    # In a noisy run, some of an error's molecules share another by chance, but never most of them.
     linked = scene.shown_mean(scene.piles["linked"][scene.shown] > 0)
-    return np.asarray(logs + np.log1p(_LINKED * linked)[:, None])
+    return np.asarray(logs + np.log1p(_LINKED * linked**4)[:, None])
 
 
 def _groups(scene: Scene) -> Iterator[tuple[np.ndarray, Floats]]:
