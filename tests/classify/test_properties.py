@@ -122,14 +122,33 @@ def test_a_minor_variant_stays_real_in_a_very_deep_amplicon(tmp_path, seed):
     assert {allele.verdict for allele in alleles if allele.fraction > 0.02} == {"real"}
 
 
+BAD_RUNS = {
+    "amplicons with one wrong base in forty": {"amplicon_length": 400, "overstatement": 12},
+    "a bad tile": {"tiles": 4, "bad_tile": (1, 1101), "bad_tile_rate": 0.05, "indel_density": 2e-3},
+    "error sites of fair quality": {"error_sites": 30, "error_quality": 25},
+    "a bad cycle in amplicons": {
+        "amplicon_length": 400,
+        "bad_cycle": (1, 40),
+        "bad_cycle_rate": 0.3,
+    },
+}
+
+
 @pytest.mark.slow
-def test_the_misreads_of_a_bad_run_are_not_taken_for_rare_variants(tmp_path):
-    """No mates overlap, and one base call in forty is wrong."""
-    reads = {"amplicon_length": 400, "read_length": 150, "overstatement": 12}
-    variants = {"minor_density": 0.01, "minor_fraction": 0.03}
-    run = simulate_reads(
-        ReadSettings(genome_length=8000, depth=1000, **reads, **variants), tmp_path
-    )
+@pytest.mark.parametrize(
+    "fault",
+    [
+        *list(BAD_RUNS)[:-1],
+        short(
+            "a bad cycle in amplicons", why="no cause knows of cycles, and each is one site here"
+        ),
+    ],
+)
+def test_the_misreads_of_a_deep_run_are_not_taken_for_variants(tmp_path, fault):
+    """No mates overlap, and among so many reads, errors agree by chance."""
+    reads = {"genome_length": 4000, "depth": 2000, "read_length": 150, "insert_mean": 450}
+    variants = {"minor_density": 0.02, "minor_fraction": 0.03}
+    run = simulate_reads(ReadSettings(**reads, **variants, **BAD_RUNS[fault]), tmp_path)
     shown = sorted(map(tuple, snvs_shown(Reads(run.bam, run.reference), 4, 0, 0.005)))
     planted = set(read_calls(run.variants_vcf))
     alleles = miscall.syscall_classify(run.bam, run.reference, shown).alleles

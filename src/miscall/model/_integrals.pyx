@@ -115,8 +115,9 @@ cdef void keep_area(double* logs, const double* grid, Py_ssize_t size, const Pil
     cdef double peak = pile.lacking * log1p(-min(x * pile.reach, MOST_SHARE))
     cdef double[BLOCK] summit = [x, 0, 0, 0]
     add_showing(&peak, summit, 1, pile)
-    for at in range(size):
+    # Amounts further off keep their own likelihood, which a second explanation may be built on.
+    for at in range(best - 1, best + 2):
         total += exp(logs[at] - logs[best])
     term = peak + log(width) - logs[best] - log(total)
-    for at in range(size):
+    for at in range(best - 1, best + 2):
         logs[at] += term

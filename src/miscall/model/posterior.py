@@ -17,6 +17,7 @@ _MOST_BLAME = 0.8  # a way that explains this share of an allele's molecules get
 _SURE = 1e12  # beyond these odds, a variant gains nothing from lying on top of a cause
 # A variant's fraction in one library, given the sample's. Few templates make them differ much.
 _BETWEEN_LIBRARIES = 0.97 * bell(SHARES, 0.3) + 0.03 * bell(SHARES, 1)
+_EXACT_MOLECULES = 200
 _NEARLY_ALL = 0.7  # a variant that makes this much of an allele's molecules counts in full
 _CLEAR_SUPPORT = 100  # and so does any other, from this likelihood ratio on
 _REPEATED = 1000  # a cause that struck a site in one library is so much likelier to in the next
@@ -63,10 +64,12 @@ def weigh(explanations: Explanations, priors: Tables) -> Weights:
     is_open = (
         (alone < _SURE * others) & (scene.showing > 1) & (np.sum(ways, axis=0) > 0.01 * others)
     )
-    logs = np.logaddexp(
-        explanations.variant_logs, explanations.on_top(priors, np.array(ways), is_open)
-    )
-    support = logs - explanations.scale - np.log(others)[:, None]
+    against = explanations.scale + np.log(others)[:, None]
+    on_top = explanations.on_top(priors, np.array(ways), is_open) - against
+    # No cause is known so exactly that a slight misfit among thousands should count for a variant.
+    trust = _EXACT_MOLECULES / scene.showing.clip(_EXACT_MOLECULES)
+    on_top = np.minimum(on_top, on_top * trust[:, None])
+    support = np.logaddexp(explanations.variant_logs - against, on_top)
     by_fraction = prior * np.exp(support - support.max(axis=1, keepdims=True))
     by_fraction /= by_fraction.sum(axis=1, keepdims=True) + 1e-300
     lookalikes = np.zeros(named.shape[1:])

@@ -11,7 +11,7 @@ from miscall.alignments._buffer cimport Buffer, extend, extend_with_zeros, relea
 from miscall.alignments._window cimport ReferenceWindow
 from miscall.alignments.record cimport *
 from miscall.molecules.breaks cimport LONGEST_LAID_END, Break, fits_break, forget_if_straight, note_breaks
-from miscall.molecules.indel_readings cimport fit_at, is_duplication, read_indel
+from miscall.molecules.indel_readings cimport fit_at, is_duplication, is_within, read_indel
 from miscall.molecules.near cimport Near, blocks, note_differences
 from miscall.molecules.placed cimport *
 from miscall.molecules.readings cimport *
@@ -218,6 +218,8 @@ cdef class Gatherer(Walker):
         self.read_all(&change, allele)
         if allele.length:
             weigh_indel_readings(self, &change)
+        else:
+            weigh_respelled(self, &change)
         if self.readings.size:
             join_molecules(self, &change, allele)
         else:

@@ -32,8 +32,8 @@ cdef inline Reading read_indel(
     for index in range(first, stop):
         if differences[index].base == GAP:
             has_gap = True
-            has_gap_here |= _is_within(&differences[index], change, 0)
-            if _is_within(&differences[index], change, CLUSTER):
+            has_gap_here |= is_within(&differences[index], change, 0)
+            if is_within(&differences[index], change, CLUSTER):
                 rival = &differences[index]
             if _spells(placed, window, differences, index, stop, change, &shift):
                 reading.shows = THE_ALLELE
@@ -75,7 +75,7 @@ cdef inline bint is_duplication(const Change* change) noexcept nogil:
     return not (change.removed or change.is_in_repeat) and change.end - change.start >= min(change.added, OVERHANG) > CLUSTER
 
 
-cdef inline bint _is_within(const Difference* difference, const Change* change, int bases) noexcept nogil:
+cdef inline bint is_within(const Difference* difference, const Change* change, int bases) noexcept nogil:
     return difference.position - bases <= change.end and change.start <= difference.position + difference.span + bases
 
 
@@ -125,7 +125,7 @@ cdef inline bint _spells_with_partner(
     cdef const Difference* first = NULL
     cdef const Difference* last = NULL
     for index in range(count):
-        if _is_within(&differences[index], change, 2 * CLUSTER):
+        if is_within(&differences[index], change, 2 * CLUSTER):
             last = &differences[index]
             first = first if first else last
             inserted += last.taken * (last.base == GAP)

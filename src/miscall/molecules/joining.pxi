@@ -295,9 +295,13 @@ cdef int compare_differences(
     cdef Placed* placed
     cdef const Difference* difference
     cdef Slot* slot
+    cdef float showing = 0
     for index in range(count):
+        showing += joined[index].share * joined[index].shows
         self.differences_of(joined[index].chief.placed, change.position)
         total += joined[index].chief.placed.count
+    # Among many reads, a few errors agree by chance.
+    cdef float least_linked = max(1.5, showing / 10), least_shared = max(1.5, count / 20.0)
     empty_table(&self.table, total)
     for index in range(count):
         placed = joined[index].chief.placed
@@ -313,10 +317,10 @@ cdef int compare_differences(
             ):
                 continue
             slot = slot_for(&self.table, difference_key(difference))
-            if slot.counts[0] + slot.counts[1] < 1.5:
+            if slot.counts[0] + slot.counts[1] < least_shared and slot.counts[1] < least_linked:
                 row.mismatches += difference.quality >= GOOD_QUALITY and row.mismatches < 255
                 row.misreads += difference.quality < GOOD_QUALITY and row.misreads < 255
-            elif joined[index].shows and slot.counts[1] >= max(1.5, 4 * slot.counts[0]) and difference.quality >= GOOD_QUALITY:
+            elif joined[index].shows and slot.counts[1] >= max(least_linked, 4 * slot.counts[0]) and difference.quality >= GOOD_QUALITY:
                 row.linked += row.linked < 255 and min(
                     abs(difference.position - previous), abs(difference.position - <int>change.position)
                 ) > CLUSTER

@@ -22,7 +22,7 @@ cdef enum:  # a fit is a log odds in Phred, for "read from this sequence" agains
 
 cdef struct Reading:
     uint8_t shows, quality
-    uint8_t is_laid  # it shows an indel by its sequence alone, with no gap
+    uint8_t is_laid  # it shows the allele by its sequence alone, and not as it was aligned
     int16_t[2] departs  # from an indel's sequence, coming from either side: bases from its position, or NOWHERE
     int32_t shift  # from a position in that sequence to the offset in SEQ
     int32_t[2] offsets  # in SEQ, of the first and the last base that tell
@@ -84,8 +84,10 @@ cdef inline Reading read_base(
     cdef Reading reading
     cdef int32_t offset = offset_at(placed, position), other
     cdef int expected = code_at(window, position), base
+    reading.is_laid = False
     if placed.read.cigar_length > 1 and (offset < 0 or base_at(&placed.read, offset) != wanted):
         other = _respelled(placed, differences, position, wanted)
+        reading.is_laid = other >= 0
         offset = other if other >= 0 else offset if offset >= 0 else _in_clip(placed, window, position)
     base = spelled_base(&placed.read, offset, expected) if offset >= 0 else BASE_N
     reading.shows, reading.quality, reading.offsets[0], reading.offsets[1] = NOTHING, 0, 0, 0

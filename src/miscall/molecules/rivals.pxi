@@ -1,4 +1,26 @@
-# Settle the readings of an indel that depend on what the other reads show. Part of _gatherer.pyx.
+# Settle the readings that depend on what the other reads show. Part of _gatherer.pyx.
+
+cdef int weigh_respelled(Gatherer self, const Change* change) except -1 nogil:
+    """Where most reads with a gap don't spell the base, the others have only an error beside that gap."""
+    cdef Told* told = <Told*>self.readings.data
+    cdef Py_ssize_t count = self.readings.size // sizeof(Told), index, lead = 0
+    cdef const Difference* differences
+    cdef int number
+    for index in range(count):
+        lead += told[index].reading.is_laid
+    for index in range(count if lead else 0):
+        if told[index].reading.shows == THE_ALLELE or told[index].placed.read.cigar_length == 1:
+            continue
+        differences = self.differences_of(told[index].placed, change.position)
+        for number in range(told[index].placed.count):
+            if differences[number].base == GAP and is_within(&differences[number], change, CLUSTER):
+                lead -= 1
+                break
+    for index in range(count if lead < 0 else 0):
+        if told[index].reading.is_laid:
+            told[index].reading.shows = ANOTHER
+    return 0
+
 
 cdef int weigh_indel_readings(Gatherer self, const Change* change) except -1 nogil:
     cdef Told* told = <Told*>self.readings.data
