@@ -126,6 +126,7 @@ BAD_RUNS = {
     "amplicons with one wrong base in forty": {"amplicon_length": 400, "overstatement": 12},
     "a bad tile": {"tiles": 4, "bad_tile": (1, 1101), "bad_tile_rate": 0.05, "indel_density": 2e-3},
     "error sites of fair quality": {"error_sites": 30, "error_quality": 25},
+    "hairpins in short molecules": {"hairpin_sites": 20, "insert_mean": 150},
     "a bad cycle in amplicons": {
         "amplicon_length": 400,
         "bad_cycle": (1, 40),
@@ -145,10 +146,10 @@ BAD_RUNS = {
     ],
 )
 def test_the_misreads_of_a_deep_run_are_not_taken_for_variants(tmp_path, fault):
-    """No mates overlap, and among so many reads, errors agree by chance."""
+    """Among so many reads, errors agree by chance."""
     reads = {"genome_length": 4000, "depth": 2000, "read_length": 150, "insert_mean": 450}
     variants = {"minor_density": 0.02, "minor_fraction": 0.03}
-    run = simulate_reads(ReadSettings(**reads, **variants, **BAD_RUNS[fault]), tmp_path)
+    run = simulate_reads(ReadSettings(**reads | variants | BAD_RUNS[fault]), tmp_path)
     shown = sorted(map(tuple, snvs_shown(Reads(run.bam, run.reference), 4, 0, 0.005)))
     planted = set(read_calls(run.variants_vcf))
     alleles = miscall.syscall_classify(run.bam, run.reference, shown).alleles

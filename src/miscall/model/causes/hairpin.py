@@ -21,7 +21,8 @@ class Hairpin(Cause):
     def ways(self, scene: Scene) -> Iterator[Way]:
         piles = scene.piles
         is_marked = piles.has(Mark.HAIRPIN)
-        could_fold = np.minimum(*piles["flanks"]) < _FOLDED_END
+        # A short molecule ends before its reads do.
+        could_fold = np.minimum(piles["flanks"].min(axis=0), piles.nearer_end) < _FOLDED_END
         reach = is_marked | could_fold
         gain = np.where(is_marked[scene.shown], _MARKED, _UNMARKED) * scene.shown_ratio
         odds = (piles.total(is_marked) > 0) * 1.0
