@@ -35,7 +35,7 @@ cdef enum:
     DRAWN = 1024  # from at least so many
     CROWDED_BYTES = 1 << 19  # of held reads
 
-cdef int GOOD_QUALITY = _GOOD_QUALITY, LONGEST_ALLELE = terms.LONGEST_ALLELE
+cdef int GOOD_QUALITY = _GOOD_QUALITY, LONGEST_ALLELE = terms.LONGEST_ALLELE, FOLDED_END = terms.FOLDED_END
 
 cdef Query query_layout
 cdef Allele allele_layout

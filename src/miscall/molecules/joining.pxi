@@ -8,7 +8,6 @@ cdef enum:
     MOST_SHOWING = 48  # rows of each kind of molecule that shows the allele
     KINDS = 24
     COPIES_PER_MOLECULE = 4  # larger families with equal ends are rather an amplicon's molecules
-    FOLDED_END = 40  # molecules fold back no further
     UMI_SLACK = 5  # bases by which the ends of one molecule's copies may differ
     LARGEST_FAMILIES = 200  # readings, on average
     DISSENT = 3  # good readings on each side make a family mixed; one copy's two mates don't
@@ -123,6 +122,11 @@ cdef inline const Told* call_of(const Joined* molecule, int direction) noexcept 
     return molecule.best[direction][molecule.votes[direction] > 0]
 
 
+cdef inline int stands_for(uint64_t molecule, int thinning) noexcept nogil:
+    """How many molecules one counts as in a thinned pile; 0 if it isn't drawn."""
+    return (molecule >> 32 >> (32 - thinning) == 0) << thinning
+
+
 cdef void count_molecules(Joined* joined, Py_ssize_t count, int thinning, Allele* allele) noexcept nogil:
     cdef Joined* molecule
     cdef const Told* calls[2]
@@ -140,7 +144,7 @@ cdef void count_molecules(Joined* joined, Py_ssize_t count, int thinning, Allele
         molecule.lot, molecule.copies = molecule.chief.molecule >> 32, molecule.chief.copies
         molecule.kind = 8 * (2 if calls[0] and calls[1] else direction) + 4 * molecule.chief.strand
         molecule.kind += 2 * (molecule.chief.quality >= GOOD_QUALITY) + molecule.shows
-        molecule.counts_as = 1 if molecule.shows else (<uint64_t>molecule.lot >> (32 - thinning) == 0) << thinning
+        molecule.counts_as = 1 if molecule.shows else stands_for(molecule.chief.molecule, thinning)
         if molecule.marks & PRIMED or not molecule.counts_as:
             continue
         allele.depth[direction] += molecule.counts_as

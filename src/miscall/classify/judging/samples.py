@@ -37,9 +37,9 @@ def match_samples(
             "give those reads with --normal"
         )
     if chosen is not None:
-        for its in inputs if chosen in sequenced and not replicates else ():
-            if its.samples and chosen not in its.samples:
-                raise DataError(f"{its.name} has no reads of {chosen!r}; leave that file out")
+        lacking = [its.name for its in inputs if its.samples and chosen not in its.samples]
+        if lacking and chosen in sequenced and not replicates:
+            raise DataError(f"{lacking[0]} has no reads of {chosen!r}; leave that file out")
         return _named(inputs, _match_chosen(listed, tumours, inputs, chosen))
     # A somatic caller may name its columns by their roles. Its variants are the tumour's.
     is_lone = len(tumours) <= 1 and bool(normals or len(inputs) > 1 or len(sequenced) <= 1)

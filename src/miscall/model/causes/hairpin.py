@@ -6,9 +6,8 @@ import numpy as np
 
 from miscall.model.cause import Cause, Split, Way
 from miscall.model.scene import Scene
-from miscall.molecules.terms import Mark
+from miscall.molecules.terms import FOLDED_END, Mark
 
-_FOLDED_END = 40  # bases
 # How much likelier a fold is than a variant's molecule to have the mark, and to lack it.
 _MARKED, _UNMARKED = 30, 0.1
 
@@ -22,7 +21,7 @@ class Hairpin(Cause):
         piles = scene.piles
         is_marked = piles.has(Mark.HAIRPIN)
         # A short molecule ends before its reads do.
-        could_fold = np.minimum(piles["flanks"].min(axis=0), piles.nearer_end) < _FOLDED_END
+        could_fold = np.minimum(piles["flanks"].min(axis=0), piles.nearer_end) < FOLDED_END
         reach = is_marked | could_fold
         gain = np.where(is_marked[scene.shown], _MARKED, _UNMARKED) * scene.shown_ratio
         odds = (piles.total(is_marked) > 0) * 1.0
